@@ -1,0 +1,63 @@
+"""Progress on standard error: a bar on a terminal, a line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
+
+from tellapart.progress import Advance
+
+SECONDS_BETWEEN_LOG_LINES = 30
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._bar_is_showing = False
+
+    def note(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+    def task(self, title: str, total: int, done: int) -> AbstractContextManager[Advance]:
+        # A task inside another, such as validation during training, gets no second bar.
+        if sys.stderr.isatty() and not self._bar_is_showing:
+            return self._bar(title, total, done)
+        return self._log_lines(title, total, done)
+
+    @contextmanager
+    def _bar(self, title: str, total: int, done: int) -> Iterator[Advance]:
+        from rich import progress as rich
+        from rich.console import Console
+
+        bar = rich.Progress(
+            rich.TextColumn("{task.description}", markup=False),
+            rich.BarColumn(),
+            rich.MofNCompleteColumn(),
+            rich.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        task = bar.add_task(title, total=total, completed=done)
+        self._bar_is_showing = True
+        try:
+            with bar:
+                yield lambda amount: bar.advance(task, amount)
+        finally:
+            self._bar_is_showing = False
+
+    @contextmanager
+    def _log_lines(self, title: str, total: int, done: int) -> Iterator[Advance]:
+        started = last_line = time.monotonic()
+        done_at_start = done
+
+        def advance(amount: int) -> None:
+            nonlocal done, last_line
+            done += amount
+            now = time.monotonic()
+            if now - last_line >= SECONDS_BETWEEN_LOG_LINES and done > done_at_start:
+                last_line = now
+                left = (now - started) * (total - done) / (done - done_at_start)
+                self.note(f"{title}: {done:,} of {total:,}, {timedelta(seconds=round(left))} left")
+
+        yield advance

@@ -1,0 +1,43 @@
+"""The errors and the warning that tellapart raises."""
+
+import warnings
+from collections.abc import Iterable
+
+
+class TellapartError(Exception):
+    """A problem that the user can mend; the message names the cause and the mend."""
+
+
+class DataError(TellapartError):
+    """Captions, results, similar sets or images that cannot be used as given."""
+
+
+class ConfigError(TellapartError):
+    """A setting, option or preset that is unknown or out of range."""
+
+
+class ModelError(TellapartError):
+    """A model that cannot be fetched, opened or trained."""
+
+
+class OutputError(TellapartError):
+    """A file or folder that cannot be written, or that holds something else already."""
+
+
+class DependencyError(TellapartError):
+    """A program or an optional package that is missing or has failed."""
+
+
+class TellapartWarning(UserWarning):
+    """Something was skipped or looks wrong, and the work went on."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, TellapartWarning, stacklevel=3)
+
+
+def name_some(items: Iterable[object], most: int = 5) -> str:
+    """List the first few items for a message: ``a, b, c and 12 more``."""
+    names = [str(item) for item in items]
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

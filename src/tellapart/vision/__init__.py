@@ -1,0 +1,1 @@
+"""Images, encoders and the feature store."""
