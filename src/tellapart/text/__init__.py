@@ -1,0 +1,1 @@
+"""Captions as words: the tokenizer and the vocabulary."""
