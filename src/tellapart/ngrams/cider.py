@@ -1,0 +1,80 @@
+"""CIDEr-D of (candidate, reference) pairs, as pycocoevalcap computes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tellapart.ngrams.idf import IdfTable
+from tellapart.ngrams.index import ORDERS, NgramCounts, Sentence
+from tellapart.ngrams.matching import shared_ngrams
+from tellapart.ngrams.ragged import Floats, Ints
+
+SIGMA = 6.0
+SCALE = 10.0
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Sentences as TF-IDF vectors, one for each order of n-gram."""
+
+    counts: NgramCounts
+    unit_weights: Floats  # an entry's idf over its vector's norm; times its count is its weight
+
+    @classmethod
+    def of(cls, counts: NgramCounts, idf: IdfTable) -> "Vectors":
+        weights = idf.weights(counts.ngrams)
+        squares = weights * counts.counts
+        squares *= squares
+        norms = np.sqrt(np.bincount(counts.cells, squares, len(counts) * ORDERS))
+        del squares
+        norms[norms == 0] = 1
+        weights /= norms.take(counts.cells)
+        return cls(counts, weights)
+
+
+def length_penalty(candidate_lengths: Ints, reference_lengths: Ints) -> Floats:
+    """exp(-d^2 / 2 sigma^2). pycocoevalcap takes d between the numbers of bigrams, not words."""
+    difference = np.maximum(candidate_lengths, 1) - np.maximum(reference_lengths, 1)
+    penalty: Floats = np.exp(difference * difference / (-2 * SIGMA**2))
+    return penalty
+
+
+def cider_d(
+    candidates: Vectors, references: Vectors, candidate_rows: Ints, reference_rows: Ints
+) -> Floats:
+    """g(c, r) of each pair, from 0 to 10 (Vedantam et al. 2015, eq. 4, for one reference)."""
+    overlap = np.zeros(len(candidate_rows))
+    for pairs, pair, own, other in shared_ngrams(
+        candidates.counts, references.counts, candidate_rows, reference_rows
+    ):
+        in_reference = references.counts.counts[other]
+        terms = candidates.unit_weights[own] * references.unit_weights[other]
+        terms *= np.minimum(candidates.counts.counts[own], in_reference) * in_reference
+        overlap[pairs] = np.bincount(pair, terms, len(pairs))
+    penalty = length_penalty(
+        candidates.counts.lengths[candidate_rows], references.counts.lengths[reference_rows]
+    )
+    return overlap * penalty * (SCALE / ORDERS)
+
+
+class CiderD:
+    """Vectorises references once, then scores any candidates against any of them."""
+
+    def __init__(self, references: Sequence[Sentence], idf: IdfTable) -> None:
+        self.idf = idf
+        self.index, counts = idf.index.extended(references)
+        self.references = Vectors.of(counts, idf)
+
+    def score_pairs(
+        self, candidates: Sequence[Sentence], candidate_rows: ArrayLike, reference_rows: ArrayLike
+    ) -> Floats:
+        """g(candidates[candidate_rows[p]], references[reference_rows[p]]) for each pair p."""
+        own, other = np.asarray(candidate_rows, np.int64), np.asarray(reference_rows, np.int64)
+        if own.shape != other.shape:
+            raise ValueError(f"The rows differ in shape: {own.shape} and {other.shape}.")
+        if min(own.min(initial=0), other.min(initial=0)) < 0:
+            raise IndexError("Rows cannot be negative.")
+        vectors = Vectors.of(self.index.count(candidates), self.idf)
+        return cider_d(vectors, self.references, own.ravel(), other.ravel()).reshape(own.shape)

@@ -1,0 +1,107 @@
+"""Each image's most similar other images (DCR, section 3.1), and the file that stores them."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tellapart.errors import ConfigError, DataError, name_some
+from tellapart.ngrams.ragged import Ints
+from tellapart.storage import StrPath, write_json
+
+_FORMAT = "tellapart-similar"
+_VERSION = 1
+_SHAPE = 'Similar sets look like {"image id": ["id of a similar image", ...]}.'
+
+
+@dataclass(frozen=True)
+class SimilarSets:
+    neighbours: dict[str, list[str]]  # the most similar first
+    method: str
+
+    @property
+    def k(self) -> int:
+        return max(map(len, self.neighbours.values()), default=0)
+
+    @property
+    def digest(self) -> str:
+        """A short hash of who is in whose set, whatever the order."""
+        content = sorted((image, sorted(others)) for image, others in self.neighbours.items())
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:10]
+
+    def top(self, k: int) -> "SimilarSets":
+        """The first ``k`` images of each set."""
+        if not 1 <= k <= self.k:
+            raise ConfigError(f"k must be from 1 to {self.k}, the size of these sets, not {k}.")
+        return SimilarSets({i: others[:k] for i, others in self.neighbours.items()}, self.method)
+
+    def rows(self, ids: Sequence[str]) -> Ints:
+        """The sets of ``ids`` as an (images, k) array of positions in ``ids``."""
+        row_of = {image: row for row, image in enumerate(ids)}
+        try:
+            return np.array([[row_of[other] for other in self.neighbours[i]] for i in ids])
+        except (KeyError, ValueError) as error:
+            raise DataError(
+                f"The similar sets were not made for these images ({error}). Build them again."
+            ) from error
+
+    def save(self, path: StrPath) -> None:
+        content = {"format": _FORMAT, "version": _VERSION, "method": self.method}
+        write_json(Path(path), content | {"neighbours": self.neighbours}, indent=None)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "SimilarSets":
+        """Read our own file, or the DCR authors' ``{"image id": [ids]}``."""
+        try:
+            content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
+        except OSError as error:
+            raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{path} is not usable JSON: {error}. {_SHAPE}") from error
+        if not isinstance(content, dict) or content.get("format") != _FORMAT:
+            return cls.from_mapping(content, source=str(path))
+        if content.get("version") != _VERSION:
+            raise DataError(
+                f"{path} has format version {content.get('version')}, and this tellapart reads "
+                f"up to {_VERSION}. Upgrade tellapart."
+            )
+        method = str(content.get("method", "given"))
+        return cls.from_mapping(content.get("neighbours"), method, source=str(path))
+
+    @classmethod
+    def from_mapping(
+        cls, content: object, method: str = "given", *, source: str = "The similar sets"
+    ) -> "SimilarSets":
+        """Check sets from outside, whose ids may be numbers."""
+        if not isinstance(content, Mapping) or not content:
+            raise DataError(f"{source}: no sets found. {_SHAPE}")
+        neighbours = {}
+        for image, others in content.items():
+            if not isinstance(others, list | tuple) or not others or not all(map(_is_id, others)):
+                raise DataError(f"{source}: image {image} has no list of image ids. {_SHAPE}")
+            neighbours[str(image)] = [str(other) for other in others]
+        if len(neighbours) < len(content):
+            raise DataError(f"{source}: an image has two sets, under a number and under text.")
+        faulty = [i for i, others in neighbours.items() if len({i, *others}) <= len(others)]
+        if faulty:
+            raise DataError(
+                f"{source}: the set of {name_some(faulty)} holds the image itself, or one image "
+                "twice. Remove those ids."
+            )
+        return cls(neighbours, method)
+
+
+def _is_id(value: object) -> bool:
+    return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
+
+
+def _without_repeats(items: list[tuple[str, object]]) -> dict[str, object]:
+    content: dict[str, object] = {}
+    for key, value in items:
+        if key in content:
+            raise ValueError(f"image {key} is given twice")
+        content[key] = value
+    return content
