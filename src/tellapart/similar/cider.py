@@ -1,0 +1,164 @@
+"""Exact similar sets by CIDEr similarity (DCR eq. 3), without scoring every pair of images.
+
+Without its clipping and its length penalty, eq. 3 is a dot product of one vector an image, and
+can only be higher. So an image whose dot product is below the k-th best exact similarity found
+so far cannot enter the set, and only about a dozen others need their exact similarity.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tellapart import progress
+from tellapart.ngrams import IdfTable, Sentence
+from tellapart.ngrams.cider import SCALE, Vectors, cider_d
+from tellapart.ngrams.index import ORDERS, NgramIndex
+from tellapart.ngrams.ragged import Floats, Ints, batches, gather, offsets_of, owners_of, sizes_of
+from tellapart.similar.ranking import best_in_rows, check_size, id_ranks, named_sets
+from tellapart.similar.sets import SimilarSets
+
+Bounds = NDArray[np.float32]
+
+_BATCH_BOUNDS = 1 << 23
+_BATCH_PAIRS = 1 << 20
+_DENSE_SHARE = 0.05  # an n-gram in more images than this is cheaper in a dense product
+_LEAST_DENSE = 100  # images; keeps the dense part narrow in small sets of long captions
+_FIRST_ROUND = 2  # times k images are scored to find a threshold for the rest
+_SLACK = 1 - 1e-3  # far more than float32 can lose in a bound
+_TIE_DECIMALS = 12  # sums that differ only in their order are equal
+
+
+def by_cider(ids: Sequence[str], captions: Sequence[Sequence[Sentence]], k: int) -> SimilarSets:
+    """Each image's ``k`` most similar images, under the idf of these captions."""
+    check_size(ids, k)
+    offsets = offsets_of(sizes_of(captions))
+    index, counts = NgramIndex().extended(list(chain.from_iterable(captions)))
+    idf = IdfTable.from_counts(index, counts, offsets)
+    vectors = Vectors.of(counts, idf)
+    ranks = id_ranks(ids)
+    upper_bounds = _UpperBounds(vectors, offsets, idf, _can_be_chosen(captions, ranks, k))
+    search = _Search(vectors, offsets, ranks, k)
+
+    best = []
+    step = max(1, _BATCH_BOUNDS // len(ids))
+    with progress.task("Finding similar images", len(ids)) as advance:
+        for start in range(0, len(ids), step):
+            best.append(search.best(start, upper_bounds[start : start + step]))
+            advance(len(best[-1]))
+    return named_sets(ids, np.concatenate(best), "cider")
+
+
+def cider_similarity(vectors: Vectors, offsets: Ints, images: Ints, others: Ints) -> Floats:
+    """DCR eq. 3 for each pair of images: the mean of g over all pairs of their captions."""
+    sizes = np.diff(offsets)
+    pairs = sizes[images] * sizes[others]
+    totals = np.zeros(len(images))
+    for batch in batches(pairs, _BATCH_PAIRS):
+        own, own_sizes = gather(offsets, images[batch])
+        other, other_sizes = gather(offsets, np.repeat(others[batch], own_sizes))
+        scores = cider_d(vectors, vectors, np.repeat(own, other_sizes), other)
+        totals[batch] = np.bincount(owners_of(pairs[batch]), scores, len(own_sizes))
+    return totals / np.maximum(pairs, 1)
+
+
+def _can_be_chosen(
+    captions: Sequence[Sequence[Sentence]], ranks: Ints, k: int
+) -> NDArray[np.bool_]:
+    """Images with the same captions always tie, so only the first k + 1 of them can win."""
+    seen: Counter[tuple[tuple[str, ...], ...]] = Counter()
+    can_win = np.zeros(len(captions), np.bool_)
+    for image in np.argsort(ranks).tolist():
+        key = tuple(map(tuple, captions[image]))
+        seen[key] += 1
+        can_win[image] = seen[key] <= k + 1
+    return can_win
+
+
+class _UpperBounds:
+    """Rows of the images x images matrix of bounds, made on demand."""
+
+    def __init__(
+        self, vectors: Vectors, offsets: Ints, idf: IdfTable, can_win: NDArray[np.bool_]
+    ) -> None:
+        from scipy import sparse
+
+        counts, sizes = vectors.counts, np.diff(offsets)
+        weights = (vectors.unit_weights * counts.counts).astype(np.float32)
+        matrix = sparse.csr_array(
+            (weights, counts.ngrams.copy(), counts.offsets[offsets].astype(np.int32)),
+            shape=(len(sizes), counts.id_limit),
+        )
+        matrix.sum_duplicates()
+        scale = np.sqrt(SCALE / ORDERS) / np.maximum(sizes, 1)
+        matrix.data *= np.repeat(scale.astype(np.float32), np.diff(matrix.indptr))
+
+        is_shared = idf.frequencies > 1
+        is_common = idf.frequencies > max(_DENSE_SHARE * len(sizes), _LEAST_DENSE)
+        self._common = matrix[:, np.flatnonzero(is_common)].toarray()
+        self._rare = matrix[:, np.flatnonzero(is_shared & ~is_common)]
+        self._images_of_rare = self._rare.T.tocsr()
+        self._losers = np.flatnonzero(~can_win)
+
+    def __getitem__(self, rows: slice) -> Bounds:
+        bounds: Bounds = self._common[rows] @ self._common.T
+        bounds += (self._rare[rows] @ self._images_of_rare).toarray()
+        np.fill_diagonal(bounds[:, rows], 0)
+        bounds[:, self._losers] = 0
+        return bounds
+
+
+class _Search:
+    def __init__(self, vectors: Vectors, offsets: Ints, ranks: Ints, k: int) -> None:
+        self._vectors, self._offsets, self._ranks, self._k = vectors, offsets, ranks, k
+        self._lowest_ids = np.argsort(ranks)[: k + 1]
+
+    def best(self, start: int, bounds: Bounds) -> Ints:
+        """The sets of the images from ``start`` on, given their rows of bounds."""
+        images = bounds.shape[1]
+        places = _at_least(bounds, _reached_by(bounds, _FIRST_ROUND * self._k))
+        is_short = np.bincount(places // images, minlength=len(bounds)) < self._k
+        places = np.union1d(places, self._fillers(start, is_short, images))
+        scores = self._exact(start, places, images)
+        kth_best = scores[self._top(places, scores, images)[:, -1]]
+
+        rivals = _at_least(bounds, (kth_best * _SLACK).astype(np.float32))
+        rivals = np.setdiff1d(
+            np.append(rivals, self._fillers(start, kth_best == 0, images)), places
+        )
+        places = np.concatenate([places, rivals])
+        scores = np.concatenate([scores, self._exact(start, rivals, images)])
+        return places[self._top(places, scores, images)] % images
+
+    def _fillers(self, start: int, is_short: NDArray[np.bool_], images: int) -> Ints:
+        """An image that shares words with too few others gets the lowest ids, at similarity 0."""
+        short = np.flatnonzero(is_short)[:, None]
+        fillers: Ints = (short * images + self._lowest_ids)[self._lowest_ids != short + start]
+        return fillers
+
+    def _exact(self, start: int, places: Ints, images: int) -> Floats:
+        rows, others = np.divmod(places, images)
+        scores = cider_similarity(self._vectors, self._offsets, start + rows, others)
+        return scores.round(_TIE_DECIMALS)
+
+    def _top(self, places: Ints, scores: Floats, images: int) -> Ints:
+        rows, others = np.divmod(places, images)
+        return best_in_rows(rows, scores, self._ranks[others], self._k)
+
+
+def _at_least(bounds: Bounds, thresholds: Bounds) -> Ints:
+    """Flat positions of the bounds that reach their row's threshold and are not 0."""
+    return np.flatnonzero(bounds >= np.maximum(thresholds, np.finfo(np.float32).tiny)[:, None])
+
+
+def _reached_by(bounds: Bounds, count: int) -> Bounds:
+    """For each row, a value that ``count`` bounds reach, and seldom many more."""
+    count = min(count, bounds.shape[1])
+    # Maxima of groups of columns are much cheaper than a partition of the whole row.
+    groups = min(bounds.shape[1], 64 * count)
+    whole = bounds.shape[1] // groups * groups
+    maxima = bounds[:, :whole].reshape(len(bounds), -1, groups).max(axis=1)
+    reached: Bounds = np.partition(maxima, -count, axis=1)[:, -count]
+    return reached
