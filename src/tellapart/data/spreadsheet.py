@@ -1,0 +1,35 @@
+"""CSV that a spreadsheet opens as text, never as formulas."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+# Spreadsheets skip leading white space, and some accept the full-width signs too.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
+_NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows as CSV. Text that would run as a formula gets an apostrophe in front; numbers don't."""
+    return "".join(_line([_guarded(cell) for cell in row]) for row in rows)
+
+
+def _line(cells: list[str]) -> str:
+    # Where semicolons or tabs separate cells, an unquoted "a;=b" would start a formula.
+    split_elsewhere = any(";" in cell or "\t" in cell for cell in cells)
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL if split_elsewhere else csv.QUOTE_MINIMAL).writerow(
+        cells
+    )
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _guarded(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unguarded(cell: str) -> str:
+    """The text that ``csv_text`` was given for this cell."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
