@@ -41,6 +41,14 @@ def length_penalty(candidate_lengths: Ints, reference_lengths: Ints) -> Floats:
     return penalty
 
 
+def overlap_terms(candidates: Vectors, references: Vectors, own: Ints, other: Ints) -> Floats:
+    """min(c, r) x r over both norms, for pairs of entries that hold the same n-gram."""
+    in_reference = references.counts.counts[other]
+    terms: Floats = candidates.unit_weights[own] * references.unit_weights[other]
+    terms *= np.minimum(candidates.counts.counts[own], in_reference) * in_reference
+    return terms
+
+
 def cider_d(
     candidates: Vectors, references: Vectors, candidate_rows: Ints, reference_rows: Ints
 ) -> Floats:
@@ -49,9 +57,7 @@ def cider_d(
     for pairs, pair, own, other in shared_ngrams(
         candidates.counts, references.counts, candidate_rows, reference_rows
     ):
-        in_reference = references.counts.counts[other]
-        terms = candidates.unit_weights[own] * references.unit_weights[other]
-        terms *= np.minimum(candidates.counts.counts[own], in_reference) * in_reference
+        terms = overlap_terms(candidates, references, own, other)
         overlap[pairs] = np.bincount(pair, terms, len(pairs))
     penalty = length_penalty(
         candidates.counts.lengths[candidate_rows], references.counts.lengths[reference_rows]
