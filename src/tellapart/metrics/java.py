@@ -89,7 +89,7 @@ def run_java(
     if status is None:
         raise DependencyError(
             f"{name} gave no answer for {patience:,.0f} s and was stopped. "
-            "Look for a very long caption, or for a machine that is short of memory."
+            "The machine may be short of memory."
         )
     if status != 0:
         how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ _ALIGNED_WORDS = slice(21, 23)
 _COLUMNS = 23
 
 _PATIENCE_SECONDS = 300.0
+_SUSPECT_WORDS = 500
 
 
 def meteor_statistics(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Floats:
@@ -33,20 +35,7 @@ def meteor_statistics(candidates: Sequence[str], references: Sequence[Sequence[s
 
     Captions are tokens joined by spaces.
     """
-    requests = [_request(*image) for image in zip(candidates, references, strict=True)]
-    java, jar = _find_meteor()
-    if not requests:
-        return np.zeros((0, _COLUMNS))
-    with progress.task("METEOR", len(requests)) as advance:
-        output = run_java(
-            java,
-            ["-Xmx2G", "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"],
-            name="METEOR",
-            patience=_PATIENCE_SECONDS,
-            lines=requests,
-            advance=advance,
-        )
-    statistics = _read_answers(output.out, len(requests))
+    statistics = _align(candidates, references)
     # A caption that matches whole and in order adds no chunk to the jar's totals.
     whole = (_matches(statistics).sum(axis=(-3, -2)) == statistics[:, _WORDS]).all(axis=-1)
     statistics[whole & (statistics[:, _CHUNKS] == 1), _CHUNKS] = 0
@@ -77,6 +66,32 @@ def _fragmentation_penalty(counts: Floats) -> Floats:
 
 def _matches(counts: Floats) -> Floats:
     return counts[..., _MATCHES].reshape(*counts.shape[:-1], len(_STAGE_WEIGHTS), 2, 2)
+
+
+def _align(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Floats:
+    requests = [_request(*image) for image in zip(candidates, references, strict=True)]
+    java, jar = _find_meteor()
+    if not requests:
+        return np.zeros((0, _COLUMNS))
+    with progress.task("METEOR", len(requests)) as advance:
+        try:
+            output = run_java(
+                java,
+                ["-Xmx2G", "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"],
+                name="METEOR",
+                patience=_PATIENCE_SECONDS,
+                lines=requests,
+                advance=advance,
+            )
+        except DependencyError as error:
+            longest = max(chain(candidates, *references), key=len)
+            if (words := len(longest.split())) < _SUSPECT_WORDS:
+                raise
+            raise DependencyError(
+                f"{error}\nThe jar's memory grows with the square of a caption's length, and "
+                f"{longest[:40]!r}... has {words:,} words. Shorten it, or leave METEOR out."
+            ) from error
+    return _read_answers(output.out, len(requests))
 
 
 def _find_meteor() -> tuple[str, Path]:

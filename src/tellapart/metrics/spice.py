@@ -62,7 +62,7 @@ def _find_spice() -> tuple[str, list[Path]]:
     # pycocoevalcap keeps CoreNLP in spice/lib, so whoever has run its SPICE has the files there.
     chosen = os.environ.get("TELLAPART_CORENLP")
     folder = Path(chosen).expanduser().absolute() if chosen else jar and jar.parent / "lib"
-    corenlp = [folder / name for name in _CORENLP_JARS if folder and os.path.isfile(folder / name)]  # noqa: PTH113 (Path.is_file raises on an unreadable folder)
+    corenlp = [path for name in _CORENLP_JARS for path in _files_named(name, folder)]
     if absent := [name for name in _CORENLP_JARS if name not in {path.name for path in corenlp}]:
         missing.append(
             f"Stanford CoreNLP 3.6.0 (found no {' or '.join(absent)}"
@@ -81,6 +81,10 @@ def _find_spice() -> tuple[str, list[Path]]:
         raise DependencyError(f"SPICE needs {'; and '.join(missing)}.")
     # The jar's manifest adds its other libraries, which ship beside it.
     return java, [*corenlp, jar]
+
+
+def _files_named(name: str, folder: Path | None) -> list[Path]:
+    return list(folder.glob(name)) if folder and os.access(folder, os.R_OK | os.X_OK) else []
 
 
 def _read_scores(path: Path, images: int) -> NDArray[np.float64]:

@@ -150,7 +150,8 @@ def _abbreviations() -> Iterator[Rule]:
     yield _rule(r"(?i:pt[ye])\.", before=r"\s(?i:ltd|lim)")
     company = f"(?=[A-Za-z]{{2,3}}[ey]){_any_of(words.COMPANIES)}"
     yield _rule(rf"(?:{closing}|{company})\.", before="..")
-    yield _rule(rf"(?:{_ALLIANCE}|{_any_of(words.TITLES)}|{_INITIALS}|[A-Za-z])\.")
+    title = f"{_any_of(words.TITLES)}|(?=.[a-z]){_any_of(words.LOWER_CASE_TITLES)}"
+    yield _rule(rf"(?:{_ALLIANCE}|{title}|{_INITIALS}|[A-Za-z])\.")
     yield _rule(f"{_ALLIANCE}|{_INITIALS}", before=r"\s")
     stem = f"(?:{_WORD_START}|{_DIGIT})++"
     yield _rule(rf"(?:{stem}\.)+{_any_of(words.FILE_EXTENSIONS)}", before=r"[\s.?!,]")

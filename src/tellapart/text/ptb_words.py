@@ -11,10 +11,13 @@ FUSED = _words("cannot gimme gonna gotta lemme wanna")
 # Abbreviations that come before a name and keep their full stop.
 TITLES = _words("""
     adj adm adv alex assoc asst atty attys ave brig capt cf cie cmdr col comdr cpl dept det dr drs
-    elec ens ft gen gov govs hon insp invt jos lieut lt maj messrs mfg mlle mme mr mrs ms msgr mt
-    mtg natl pfc ph pres prof profs pvt rep reps rev sen sens sfc sgt spc st ste supt supts treas
+    elec ens ft gen gov govs hon insp invt jos lieut lt maj messrs mlle mme mr mrs ms msgr mt
+    natl pfc ph pres prof profs pvt rep reps rev sen sens sfc sgt spc st ste supt supts treas
     vs wm
 """)
+
+# The same, unless they are written in capitals.
+LOWER_CASE_TITLES = _words("mfg mtg")
 
 # Abbreviations that keep their full stop and may also end a sentence.
 ABBREVIATIONS = _words("""

@@ -17,20 +17,22 @@ TOKENIZER_NAME = "ptb"
 _PUNCTUATION = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"])
 _STOP_DEPENDS_ON_NEXT = words.BEFORE_A_NUMBER | words.COMPANIES
 _SPECIAL_BEFORE_A_STOP = (
-    words.TITLES | words.ABBREVIATIONS | words.CAPITALISED_ABBREVIATIONS | _STOP_DEPENDS_ON_NEXT
+    words.TITLES
+    | words.LOWER_CASE_TITLES
+    | words.ABBREVIATIONS
+    | words.CAPITALISED_ABBREVIATIONS
+    | _STOP_DEPENDS_ON_NEXT
 )
 _MEMO_ENTRIES, _MEMO_PIECE_LENGTH = 200_000, 60
 
 # A piece that a rule may read past: the start of a tag, of "1 1/2", or of "no. 5".
 _OPEN_ENDED = re.compile(rf"<[A-Za-z!?/]|\d\)?$|(?i:{'|'.join(_STOP_DEPENDS_ON_NEXT)})\.$")
 
-# Java reads the next caption to decide whether "plan B." ends in an initial. Here a caption never
-# depends on its neighbour, and its end is the end of a sentence.
-_END_OF_CAPTION = "\nA "
-_END_OF_PIECE = "\na "
+# Stand-ins for the next caption, which Java's rules can see.
+_BEFORE_A_SENTENCE, _BEFORE_ANYTHING_ELSE = "\nA ", "\na "
 
-# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han, in a run that is longer than a name or a word.
-_UNSPACED_RUN = "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{6}"
+# Han and kana spell a word in a few characters; Thai, Lao, Tibetan, Burmese and Khmer take more.
+_UNSPACED_PHRASE = "[\u3040-\u30ff\u3400-\u9fff]{5}|[\u0e00-\u109f\u1780-\u17ff]{12}"
 
 
 def tokenize(text: str) -> list[str]:
@@ -54,7 +56,11 @@ def tokenize_all(texts: Iterable[str]) -> list[list[str]]:
 
 def looks_unsegmented(text: str) -> bool:
     """Whether the text is in a script that leaves no spaces between words, and has none."""
-    return not text.isascii() and re.search(_UNSPACED_RUN, text) is not None
+    if text.isascii():
+        return False
+    pieces = text.split()
+    phrases = sum(re.search(_UNSPACED_PHRASE, piece) is not None for piece in pieces)
+    return 3 * phrases > len(pieces)
 
 
 class _Memo(dict[str, tuple[str, ...] | None]):
@@ -85,14 +91,14 @@ def _plain_word(piece: str) -> tuple[str] | None:
 def _tokens_out_of_context(piece: str) -> tuple[str, ...] | None:
     if _OPEN_ENDED.search(piece):
         return None
-    tokens, _ = _read_piece(piece, shape_of(piece) + _END_OF_PIECE, 0)
+    tokens, _ = _read_piece(piece, shape_of(piece) + _BEFORE_ANYTHING_ELSE, 0)
     ends_in_initial = tokens and len(tokens[-1]) == 2 and tokens[-1].endswith(".")
     return None if ends_in_initial else tuple(tokens)
 
 
 def _tokens_in_context(text: str) -> list[str]:
     """The general case, for a text with single spaces."""
-    shape = shape_of(text) + _END_OF_CAPTION
+    shape = shape_of(text) + _likely_sequel(text)
     tokens: list[str] = []
     start = 0
     while start < len(text):
@@ -104,6 +110,16 @@ def _tokens_in_context(text: str) -> list[str]:
         tokens += found
         start = end + 1
     return tokens
+
+
+def _likely_sequel(text: str) -> str:
+    """Java decides from the next caption whether "plan B." ends in an initial.
+
+    Here a caption never depends on its neighbour, which is taken to begin as this one does.
+    """
+    first = text.partition(" ")[0]
+    opens_a_sentence = first[0].isupper() and first.lower() in words.SENTENCE_OPENERS
+    return _BEFORE_A_SENTENCE if opens_a_sentence else _BEFORE_ANYTHING_ELSE
 
 
 def _read_piece(text: str, shape: str, start: int) -> tuple[list[str], int]:

@@ -1,0 +1,123 @@
+"""How often our tokenizer agrees with pycocoevalcap's, and how fast each is. Needs Java.
+
+python benchmarks/tokenizer_agreement.py [CORPUS]... [--data ../shared/data] [--show 5]
+"""
+
+import argparse
+import importlib.metadata
+import json
+import random
+import time
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+
+from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+from tellapart.metrics.java import packaged_file
+from tellapart.text.tokenizer import tokenize_all
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def image_by_image(annotations):
+    """Captions in the order in which pycocoevalcap reads them."""
+    by_image = defaultdict(list)
+    for annotation in annotations:
+        by_image[annotation["image_id"]].append(annotation["caption"])
+    return [caption for captions in by_image.values() for caption in captions]
+
+
+def karpathy_test(data):
+    references = json.loads((data / "coco/karpathy_test.json").read_bytes())
+    return image_by_image(references["annotations"])
+
+
+def coco(_data):
+    with zipfile.ZipFile(packaged_file("spice/spice-1.0.jar")) as jar:
+        names = [f"coco/annotations/captions_{split}2014.json" for split in ("train", "val")]
+        return [c for n in names for c in image_by_image(json.loads(jar.read(n))["annotations"])]
+
+
+def flickr8k(data):
+    lines = (data / "flickr8k/Flickr8k.token.txt").read_text("utf-8").splitlines()
+    return [line.split("\t")[1] for line in lines]
+
+
+def model_output(data):
+    files = sorted((data / "coco/outputs").glob("*.json"))
+    return [result["caption"] for file in files for result in json.loads(file.read_bytes())]
+
+
+def awkward(_data):
+    return (ROOT / "tests/text/awkward_captions.txt").read_text("utf-8").splitlines()
+
+
+def shuffled(data):
+    """The awkward captions' words in new company, a third of them with no space between."""
+    pieces, rng = " ".join(awkward(data)).split(), random.Random(0)
+    return [
+        "".join(piece + rng.choice(["", " ", " "]) for piece in rng.choices(pieces, k=8))
+        for _ in range(50_000)
+    ]
+
+
+def readmes(_data):
+    """Each line of the installed packages' descriptions: Markdown, HTML, links and code."""
+    texts = (
+        package.metadata.get("Description", "") for package in importlib.metadata.distributions()
+    )
+    return sorted({line.strip() for text in texts for line in text.splitlines()} - {""})
+
+
+CORPORA = {
+    corpus.__name__: corpus
+    for corpus in (karpathy_test, coco, flickr8k, model_output, awkward, shuffled, readmes)
+}
+
+
+def by_java(captions):
+    # pycocoevalcap loses its place at a carriage return, so it is given single spaces.
+    given = [{"caption": " ".join(caption.split())} for caption in captions]
+    return [line.split() for line in PTBTokenizer().tokenize({0: given})[0]] if given else []
+
+
+def timed(tokenizer, captions):
+    start = time.perf_counter()
+    return tokenizer(captions), time.perf_counter() - start
+
+
+def compare(name, captions, show):
+    ours, our_seconds = timed(tokenize_all, captions)
+    theirs, java_seconds = timed(by_java, captions)
+    differing = [row for row in zip(captions, ours, theirs, strict=True) if row[1] != row[2]]
+    # Java looks into the next caption. Ask again, with each caption as its own neighbour.
+    again = by_java([text for caption, _, _ in differing for text in (caption, caption)])[::2]
+    unexplained = [
+        (*row[:2], java) for row, java in zip(differing, again, strict=True) if row[1] != java
+    ]
+    print(
+        f"| {name} | {len(captions):,} | {1 - len(differing) / len(captions):.4%} "
+        f"| {len(differing)} | {len(unexplained)} | {our_seconds:.2f} | {java_seconds:.2f} |",
+        flush=True,
+    )
+    for caption, our_tokens, java_tokens in unexplained[:show]:
+        print(f"{caption}\n  ours: {' '.join(our_tokens)}\n  Java: {' '.join(java_tokens)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", nargs="*", metavar="CORPUS", help=", ".join(CORPORA))
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--show", type=int, default=0, help="disagreements to print a corpus")
+    options = parser.parse_args()
+    if unknown := set(options.corpora) - set(CORPORA):
+        parser.error(f"no corpus named {', '.join(sorted(unknown))}")
+    print("| Corpus | Captions | Agreement | Differ | Not due to next | Ours, s | Java, s |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in options.corpora or CORPORA:
+        compare(name, CORPORA[name](options.data), options.show)
+
+
+if __name__ == "__main__":
+    main()
