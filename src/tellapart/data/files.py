@@ -59,7 +59,7 @@ def read_text(path: Path) -> str:
         if raw.startswith(signature):
             raise DataError(f"{path} is {verdict}.")
     text = _decode(raw, path).rstrip("\x00\x1a")
-    if "\x00" in text:
+    if text.count("\x00", 0, 4096) > 1 + len(text[:4096]) // 20:
         raise DataError(f"{path} is not a text file. Give JSON, JSON Lines or a table.")
     if "\r" in text:
         text = re.sub("\r+\n|\r+", "\n", text)

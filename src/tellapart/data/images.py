@@ -5,6 +5,7 @@ import os
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -63,7 +64,9 @@ def load_image(path: StrPath) -> Image.Image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.load()
-            return _rgb(_upright(image))
+            with suppress(Exception):  # damaged metadata does not spoil the picture
+                ImageOps.exif_transpose(image, in_place=True)
+            return _rgb(image)
     except Image.DecompressionBombError:
         raise DataError(
             f"{path} has more than {MAX_PIXELS // 10**6} megapixels, the limit. Scale it down."
@@ -91,14 +94,6 @@ def _opened(path: Path) -> Image.Image:
     with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")
         return Image.open(path, formats=_formats())
-
-
-def _upright(image: Image.Image) -> Image.Image:
-    try:
-        ImageOps.exif_transpose(image, in_place=True)
-    except Exception:  # damaged metadata does not spoil the picture
-        pass
-    return image
 
 
 def _rgb(image: Image.Image) -> Image.Image:

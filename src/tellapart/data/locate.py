@@ -1,6 +1,7 @@
 """Find the image file that each of a dataset's examples describes."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +10,20 @@ from pathlib import Path
 from tellapart.data.dataset import Dataset, Example
 from tellapart.data.files import existing_path, walk
 from tellapart.data.folders import SEARCH_DEPTH
-from tellapart.data.names import base_name, folded, is_image_name, number_in, split_mentioned, stem
+from tellapart.data.names import (
+    base_name,
+    folded,
+    in_different_splits,
+    is_image_name,
+    number_in,
+    split_mentioned,
+    stem,
+)
 from tellapart.errors import DataError, name_some, warn
 from tellapart.storage import StrPath
+
+# A caption file in such a folder, as in COCO's annotations/, has its images in the folder above.
+_CAPTIONS_FOLDER = re.compile(r"(.*[\W_])?(annotation|caption|label|text|metadata)s?", re.I)
 
 
 def locate_images(
@@ -22,13 +34,17 @@ def locate_images(
     If images are ``required``, examples without one are named and dropped, and finding none
     is an error. Otherwise such examples stay, without a path.
     """
-    root = dataset.folder if folder is None else existing_path(folder)
-    examples = dataset.examples
+    root, examples = dataset.folder, dataset.examples
+    if folder is not None:
+        root = existing_path(folder).absolute()
+        examples = tuple(replace(example, path=None) for example in examples)
     unsure: list[str] = []
     if root is not None:
-        if folder is not None:
-            examples = tuple(replace(example, path=None) for example in examples)
-        examples, unsure = _located(examples, root.absolute())
+        examples, unsure = _located(examples, root)
+        found_none = not any(example.path for example in examples)
+        if found_none and folder is None and _CAPTIONS_FOLDER.fullmatch(root.name):
+            root = root.parent
+            examples, unsure = _located(examples, root)
     if not required:
         return replace(dataset, examples=examples)
     found = tuple(example for example in examples if example.path)
@@ -41,7 +57,7 @@ def locate_images(
     if not found:
         raise DataError(
             f"None of the images of {dataset.source} was found{f' in {root}' if root else ''}: "
-            f"{name_some(missing, 3)}. Put them in the captions' folder or a folder below it.{doubt}"
+            f"{name_some(missing, 3)}. Put them beside the captions, or in a folder below.{doubt}"
         )
     if missing:
         warn(
@@ -60,11 +76,10 @@ def _located(examples: Sequence[Example], root: Path) -> tuple[tuple[Example, ..
     paths = [example.path or _file_at(root / _name(example)) for example in examples]
     unsure = []
     if None in paths:
-        index = _ImageIndex(root)
-        namesakes = Counter(stem(_name(example)) for example in examples)
+        index = _ImageIndex(root, list(map(_name, examples)))
         for row, example in enumerate(examples):
             if paths[row] is None:
-                options = index.best_for(example, alone=namesakes[stem(_name(example))] == 1)
+                options = index.best_for(example)
                 # Archives often hold their images twice over, and then either copy will do.
                 if len(options) == 1 or len({_size(option) for option in options}) == 1:
                     paths[row] = options[0]
@@ -84,23 +99,29 @@ def _size(path: Path) -> int | None:
 class _ImageIndex:
     """The images under a folder, by each way in which a caption file may name them."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, wanted: Sequence[str]) -> None:
         self.root = root
+        self.namesakes = Counter(map(base_name, wanted))
         self.by_name: dict[str, list[str]] = defaultdict(list)
         self.by_stem: dict[str, list[str]] = defaultdict(list)
         self.by_number: dict[str | None, list[str]] = defaultdict(list)
         for image in filter(is_image_name, walk(root, SEARCH_DEPTH)):
             self.by_name[base_name(image)].append(image)
+            if base_name(image) in self.namesakes:  # an example names it, so it is no other's
+                continue
             self.by_stem[stem(image)].append(image)
             if number := number_in(image):
                 self.by_number[number].append(image)
 
-    def best_for(self, example: Example, *, alone: bool) -> list[Path]:
-        """The files that fit best. ``alone`` says that no other example has this file name."""
+    def best_for(self, example: Example) -> list[Path]:
+        """The files that fit the example best: one, unless its name is ambiguous."""
         name = _name(example)
-        options = self.by_name.get(base_name(name), [])
-        if not options and (alone or not is_image_name(name)):
-            options = self.by_stem.get(stem(name)) or self.by_number.get(number_in(name), [])
+        alone = self.namesakes[base_name(name)] == 1
+        options = (
+            [o for o in self.by_name.get(base_name(name), []) if not in_different_splits(o, name)]
+            or self.by_stem.get(stem(name))
+            or self.by_number.get(number_in(name), [])
+        )
         if not (alone and len(options) == 1):
             fits = {option: _fit(example, option) for option in options}
             best = max(fits.values(), default=None)

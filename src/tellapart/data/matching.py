@@ -1,11 +1,22 @@
 """Work out which of a dataset's images a name in another file means."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
-from tellapart.data.dataset import Dataset, Example
-from tellapart.data.names import base_name, folded, is_image_name, number_in, stem
+from tellapart.data.dataset import Dataset
+from tellapart.data.names import (
+    base_name,
+    folded,
+    folder_name,
+    in_different_splits,
+    is_image_name,
+    number_in,
+    stem,
+)
 
 Spelling = Callable[[str], str | None]
+
+_BARE_NUMBER = re.compile(r"[0-9]+(\.0+)?")
 
 
 def match_ids(names: Iterable[str], dataset: Dataset) -> dict[str, str]:
@@ -13,55 +24,55 @@ def match_ids(names: Iterable[str], dataset: Dataset) -> dict[str, str]:
 
     A name may be an id, or a file name with or without its folder and extension.
     """
-    names = list(names)
-    ids = set(dataset.ids)
-    exact = {name: name for name in names if name in ids}
-    if ids.issuperset(names):
-        return exact
+    names, ids = list(names), dataset.ids
+    if set(ids).issuperset(names):
+        return {name: name for name in names}
     files = [example.file_name or example.id for example in dataset.examples]
+    folders = set(map(folder_name, files))
+
+    def reading(known: Sequence[str], spelling: Spelling) -> dict[str, str]:
+        rows = _rows_by_spelling(known, spelling)
+        return {
+            name: ids[row]
+            for name in names
+            if (row := rows.get(spelling(name))) is not None
+            and (name == ids[row] or not _is_another_file(name, files[row], folders))
+        }
+
     readings = [
-        exact,
-        _matches(names, files, dataset.examples, str),
-        _matches(names, files, dataset.examples, folded),
-        _matches(names, files, dataset.examples, base_name),
-        _matches(names, dataset.ids, dataset.examples, number_in),
-        _matches(names, files, dataset.examples, stem),
-        _matches(names, files, dataset.examples, number_in),
+        *(reading(ids, spelling) for spelling in (str, number_in)),
+        *(reading(files, spelling) for spelling in (str, folded, _last_two_parts, base_name)),
+        *(reading(files, spelling) for spelling in (stem, number_in)),
     ]
-    # "7" could be image 7 or 7.jpg, which need not be the same. The file as a whole decides.
-    best = max(readings, key=len)
+    # 7 could be image 7 or 7.jpg, which need not be the same, so all numbers are read one way.
+    numbers = set(filter(_BARE_NUMBER.fullmatch, names))
+    for_numbers = max(readings, key=lambda found: len(numbers & found.keys()))
     matched = {}
     for name in names:
-        for reading in (best, *readings) if is_image_name(name) else (best,):
-            if name in reading:
-                matched[name] = reading[name]
-                break
-        else:
-            if name in exact and not (name.isdigit() and any(map(str.isdigit, best))):
-                matched[name] = name
+        options = (for_numbers,) if name in numbers else readings
+        if (found := next((option for option in options if name in option), None)) is not None:
+            matched[name] = found[name]
     return matched
 
 
-def _matches(
-    names: Sequence[str], known: Sequence[str], examples: Sequence[Example], spelling: Spelling
-) -> dict[str, str]:
-    """The names that, spelled this way, are the same as exactly one of the known names."""
-    index: dict[str | None, tuple[str, Example] | None] = {None: None}
-    for known_name, example in zip(known, examples, strict=True):
-        key = spelling(known_name)
-        index[key] = None if key in index else (known_name, example)
-    return {
-        name: found[1].id
-        for name in names
-        if (found := index.get(spelling(name))) and not _contradicts(name, found[1].file_name)
-    }
+def _rows_by_spelling(known: Sequence[str], spelling: Spelling) -> dict[str | None, int | None]:
+    """Each spelling's row; None where two rows share it."""
+    rows: dict[str | None, int | None] = {None: None}
+    for row, key in enumerate(map(spelling, known)):
+        rows[key] = None if key in rows else row
+    return rows
 
 
-def _contradicts(name: str, file_name: str | None) -> bool:
+def _last_two_parts(name: str) -> str:
+    return f"{folder_name(name)}/{base_name(name)}"
+
+
+def _is_another_file(name: str, file: str, folders: set[str]) -> bool:
     """cats/1.jpg is not dogs/1.jpg, and 7.jpg is not the image with id 7 whose file is 8.jpg."""
-    if file_name is None or not is_image_name(name):
+    if not (is_image_name(name) and is_image_name(file)):
         return False
-    if stem(name) != stem(file_name):
-        return number_in(name) != number_in(file_name)
-    ours, theirs = folded(name).split("/")[-2::-1], folded(file_name).split("/")[-2::-1]
-    return any(a != b for a, b in zip(ours[:1], theirs[:1], strict=False))
+    if stem(name) != stem(file):
+        return number_in(name) != number_in(file)
+    folder = folder_name(name)
+    elsewhere = folder in folders and folder not in ("", folder_name(file))
+    return elsewhere or in_different_splits(name, file)

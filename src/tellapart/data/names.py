@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"0*([0-9]+)(?:\.0+)?")
 @lru_cache(maxsize=256)
 def split_named(name: str) -> str | None:
     """The split that a label means: ``Validation`` and ``val2017`` are both val."""
-    return _SPLIT_WORDS.get(name.strip().lower().rstrip("0123456789_- "))
+    return _SPLIT_WORDS.get(name.strip().lower().rstrip("0123456789_-. "))
 
 
 def split_mentioned(name: str) -> str | None:
@@ -48,6 +48,17 @@ def folded(name: str) -> str:
 
 def base_name(name: str) -> str:
     return folded(name).rpartition("/")[2]
+
+
+def folder_name(name: str) -> str:
+    """The folder that a file lies directly in, or nothing."""
+    return folded(name).rpartition("/")[0].rpartition("/")[2]
+
+
+def in_different_splits(name: str, other: str) -> bool:
+    """train/0.png is never test/0.png."""
+    splits = {split_named(folder_name(name)), split_named(folder_name(other))}
+    return len(splits) == 2 and None not in splits
 
 
 def stem(name: str) -> str:

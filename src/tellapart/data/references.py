@@ -1,7 +1,6 @@
 """From a file, a folder or a Python object to a Dataset."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +15,6 @@ from tellapart.data.names import coco_id, split_mentioned, split_named
 from tellapart.data.splits import with_listed_splits, with_one_split_each
 from tellapart.errors import DataError, name_some, warn
 from tellapart.storage import StrPath
-
-# A caption file in such a folder has its images in the folder above.
-_CAPTIONS_FOLDER = re.compile(r"annotation|caption|label|text|meta", re.IGNORECASE)
 
 
 def read_dataset(source: StrPath) -> Dataset:
@@ -39,8 +35,9 @@ def as_references(
     elif isinstance(references, str | os.PathLike):
         path = existing_path(references)
         dataset = _read(path, keep_empty=True)
-        if split and not dataset.split_names and split_mentioned(path.name) == split_named(split):
-            split = None if split_named(split) else split  # the whole file is that split
+        whole = None if dataset.split_names else split_mentioned(path.name)
+        if split and whole and split_named(split) == whole:  # as karpathy_test.json is
+            split = None
     else:
         entries = entries_in_object(references, "references")
         dataset = Dataset(_examples(entries, "references", keep_empty=True), "references")
@@ -53,17 +50,12 @@ def _read(path: Path, *, keep_empty: bool) -> Dataset:
     is_folder = path.is_dir()
     entries, lists = entries_in_folder(path) if is_folder else (entries_in_file(path), {})
     examples = _examples(entries, str(path), keep_empty=keep_empty)
-    dataset = Dataset(examples, str(path), path if is_folder else _images_folder(path))
+    dataset = Dataset(examples, str(path), (path if is_folder else path.parent).absolute())
     if dataset.split_names:
         return dataset
     if path.suffix.lower() in (".txt", ".token") and not is_folder:
         lists = split_lists(path.parent, [n for n in walk(path.parent, 0) if n != path.name])
     return with_listed_splits(dataset, lists) if lists else dataset
-
-
-def _images_folder(caption_file: Path) -> Path:
-    folder = caption_file.absolute().parent
-    return folder.parent if _CAPTIONS_FOLDER.search(folder.name) else folder
 
 
 def _examples(entries: Sequence[Entry], source: str, *, keep_empty: bool) -> tuple[Example, ...]:
@@ -72,15 +64,17 @@ def _examples(entries: Sequence[Entry], source: str, *, keep_empty: bool) -> tup
     lists_only_images = not any(entry.captions for entry in entries)
     examples, gaps, bare = [], [], []
     for image in _by_image(with_one_split_each(entries, source), source):
-        captions = tuple([c for c in image.captions if c or (keep_empty and c is not None)])
+        captions = tuple(filter(None, image.captions))
+        if keep_empty and "" in image.captions:
+            captions = tuple(caption for caption in image.captions if caption is not None)
         if not captions and not lists_only_images:
             bare.append(image.id)
             continue
         if len(captions) < len(image.captions):
             gaps.append(image.id)
         examples.append(Example(image.id, captions, image.file_name, None, image.split))
-    if not examples:
-        raise DataError(f"{source}: every caption is null or empty, for {name_some(bare)}.")
+    if not lists_only_images and not any(any(example.captions) for example in examples):
+        raise DataError(f"{source}: every caption is null or empty, from image {entries[0].id} on.")
     kind = "null" if keep_empty else "null or empty"
     if gaps:
         warn(f"{source}: skipped {kind} captions of these images: {name_some(gaps)}.")

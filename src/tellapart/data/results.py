@@ -28,7 +28,8 @@ def as_results(results: StrPath | Mapping[Any, Any] | Sequence[Any]) -> dict[str
     else:
         source = "candidates"
         entries = entries_in_object(results, source)
-    pairs = [(entry.id, caption) for entry in entries for caption in entry.captions]
+    rows = (entry.as_result or (entry.id, entry.captions) for entry in entries)
+    pairs = [(image_id, caption) for image_id, given in rows for caption in given]
     if not pairs:
         raise DataError(f"{source} has no captions in it.")
     captions = {image_id: caption for image_id, caption in pairs if caption is not None}

@@ -19,9 +19,8 @@ def _line(cells: list[str]) -> str:
     # Where semicolons or tabs separate cells, an unquoted "a;=b" would start a formula.
     split_elsewhere = any(";" in cell or "\t" in cell for cell in cells)
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL if split_elsewhere else csv.QUOTE_MINIMAL).writerow(
-        cells
-    )
+    writer = csv.writer(line, quoting=csv.QUOTE_ALL if split_elsewhere else csv.QUOTE_MINIMAL)
+    writer.writerow(cells)
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 

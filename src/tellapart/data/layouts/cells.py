@@ -16,6 +16,7 @@ from tellapart.data.names import IMAGE_SUFFIXES
 class Row(NamedTuple):
     line: int
     cells: list[str]  # without the empty ones at the end
+    width: int  # with them
 
 
 def rows_of(text: str, delimiter: str) -> Iterator[Row]:
@@ -27,10 +28,11 @@ def rows_of(text: str, delimiter: str) -> Iterator[Row]:
             cells = text[position:end].split(delimiter)
         else:
             cells, end = _quoted_row(text, position, delimiter)
+        width = len(cells)
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:
-            yield Row(line, cells)
+            yield Row(line, cells, width)
         line += text.count("\n", position, end) + 1
         position = end + 1
 

@@ -34,7 +34,7 @@ def read_coco(images: Sequence[Any], annotations: Sequence[Any]) -> list[Entry]:
 
 
 def _image(image: object) -> Entry:
-    if isinstance(image, dict | Mapping):
+    if isinstance(image, (dict, Mapping)):
         fields = fields_of(tuple(image))
         file_name = as_label(image.get(fields.file))
         for key in (fields.row_id, fields.image_id, fields.file):

@@ -1,12 +1,16 @@
 """What every reader produces, and the checks that its values pass on the way."""
 
+import re
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
-from tellapart.data.layouts.fields import caption_fields
+from tellapart.data.layouts.fields import fields_of
+
+_ODD_SPACE = re.compile(r"(?:[^\S ]|\x00)+")
 
 
 class Entry(NamedTuple):
@@ -16,6 +20,8 @@ class Entry(NamedTuple):
     captions: list[str | None]  # None stands for a null caption
     file_name: str | None = None
     split: str | None = None  # as the file spells it
+    # A row with both a prediction and its references reads differently as a result.
+    as_result: tuple[str, list[str | None]] | None = None
 
 
 class Flaw(Exception):
@@ -59,21 +65,26 @@ def as_label(value: object) -> str | None:
 
 def as_captions(value: object) -> list[str | None]:
     """A caption, a list of them, or objects that hold one each."""
-    if isinstance(value, str | Mapping | bytes) or not isinstance(value, Iterable):
-        return [as_caption(value)]
-    if getattr(value, "ndim", None) == 0:
-        return [as_caption(value)]
-    return [as_caption(item) for item in value]
+    if not isinstance(value, str) and (isinstance(value, list) or _is_collection(value)):
+        return list(map(as_caption, value))
+    return [as_caption(value)]
+
+
+def _is_collection(value: object) -> TypeGuard[Iterable[object]]:
+    is_single = isinstance(value, Mapping | bytes) or getattr(value, "ndim", None) == 0
+    return isinstance(value, Iterable) and not is_single
 
 
 def as_caption(value: object) -> str | None:
-    if isinstance(value, Mapping) and (fields := caption_fields(tuple(value))):
-        value = value[fields[0]]
+    """A caption's text, with plain spaces for all white space and its accents composed."""
     if isinstance(value, str):
-        if value.isascii():
+        if value.isascii() and value.isprintable():
             return value.strip()
         # JSON can hold half of an emoji, which nothing downstream could encode.
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+        text = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
     if value is None or (isinstance(value, float) and value != value):  # pandas's null is NaN
         return None
+    if isinstance(value, Mapping) and (keys := fields_of(tuple(value)).captions):
+        return as_caption(value[keys[0]])
     raise Flaw(f"the caption is {describe(value)}, and it must be text.")

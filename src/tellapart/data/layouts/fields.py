@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 # In each list, an earlier name wins over a later one.
 _IMAGE_ID = ("imageid", "cocoid", "imgid", "photoid", "pictureid", "imageids")
-_ROW_ID = ("id", "key", "uid", "ids")
+_ROW_ID = ("id", "key", "uid", "ids", "name")
 _FILE = (
     *("filename", "imagepath", "imgpath", "imagefile", "imagefilename", "imgfile", "filepath"),
     *("imagename", "imgname", "image", "img", "file", "path", "photo", "picture", "images"),
@@ -15,11 +15,19 @@ _FILE = (
 )
 _CAPTION = (
     *("caption", "captions", "captionstr", "captiontext", "imagecaption", "raw", "sentence"),
-    *("sentences", "comment", "comments", "reference", "references", "referencestrs", "ref"),
-    *("refs", "prediction", "predictedcaption", "generatedcaption", "generatedtext", "candidate"),
-    *("hypothesis", "pred", "text", "texts", "description", "descriptions", "alttext", "alt"),
-    *("prompt", "txt", "cap"),
+    *("sentences", "comment", "comments", "text", "texts", "description", "descriptions"),
+    *("referencestrs", "alttext", "alt", "txt", "cap"),
 )
+_REFERENCE = (
+    *("references", "reference", "refs", "ref", "referencecaption", "referencecaptions"),
+    *("groundtruth", "gt", "gts", "gtcaption", "gtcaptions"),
+)
+_PREDICTION = (
+    *("prediction", "predictions", "predictedcaption", "predcaption", "pred", "generatedcaption"),
+    *("generatedtext", "generated", "candidate", "hypothesis", "output"),
+)
+# Beside anything else, a prompt is what the model was asked.
+_PROMPT = ("prompt",)
 _SPLIT = ("split", "setname", "set", "subset", "partition")
 
 
@@ -29,6 +37,7 @@ class Fields(NamedTuple):
     file: Any
     folder: Any
     captions: tuple[Any, ...]
+    candidates: tuple[Any, ...]  # the same, unless there are both references and a prediction
     split: Any
 
     @property
@@ -51,16 +60,20 @@ def fields_of(keys: tuple[Hashable, ...]) -> Fields:
     def first(names: Sequence[str]) -> Hashable | None:
         return next((by_name[name] for name in names if name in by_name), None)
 
-    folder = by_name.get("filepath") if "filename" in by_name else None
-    return Fields(
-        first(_IMAGE_ID), first(_ROW_ID), first(_FILE), folder, caption_fields(keys), first(_SPLIT)
-    )
-
-
-@lru_cache(maxsize=256)
-def caption_fields(keys: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
-    """The caption's key, or a numbered family of them: ``caption_1``, ``caption_2``..."""
+    # Captions may be a numbered family of columns: caption_1, caption_2...
     families: dict[str, list[Hashable]] = {}
     for key in keys:
         families.setdefault(plain(key).rstrip("0123456789"), []).append(key)
-    return next((tuple(families[name]) for name in _CAPTION if name in families), ())
+
+    def family(names: Sequence[str]) -> tuple[Hashable, ...]:
+        return next((tuple(families[name]) for name in names if name in families), ())
+
+    return Fields(
+        image_id=first(_IMAGE_ID),
+        row_id=first(_ROW_ID),
+        file=first(_FILE),
+        folder=by_name.get("filepath") if "filename" in by_name else None,
+        captions=family(_REFERENCE + _CAPTION + _PREDICTION + _PROMPT),
+        candidates=family(_PREDICTION + _CAPTION + _REFERENCE + _PROMPT),
+        split=first(_SPLIT),
+    )

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-from tellapart.data.layouts.entry import Entry, Flaw, as_captions, as_id, as_label, describe
-from tellapart.data.layouts.fields import caption_fields, fields_of
+from tellapart.data.layouts.entry import Entry, Flaw, as_captions, as_id, describe
+from tellapart.data.layouts.fields import fields_of
+from tellapart.data.layouts.records import read_record
 from tellapart.data.names import is_image_name
 
 
@@ -21,13 +22,9 @@ def read_pairs(pairs: Iterable[Sequence[object]]) -> list[Entry]:
 
 
 def _entry(image_id: str, value: object) -> Entry:
-    file_name = image_id if is_image_name(image_id) else None
-    if isinstance(value, Mapping) and (keys := caption_fields(tuple(value))):
-        fields = fields_of(tuple(value))
-        captions = [caption for key in keys for caption in as_captions(value[key])]
-        file_name = as_label(value.get(fields.file)) or file_name
-        return Entry(image_id, captions, file_name, as_label(value.get(fields.split)))
-    return Entry(image_id, as_captions(value), file_name)
+    if isinstance(value, Mapping) and fields_of(tuple(value)).captions:
+        return read_record({**value, "image_id": image_id})
+    return Entry(image_id, as_captions(value), image_id if is_image_name(image_id) else None)
 
 
 def read_list(items: Sequence[Any]) -> list[Entry]:
@@ -41,4 +38,4 @@ def _is_pair(item: object) -> bool:
     key = item[0]
     if isinstance(key, str):  # two references would look the same, but for this
         return key.isdigit() or is_image_name(key) or isinstance(item[1], list | tuple)
-    return isinstance(key, Integral)
+    return isinstance(key, Integral) or getattr(key, "ndim", None) == 0

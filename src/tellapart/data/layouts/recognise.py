@@ -16,13 +16,20 @@ _JSON_START = re.compile(r'\s*+(?:\{|\[\s*+(?:[\[\]{"]|null|\Z))')
 
 
 def entries_in_file(path: Path) -> list[Entry]:
-    text = read_text(path)
+    text = _unfenced(read_text(path))
     with _blamed_on(str(path)):
         if not text or text.isspace():
             raise Flaw("the file is empty.")
         if _JSON_START.match(text) or path.suffix.lower() in (".json", ".jsonl"):
             return read_json(text)
         return read_token_file(text) or read_table(text)
+
+
+def _unfenced(text: str) -> str:
+    """Text pasted from Markdown, without its fence and with its line numbers unchanged."""
+    if text.startswith("```") and text.rstrip().endswith("\n```"):
+        return text.rstrip()[text.index("\n") : -3]
+    return text
 
 
 def entries_in_object(content: object, name: str) -> list[Entry]:

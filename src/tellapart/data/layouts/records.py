@@ -4,9 +4,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tellapart.data.layouts.entry import Entry, Flaw, as_captions, as_id, as_label, describe
-from tellapart.data.layouts.fields import Fields, fields_of
+from tellapart.data.layouts.fields import Fields, fields_of, plain
 from tellapart.data.names import is_image_name
 from tellapart.errors import name_some
+
+_COCO_RESULT = {"image_id", "caption"}
+
+
+def read_record(record: Mapping[Any, object]) -> Entry:
+    return _entry(record, fields_of(tuple(record)))
 
 
 def read_records(records: Iterable[tuple[int, object]], unit: str) -> list[Entry]:
@@ -15,7 +21,10 @@ def read_records(records: Iterable[tuple[int, object]], unit: str) -> list[Entry
     plain_ids = False
     for number, record in records:
         try:
-            if not isinstance(record, dict | Mapping):
+            if type(record) is dict and record.keys() == _COCO_RESULT:  # the usual case, quickly
+                entries.append(_coco_result(record))
+                continue
+            if not isinstance(record, Mapping):
                 raise Flaw(f'{describe(record)} is not like {{"image_id": 1, "caption": "..."}}.')
             fields = fields_of(tuple(record))
             entries.append(_entry(record, fields))
@@ -23,6 +32,12 @@ def read_records(records: Iterable[tuple[int, object]], unit: str) -> list[Entry
             raise flaw.at(f"{unit} {number}") from None
         plain_ids = plain_ids or fields.image_id is None
     return _by_file_if_ids_number_rows(entries) if plain_ids else entries
+
+
+def _coco_result(record: dict[str, object]) -> Entry:
+    image_id = as_id(record["image_id"])
+    file_name = image_id if is_image_name(image_id) else None
+    return Entry(image_id, as_captions(record["caption"]), file_name)
 
 
 def _entry(record: Mapping[Any, object], fields: Fields) -> Entry:
@@ -43,20 +58,33 @@ def _entry(record: Mapping[Any, object], fields: Fields) -> Entry:
         raise Flaw(
             f"image {image_id} has no caption among {name_some(record)}. Name that field caption."
         )
-    captions = [caption for key in fields.captions for caption in as_captions(record[key])]
-    if len(fields.captions) > 1:  # images with fewer captions leave some columns empty
-        captions = [caption for caption in captions if caption]
     split = None if fields.split is None else as_label(record[fields.split])
-    return Entry(image_id, captions, file_name, split)
+    entry = Entry(image_id, _captions(record, fields.captions), file_name, split)
+    # In results, a plain id is too often a row's number to be trusted over a file name.
+    result_id = (file_name or image_id) if fields.image_id is None else image_id
+    if result_id == image_id and fields.candidates == fields.captions:
+        return entry
+    return entry._replace(as_result=(result_id, _captions(record, fields.candidates)))
+
+
+def _captions(record: Mapping[Any, object], keys: tuple[Any, ...]) -> list[str | None]:
+    if len(keys) == 1:
+        return as_captions(record[keys[0]])
+    # Images with fewer captions leave some columns empty.
+    return [caption for key in keys for caption in as_captions(record[key]) if caption]
 
 
 def _file_name(record: Mapping[Any, object], fields: Fields) -> str | None:
-    value = None if fields.file is None else record[fields.file]
+    if fields.file is None:
+        return None
+    value = record[fields.file]
     if isinstance(value, Mapping):  # how Hugging Face exports an image column
         value = value.get("path")
     if value is None or value == "":
         return None
     name = as_id(value)
+    if not is_image_name(name) and plain(fields.file) == "name":  # as likely a title
+        return None
     folder = None if fields.folder is None else as_label(record[fields.folder])
     if folder is None:
         return name

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tellapart.data.files import read_text
-from tellapart.data.layouts.entry import Entry
+from tellapart.data.layouts.entry import Entry, as_caption
 from tellapart.data.names import folded, is_image_name, split_named
 from tellapart.errors import DataError, name_some
 
@@ -38,7 +38,7 @@ def read_sidecars(folder: Path, names: Sequence[str]) -> list[Entry]:
         captions: list[str | None] = []
         if image in sidecars:
             lines = read_text(folder / sidecars[image]).split("\n")
-            captions = [line.strip() for line in lines if line.strip()] or [""]
+            captions = [caption for line in lines if (caption := as_caption(line))] or [""]
         split = next(filter(None, map(split_named, image.split("/")[:-1])), None)
         entries.append(Entry(image, captions, image, split))
     return entries

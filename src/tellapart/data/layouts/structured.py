@@ -7,7 +7,7 @@ from typing import Any
 
 from tellapart.data.layouts.coco import read_coco
 from tellapart.data.layouts.entry import Entry, Flaw, describe
-from tellapart.data.layouts.fields import caption_fields, fields_of, plain
+from tellapart.data.layouts.fields import fields_of, plain
 from tellapart.data.layouts.karpathy import read_karpathy
 from tellapart.data.layouts.plain import read_list, read_pairs
 from tellapart.data.layouts.records import read_records
@@ -31,8 +31,8 @@ def read_json(text: str) -> list[Entry]:
 
 
 def read_object(content: object) -> list[Entry]:
-    if hasattr(content, "columns") and hasattr(content, "to_dict"):  # a data frame
-        content = content.to_dict("records")
+    if hasattr(content, "to_dict"):  # a data frame, or a series indexed by id
+        content = content.to_dict("records") if hasattr(content, "columns") else content.to_dict()
     if isinstance(content, Mapping):
         entries = _read_named_parts(content)
         return read_pairs(content.items()) if entries is None else entries
@@ -51,7 +51,7 @@ def _read_named_parts(content: Mapping[Any, Any]) -> list[Entry] | None:
     lists = {plain(key): value for key, value in content.items() if _holds_records(value)}
     if "images" in lists:
         images = lists["images"]
-        if images and caption_fields(tuple(images[0])) and not lists.get("annotations"):
+        if images and fields_of(tuple(images[0])).captions and not lists.get("annotations"):
             return read_karpathy(images)
         annotations = next((v for k, v in content.items() if plain(k) == "annotations"), None)
         if not isinstance(annotations, list | None):
@@ -102,13 +102,24 @@ def _values(text: str) -> Iterator[tuple[int, object]]:
         try:
             value, end = _DECODER.raw_decode(text, counted)
         except json.JSONDecodeError as error:
-            cut_short = error.msg.startswith("Unterminated") or not text[error.pos :].strip()
-            mend = "The file seems to be cut short." if cut_short else "Mend it there."
-            problem = f"this is not valid JSON ({error.msg.removesuffix(' at')}). {mend}"
+            problem = f"this is not valid JSON ({error.msg.removesuffix(' at')}). {_mend(error)}"
             raise Flaw(problem, f"line {error.lineno}, column {error.colno}") from None
         except ValueError:
             raise Flaw("a number has thousands of digits.", f"from line {line}") from None
         yield line, value
+
+
+def _mend(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if error.msg.startswith("Unterminated") or not after:
+        return "The file seems to be cut short."
+    if "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("]", "}"))):
+        return "Remove the comma before the closing bracket."
+    if after.startswith(("//", "/*", "#")):
+        return "Remove the comment."
+    if after.startswith(("'", "“")):
+        return 'Put text in straight double quotes, "like this".'
+    return "Mend it there."
 
 
 def _items_with_repeats(text: str) -> list[tuple[str, object]]:

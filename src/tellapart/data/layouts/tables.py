@@ -1,126 +1,76 @@
 """Tables with commas, tabs, semicolons or pipes, with a header or without one."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
 
 from tellapart.data.layouts.cells import Row, rows_of
+from tellapart.data.layouts.columns import (
+    Columns,
+    find_columns,
+    looks_like_image,
+    without_caption_number,
+)
 from tellapart.data.layouts.entry import Entry, Flaw, describe
 from tellapart.data.layouts.fields import fields_of, plain
 from tellapart.data.layouts.records import read_records
-from tellapart.data.names import is_image_name, split_named
 from tellapart.data.spreadsheet import unguarded
 
-_DELIMITERS = "\t,;|"
-_ROWS_TO_LOOK_AT = 30
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _LIST_CELL = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)++\]")
 _NUMBER_THEN_CAPTION = re.compile(r"\s*(\d+)\s+(\S.*)")
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 
 
 def read_table(text: str) -> list[Entry]:
-    samples = {mark: list(islice(rows_of(text, mark), _ROWS_TO_LOOK_AT)) for mark in _DELIMITERS}
-    headers = [
-        (row, mark)
-        for mark, sample in samples.items()
-        for row in sample
-        if fields_of(_names(row)).complete
-    ]
-    if headers:
-        header, mark = min(headers, key=lambda found: found[0].line)
-        return _read_rows(text, mark, _names(header), header.line + 1)
-    # The true delimiter is the one that comes first, straight after the image's name.
-    guesses = [
-        (len(guess[1].cells[0]), mark, guess)
-        for mark, sample in samples.items()
-        if (guess := _guess_columns(sample))
-    ]
-    if not guesses:
-        first = text.strip().partition("\n")[0]
-        raise Flaw(
-            f"no columns of images and captions were found; it starts {describe(first)}. "
-            "Give it the header row image,caption."
-        )
-    _, mark, (names, first_row) = min(guesses)
-    return _read_rows(text, mark, names, first_row.line)
+    return read_records(_records(text, find_columns(text)), "line")
 
 
-def _names(row: Row) -> tuple[str, ...]:
-    """A header's names; a repeated one gets a number, so that no column is lost."""
-    names: dict[str, None] = {}
-    for number, cell in enumerate(row.cells):
-        name = cell.strip()
-        names[f"{name} {number}" if name in names else name] = None
-    return tuple(names)
-
-
-def _guess_columns(sample: list[Row]) -> tuple[tuple[str, ...], Row] | None:
-    """Name the columns of a table without a known header, and find its first row."""
-    rows = [row for row in sample if len(row.cells) > 1 and _looks_like_image(row.cells[0])]
-    if not rows or 2 * len(rows) < len(sample) - 3:
-        return None
-    names = ["image_id"]
-    width = min(len(row.cells) for row in rows)
-    for column in range(1, width):
-        cells = [row.cells[column].strip() for row in rows]
-        if all(map(split_named, cells)):
-            names.append("split")
-        elif any(map(_looks_like_caption, cells)):
-            names.append(f"caption {column}")
-        else:
-            names.append(f"column {column}")
-    if len(fields_of(tuple(names)).captions) != 1:
-        return None
-    # Only a title or a header may come before the first row; ids need not all look alike.
-    earlier = [row for row in sample if row.line < rows[0].line and len(row.cells) > 1]
-    if len(earlier) > 1 or any(_has_words(row.cells[1]) for row in earlier):
-        return None
-    return tuple(names), rows[0]
-
-
-def _looks_like_image(cell: str) -> bool:
-    cell = cell.strip()
-    return is_image_name(cell) or (cell.split() == [cell] and any(map(str.isdigit, cell)))
-
-
-def _looks_like_caption(cell: str) -> bool:
-    return any(map(str.isalpha, cell)) and not _looks_like_image(cell)
-
-
-def _has_words(cell: str) -> bool:
-    return len(cell.split()) > 1
-
-
-def _read_rows(text: str, mark: str, names: tuple[str, ...], first_line: int) -> list[Entry]:
-    rows = (row for row in rows_of(text, mark) if row.line >= first_line)
-    return read_records(_records(rows, mark, names), "line")
-
-
-def _records(
-    rows: Iterable[Row], mark: str, names: tuple[str, ...]
-) -> Iterator[tuple[int, dict[str, object]]]:
-    caption_names = fields_of(names).captions
-    ends_with_caption = caption_names == names[-1:]
-    for line, cells in rows:
-        if _is_decoration(cells, names):
+def _records(text: str, columns: Columns) -> Iterator[tuple[int, dict[str, object]]]:
+    fields = fields_of(columns.names)
+    caption_names = {*fields.captions, *fields.candidates}
+    id_names = {fields.image_id, fields.row_id, fields.file} - {None}
+    for row in rows_of(text, columns.delimiter):
+        if row.line < columns.first_line or _is_decoration(row.cells, columns.names):
             continue
-        if len(cells) > len(names):
-            if not ends_with_caption:
-                raise Flaw(
-                    f"there are {len(cells)} cells for {len(names)} columns. "
-                    f"Put quotation marks round a caption that has {mark!r} in it.",
-                    f"line {line}",
-                )
-            cells[len(names) - 1 :] = [mark.join(cells[len(names) - 1 :])]
-        elif len(cells) == len(names) - 1 and ends_with_caption and "number" in plain(names[-2]):
-            # Flickr30k's results.csv has a row that lacks the pipe after the caption's number.
-            if match := _NUMBER_THEN_CAPTION.fullmatch(cells[-1]):
-                cells[-1:] = match.groups()
-        record: dict[str, object] = dict.fromkeys(names, "")
-        record.update(zip(names, (unguarded(cell.strip()) for cell in cells), strict=False))
+        cells = row.cells if len(row.cells) == len(columns.names) else _fitted(row, columns)
+        texts = dict(zip(columns.names, (unguarded(cell.strip()) for cell in cells), strict=True))
+        record: dict[str, object] = dict(texts)
+        for name in id_names:
+            record[name] = _image_name(texts[name])
         for name in caption_names:
-            record[name] = _listed(str(record[name]))
-        yield line, record
+            record[name] = _listed(texts[name])
+        yield row.line, record
+
+
+def _fitted(row: Row, columns: Columns) -> list[str]:
+    """One cell a column, for a row that has more or fewer."""
+    cells, names = row.cells, columns.names
+    ends_with_caption = fields_of(names).captions == names[-1:]
+    if len(cells) > len(names):
+        if ends_with_caption:
+            return [*cells[: len(names) - 1], columns.delimiter.join(cells[len(names) - 1 :])]
+        raise Flaw(
+            f"there are {len(cells)} cells for {len(names)} columns. "
+            f"Put quotation marks round a caption that has {columns.delimiter!r} in it.",
+            f"line {row.line}",
+        )
+    if row.width == 1 and not looks_like_image(cells[0]):
+        raise Flaw(
+            f"{describe(cells[0])} is not an image and its caption. Remove the line, or put "
+            "quotation marks round a caption that runs over two lines.",
+            f"line {row.line}",
+        )
+    # Flickr30k's results.csv has a row that lacks the pipe after the caption's number.
+    lacks_mark = row.width == len(names) - 1 and ends_with_caption and "number" in plain(names[-2])
+    if lacks_mark and (match := _NUMBER_THEN_CAPTION.fullmatch(cells[-1])):
+        cells = [*cells[:-1], *match.groups()]
+    return cells + [""] * (len(names) - len(cells))
+
+
+def _image_name(cell: str) -> str:
+    """pandas writes 42 as 42.0 once any id in the column is missing."""
+    match = _WHOLE_NUMBER.fullmatch(cell)
+    return match[1] if match else without_caption_number(cell)
 
 
 def _is_decoration(cells: list[str], names: tuple[str, ...]) -> bool:
