@@ -1,0 +1,104 @@
+"""``tellapart score``"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tellapart import progress
+from tellapart.errors import ConfigError
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+def score(
+    references: Annotated[Path, Argument(help="A caption file, or a dataset's folder.")],
+    results: Annotated[
+        list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
+    ] = None,
+    similar: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Similar sets for CIDErBtw. Default: by CIDEr similarity."),
+    ] = None,
+    k: Annotated[
+        int | None, Option("-k", help="Similar images that count. Default: 5, or all in the file.")
+    ] = None,
+    metrics: Annotated[
+        str | None, Option(metavar="A,B", help="Such as bleu,cider or default,meteor,spice.")
+    ] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="Use only this split of the references.")
+    ] = None,
+    subset: Annotated[
+        bool, Option("--subset", help="Score the images that every system has.")
+    ] = False,
+    style: Annotated[Format, Option("--format", help="How to print the scores.")] = Format.table,
+    per_image: Annotated[bool, Option("--per-image", help="Print each image's scores.")] = False,
+    bootstrap: Annotated[
+        int | None,
+        Option(metavar="N", help="Resamples for intervals. Default: 1000 with several systems."),
+    ] = None,
+    seed: Annotated[int, Option(help="For the bootstrap.")] = 0,
+    judge: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Add recall and look-alike accuracy, by this model."),
+    ] = None,
+    images: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The images' folder. Without --judge, SigLIP judges."),
+    ] = None,
+    tokenizer: Annotated[
+        str, Option(metavar="NAME", help="ptb, whitespace or characters.")
+    ] = "ptb",
+    idf: Annotated[Path | None, Option(metavar="FILE", help="Use this saved idf table.")] = None,
+    btw_idf: Annotated[
+        str | None,
+        Option(
+            metavar="similar|cider",
+            help="CIDErBtw's idf: from the similar sets (default without --idf), or CIDEr's.",
+        ),
+    ] = None,
+    save_idf: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the references' idf table. Needs no RESULTS."),
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace --save-idf's file.")] = False,
+) -> None:
+    """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more."""
+    from tellapart.data import as_references
+    from tellapart.storage import refuse_to_overwrite
+    from tellapart.workflows import score as workflow
+
+    if not results and save_idf is None:
+        raise ConfigError("Give the captions to score too: tellapart score REFERENCES RESULTS...")
+    if save_idf is not None:
+        refuse_to_overwrite(save_idf, overwrite)
+    dataset = as_references(references, split)
+    if results:
+        scores = workflow.score(
+            dataset,
+            results,
+            similar=similar,
+            k=k,
+            metrics=metrics,
+            subset=subset,
+            idf=idf,
+            btw_idf=btw_idf,
+            tokenizer=tokenizer,
+            judge=judge,
+            images=images,
+            bootstrap=bootstrap,
+            seed=seed,
+            per_image=per_image,
+        )
+        print(scores.format(style.value, per_image=per_image))
+    if save_idf is not None:
+        workflow.idf_table(dataset, tokenizer=tokenizer).save(save_idf)
+        progress.note(f"Wrote the idf table of {len(dataset):,} images to {save_idf}.")

@@ -1,0 +1,1 @@
+"""Our scorers in the shapes that other libraries expect."""

@@ -1,0 +1,1 @@
+"""Caption metrics, one a file, and the scores that they give. See docs/scoring.md."""

@@ -1,0 +1,62 @@
+"""The tokenizers that scores can be computed with: ours by name, or the user's own function."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tellapart.errors import ConfigError
+from tellapart.metrics import checks
+from tellapart.ngrams import Sentence
+from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize
+
+Tokenize = Callable[[str], Iterable[str]]
+
+
+def _characters(text: str) -> list[str]:
+    from unicodedata import category
+
+    return [character for character in text.lower() if category(character)[0] in "LMNS"]
+
+
+_NAMED: dict[str, Callable[[str], Sentence]] = {
+    TOKENIZER_NAME: tokenize,
+    "whitespace": str.split,
+    "characters": _characters,
+}
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: str
+    split: Callable[[str], Sentence]
+
+    @classmethod
+    def of(cls, choice: str | Tokenize | None) -> "Tokenizer":
+        for name, split in _NAMED.items():
+            if choice == name or choice is split or choice is None:
+                return cls(name, split)
+        if not callable(choice):
+            raise ConfigError(
+                f"There is no tokenizer {choice!r}. Choose from {', '.join(_NAMED)}, or, in "
+                "Python, give a function from text to a list of words."
+            )
+        name = getattr(choice, "__qualname__", type(choice).__qualname__).rpartition(">.")[2]
+        return cls(f"own-{name.strip('<>')}", lambda text: _checked(choice(text)))
+
+    def words(
+        self, source: str, captions: Mapping[str, Sequence[str]]
+    ) -> dict[str, list[Sentence]]:
+        """Tokenize each image's captions; ``source`` names them in messages."""
+        checks.refuse_oversized(source, captions, checks.MOST_CHARACTERS, "characters")
+        if self.name in (TOKENIZER_NAME, "whitespace"):
+            checks.warn_of_unsegmented(source, captions)
+        words = {image: list(map(self.split, own)) for image, own in captions.items()}
+        checks.refuse_oversized(source, words, checks.MOST_WORDS, "words")
+        return words
+
+
+def _checked(tokens: object) -> list[str]:
+    if isinstance(tokens, Iterable) and not isinstance(tokens, str | Mapping):
+        words = list(tokens)
+        if all(isinstance(word, str) for word in words):
+            return [word for word in words if word.strip()]
+    raise ConfigError(f"A tokenizer must return a list of strings, and gave {tokens!r:.60}.")
