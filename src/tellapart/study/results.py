@@ -43,9 +43,9 @@ class StudyResults:
 
     def format(self, style: str = "table") -> str:
         if style == "json":
-            return json.dumps(self.to_dict(), indent=1) + "\n"
+            return json.dumps(self.to_dict(), indent=1)
         if style == "csv":
-            return csv_text([Judgment._fields, *self.judgments])
+            return csv_text([Judgment._fields, *self.judgments]).removesuffix("\n")
         if style != "table":
             raise ConfigError(f"Unknown format {style!r}. Choose from {', '.join(FORMATS)}.")
         heading = (
@@ -54,7 +54,7 @@ class StudyResults:
         )
         tables = [_table(name, rows) for name, rows in self.tables.items() if self.answered]
         footer = "\n".join([_LEGEND, *self.notes, self.signature])
-        return "\n\n".join([heading, *tables, footer]) + "\n"
+        return "\n\n".join([heading, *tables, footer])
 
 
 def _table(name: str, rows: list[Row]) -> str:

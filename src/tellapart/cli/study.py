@@ -1,0 +1,104 @@
+"""``tellapart study create|serve|results``"""
+
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from tellapart import progress
+from tellapart.cli.report import Data, Images, Overwrite, Results, Similar, Split, Subset
+
+StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The file that `create` wrote.")]
+
+study = Typer(
+    name="study",
+    help="Let people judge captions, by the DCR paper's four protocols.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+@study.command()
+def create(
+    data: Data,
+    results: Results,
+    out: Annotated[Path, Option(metavar="FILE", help="The study's SQLite file.")],
+    protocols: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Of retrieval, choice, rating and comparison. Default: all."),
+    ] = None,
+    sample: Annotated[int, Option(metavar="N", help="Images to draw.")] = 50,
+    participants: Annotated[int, Option(metavar="N", help="Links to make.")] = 20,
+    trials: Annotated[
+        int, Option(metavar="N", help="Trials for each participant in each protocol.")
+    ] = 25,
+    seed: Annotated[int, Option(help="For the images, orders and sides.")] = 0,
+    similar: Similar = None,
+    split: Split = None,
+    subset: Subset = False,
+    images: Images = None,
+    judge: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Also correlate this model's listener rank with people."),
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw a seeded, balanced study from systems' results."""
+    from tellapart.workflows.study import create_study
+
+    create_study(
+        data,
+        results,
+        out,
+        protocols=protocols,
+        sample=sample,
+        participants=participants,
+        trials=trials,
+        seed=seed,
+        similar=similar,
+        split=split,
+        subset=subset,
+        images=images,
+        judge=judge,
+        overwrite=overwrite,
+    )
+    progress.note(f"Next: tellapart study serve {shlex.quote(str(out))}")
+
+
+@study.command()
+def serve(
+    path: StudyFile,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Only this computer can reach the default.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+) -> None:
+    """Print each participant's link, and serve the study until Ctrl-C."""
+    from tellapart.workflows.study import serve_study
+
+    def announce(links: list[str]) -> None:
+        print(*links, sep="\n", flush=True)
+        progress.note("Give each participant one link. Ctrl-C stops; the links stay valid.")
+
+    serve_study(path, host=host, port=port, on_ready=announce)
+
+
+@study.command()
+def results(
+    path: StudyFile,
+    style: Annotated[
+        Format, Option("--format", help="Tables as text or JSON, or every judgment as CSV.")
+    ] = Format.table,
+) -> None:
+    """Print the paper's tables and tests for the answers so far."""
+    from tellapart.workflows.study import study_results
+
+    print(study_results(path).format(style.value))

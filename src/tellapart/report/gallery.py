@@ -1,0 +1,109 @@
+"""What the gallery holds: the look-alike sets in an impartial order, as many as fit."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2.utils import htmlsafe_json_dumps
+
+from tellapart import progress
+from tellapart.errors import name_some, warn
+from tellapart.report.thumbnails import size_that_fits, thumbnail
+
+MOST_LOOK_ALIKES = 5
+MOST_BYTES = 24_000_000  # leaves a megabyte for the rest of a 25 MB page
+_BYTES_A_SET = 64
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One image. ``captions`` and ``between`` (CIDErBtw) have a value for each system."""
+
+    name: str
+    path: Path | None
+    look_alikes: Sequence[str]
+    captions: Sequence[str | None]
+    between: Sequence[float | None] = ()
+    references: Sequence[str] = ()
+    weights: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Gallery:
+    images: list[dict[str, Any]]
+    sets: list[list[int]]  # positions in ``images``: a target, then its look-alikes
+    total: int  # how many sets there were to show
+
+    @property
+    def pictures(self) -> int:
+        return sum("picture" in image for image in self.images)
+
+
+def build_gallery(
+    entries: Mapping[str, Entry],
+    targets: Sequence[str],
+    *,
+    sample: int | None = None,
+    room: int = MOST_BYTES,
+) -> Gallery:
+    """Take the sets of ``targets`` in shuffled order, until ``sample`` or ``room`` is reached."""
+    sets = [
+        [target, *entries[target].look_alikes[:MOST_LOOK_ALIKES]]
+        for target in sorted(targets, key=_shuffled)[:sample]
+    ]
+    texts = {image: _text_of(entries[image]) for members in sets for image in members}
+    paths = [path for image in texts if (path := entries[image].path)]
+    text_bytes = len(to_script_json(list(texts.values()))) + _BYTES_A_SET * len(sets)
+    size = size_that_fits(paths, room - text_bytes)
+
+    gallery = Gallery([], [], len(targets))
+    position: dict[str, int] = {}
+    unreadable = []
+    with progress.task("Drawing the gallery", len(sets)) as advance:
+        for members in sets:
+            new = {
+                image: _with_picture(texts[image], entries[image].path, size)
+                for image in members
+                if image not in position
+            }
+            room -= len(to_script_json(list(new.values()))) + _BYTES_A_SET
+            if room < 0:
+                break
+            for image, record in new.items():
+                position[image] = len(gallery.images)
+                gallery.images.append(record)
+                if entries[image].path and "picture" not in record:
+                    unreadable.append(entries[image].path)
+            gallery.sets.append([position[image] for image in members])
+            advance(1)
+    if unreadable:
+        warn(f"The report has no picture of what could not be read: {name_some(unreadable)}.")
+    return gallery
+
+
+def to_script_json(content: object) -> str:
+    """ASCII JSON without ``<``, so that no caption can end the script element that holds it."""
+    return htmlsafe_json_dumps(content, json.dumps, separators=(",", ":"), allow_nan=False)
+
+
+def _shuffled(image: str) -> bytes:
+    """An order that depends on the ids alone: no caption or score can move a set to the top."""
+    return hashlib.sha256(image.encode(errors="surrogatepass")).digest()
+
+
+def _text_of(entry: Entry) -> dict[str, Any]:
+    return {
+        "name": entry.name,
+        "captions": list(entry.captions),
+        "between": [None if value is None else round(value, 2) for value in entry.between],
+        "references": list(entry.references),
+        "weights": [round(weight, 2) for weight in entry.weights],
+    }
+
+
+def _with_picture(text: dict[str, Any], path: Path | None, size: int) -> dict[str, Any]:
+    picture = thumbnail(path, size) if path else None
+    return text | {"picture": picture} if picture else text

@@ -1,0 +1,64 @@
+"""The scores as the report's table shows them: a row a metric, a column a system."""
+
+from dataclasses import dataclass
+
+from tellapart.metrics.scores import Scores, SystemScores
+
+SIGNIFICANCE = 0.05
+_HEADLINE = {
+    "cider": "agreement with human captions",
+    "ciderbtw": "overlap with the look-alikes' captions",
+    "r1": "the judge ranks its image first",
+    "lookalike": "the judge picks it from its set",
+    "unique": "different captions",
+}
+_LOWER_IS_BETTER = ("ciderbtw", "repetition", "dangling", "unsupported")
+_NEITHER_IS_BETTER = ("length",)
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: str
+    interval: str = ""
+    change: str = ""
+    verdict: str = ""  # "better" or "worse", only where the paired test says so
+
+
+@dataclass(frozen=True)
+class Row:
+    heading: str
+    meaning: str  # only the headline metrics have one
+    direction: int  # 1 if higher is better, -1 if lower, 0 if neither
+    cells: list[Cell]
+
+
+def score_rows(scores: Scores) -> list[Row]:
+    rows = []
+    for key, heading in scores.headings.items():
+        direction = 0 if key in _NEITHER_IS_BETTER else -1 if key in _LOWER_IS_BETTER else 1
+        cells = [_cell(system, key, direction) for system in scores.systems]
+        rows.append(Row(heading, _HEADLINE.get(key, ""), direction, cells))
+    return rows
+
+
+def _cell(system: SystemScores, key: str, direction: int) -> Cell:
+    if key not in system.scores:
+        return Cell("–")
+    interval = change = verdict = ""
+    if key in system.intervals:
+        interval = "[{}, {}]".format(*map(_number, system.intervals[key]))
+    if key in system.differences:
+        change = _number(system.differences[key], "+")
+    if key in system.difference_intervals:
+        change += " [{}, {}]".format(*map(_number, system.difference_intervals[key]))
+    if key in system.p_values:
+        p = system.p_values[key]
+        change += ", p < 0.001" if p < 0.001 else f", p = {p:.3f}"
+        if direction and p < SIGNIFICANCE:
+            verdict = "better" if direction * system.differences[key] > 0 else "worse"
+    return Cell(_number(system.scores[key]), interval, change, verdict)
+
+
+def _number(value: float, sign: str = "") -> str:
+    text = f"{value:{sign},}" if isinstance(value, int) else f"{value:{sign}z.1f}"
+    return text.replace("-", "−")
