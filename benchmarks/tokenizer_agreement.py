@@ -6,6 +6,7 @@ python benchmarks/tokenizer_agreement.py [CORPUS]... [--data ../shared/data] [--
 import argparse
 import importlib.metadata
 import json
+import os
 import random
 import time
 import zipfile
@@ -82,9 +83,15 @@ def by_java(captions):
     return [line.split() for line in PTBTokenizer().tokenize({0: given})[0]] if given else []
 
 
+def cpu_seconds():
+    """This process's and its finished children's, so that a busy machine matters less."""
+    spent = os.times()
+    return time.process_time() + spent.children_user + spent.children_system
+
+
 def timed(tokenizer, captions):
-    start = time.perf_counter()
-    return tokenizer(captions), time.perf_counter() - start
+    start = cpu_seconds()
+    return tokenizer(captions), cpu_seconds() - start
 
 
 def compare(name, captions, show):
@@ -98,7 +105,7 @@ def compare(name, captions, show):
     ]
     print(
         f"| {name} | {len(captions):,} | {1 - len(differing) / len(captions):.4%} "
-        f"| {len(differing)} | {len(unexplained)} | {our_seconds:.2f} | {java_seconds:.2f} |",
+        f"| {len(differing)} | {len(unexplained)} | {our_seconds:.3f} | {java_seconds:.2f} |",
         flush=True,
     )
     for caption, our_tokens, java_tokens in unexplained[:show]:

@@ -67,7 +67,7 @@ def _stand_in(character: str) -> str:
 
 @cache
 def _listed() -> dict[int, str]:
-    stand_ins = {}
+    stand_ins: dict[int, str] = {}
     for stand_in, ranges in _FAMILIES.items():
         for span in ranges.split():
             first, _, last = span.partition("-")
