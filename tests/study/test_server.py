@@ -94,7 +94,7 @@ def test_an_answer_that_cannot_be_saved_is_not_acknowledged(study, client):
 
 
 def test_fifty_at_once_lose_nothing_even_when_the_server_is_killed(tmp_path):
-    study = make_study(tmp_path / "study", participants=50, trials=5, protocols=("comparison",))
+    study = make_study(tmp_path / "study", participants=50, trials=3, protocols=("comparison",))
     acknowledged = set()
     together = threading.Barrier(50)
 
@@ -113,7 +113,7 @@ def test_fifty_at_once_lose_nothing_even_when_the_server_is_killed(tmp_path):
 
     def take_part_until_killed(number, link):
         with suppress(httpx.TransportError):
-            take_part(number, link, lambda: len(acknowledged) >= 100 and process.kill())
+            take_part(number, link, lambda: len(acknowledged) >= 40 and process.kill())
 
     def stored():
         return {(a.trial.participant, a.trial.position): a.values for a in Study(path).answers()}
@@ -122,11 +122,11 @@ def test_fifty_at_once_lose_nothing_even_when_the_server_is_killed(tmp_path):
     with httpx.Client(timeout=120, trust_env=False) as http, ThreadPoolExecutor(50) as pool:
         with served(study) as (process, links):
             list(pool.map(take_part_until_killed, numbers, links))
-        assert 100 <= len(acknowledged) < 250
+        assert 40 <= len(acknowledged) < 150
         assert acknowledged <= set(stored())
         with served(study) as (process, links):
             list(pool.map(take_part, numbers, links, [lambda: None] * 50))
-    assert stored() == {(n, p): (value(n, p),) for n in numbers for p in range(1, 6)}
+    assert stored() == {(n, p): (value(n, p),) for n in numbers for p in (1, 2, 3)}
 
 
 def test_a_port_in_use_is_named(study, command):

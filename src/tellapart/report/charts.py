@@ -33,12 +33,13 @@ def trade_off(scores: Scores, styles: Styles) -> Chart | None:
         series.append(Series(system.name, styles[system.name], (), [(x, y)], whiskers))
     if not series:
         return None
+    between = scores.headings["ciderbtw"]
     ends = [end for one in series for whisker in one.whiskers for end in whisker]
     return Chart(
         "Accuracy against distinctiveness",
         "Up and to the right is better. Whiskers are each system's own 95% intervals; the "
         "table's paired differences are the sharper test.",
-        Axis.linear("CIDErBtw: more distinctive →", (x for x, _ in ends), reverse=True),
+        Axis.linear(f"{between}: more distinctive →", (x for x, _ in ends), reverse=True),
         Axis.linear("CIDEr: more accurate →", (y for _, y in ends)),
         series,
         is_labelled=True,

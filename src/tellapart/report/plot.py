@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 WIDTH, HEIGHT = 480, 320
-LEFT, RIGHT, TOP, BOTTOM = 56, 466, 14, 272
+LEFT, RIGHT, TOP, BOTTOM = 62, 466, 14, 272
 _LETTER_WIDTH, _LINE_HEIGHT, _LONGEST_LABEL = 7.2, 14, 24
 
 Point = tuple[float, float]
@@ -17,7 +17,7 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 class Axis:
     title: str
     ticks: list[float]  # the first is at the chart's corner
-    is_log: bool = False
+    log_end: float | None = None  # makes the axis logarithmic, from 1 to here
 
     @classmethod
     def linear(cls, title: str, values: Iterable[float], *, reverse: bool = False) -> "Axis":
@@ -32,13 +32,13 @@ class Axis:
 
     @classmethod
     def logarithmic(cls, title: str, highest: float) -> "Axis":
-        decades = math.ceil(math.log10(max(highest, 10)))
-        return cls(title, [10**power for power in range(decades + 1)], is_log=True)
+        end = max(highest * 1.2, 10)
+        return cls(title, [10**power for power in range(int(math.log10(end)) + 1)], end)
 
     def fraction(self, value: float) -> float:
-        scale = math.log if self.is_log else float
-        first, last = scale(self.ticks[0]), scale(self.ticks[-1])
-        return (scale(value) - first) / (last - first)
+        if self.log_end:
+            return math.log(value, self.log_end)
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
 
 
 @dataclass(frozen=True)

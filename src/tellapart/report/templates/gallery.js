@@ -8,7 +8,7 @@ const functionWords = new Set(data.functionWords);
 const markers = [...byId("markers").content.children];
 const isPlainGrid = sets.every((set) => set.length === 1);
 const SETS_A_PAGE = isPlainGrid ? 60 : 12;
-const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}]*)/u;
+const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)?)/u;
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -19,7 +19,7 @@ function element(tag, properties, ...children) {
 // Words ---------------------------------------------------------------------------------------
 
 const wordsOf = (text) => text.toLowerCase().split(WORD).filter((_, index) => index % 2);
-const singular = (word) => word.replace(/(?<=ss|sh|ch|x)es$|(?<=..[^s])s$/, "");
+const singular = (word) => word.replace(/['’]s$|(?<=ss|sh|ch|x)es$|(?<=..[^s])s$/, "");
 
 // What is known to be in an image: people's words, or without them the caption's own.
 function wordsFor(image) {
@@ -30,16 +30,23 @@ function wordsFor(image) {
 function setsApart(word, image, set) {
   const others = set.filter((other) => other !== image);
   const key = singular(word);
-  if (!others.length || functionWords.has(word) || !wordsFor(image).has(key)) return false;
+  if (!others.length || functionWords.has(word.replace(/['’].*/, "")) || !wordsFor(image).has(key)) return false;
   return others.filter((other) => wordsFor(other).has(key)).length <= Math.floor(others.length / 4);
 }
 
 function highlighted(text, image, set) {
   if (text === null) return element("span", { className: "absent" }, "no caption");
   if (!text.trim()) return element("span", { className: "absent" }, "empty caption");
-  const parts = text.split(WORD).map((part, index) =>
-    index % 2 && setsApart(part.toLowerCase(), image, set) ? element("mark", {}, part) : part);
-  return element("span", { className: "words", dir: "auto" }, ...parts);
+  const words = element("span", { className: "words", dir: "auto" });
+  const parts = text.split(WORD); // the words are at the odd places
+  const isMarked = parts.map((part, index) => index % 2 && setsApart(part.toLowerCase(), image, set));
+  parts.forEach((part, index) => {
+    const joinsMarks = isMarked[index - 1] && isMarked[index + 1] && /^[ -]$/.test(part);
+    if (!isMarked[index] && !joinsMarks) words.append(part);
+    else if (words.lastChild?.nodeName === "MARK") words.lastChild.append(part);
+    else words.append(element("mark", {}, part));
+  });
+  return words;
 }
 
 function twins(image, set, system) {
@@ -56,7 +63,7 @@ function picture(image) {
 }
 
 const systemName = (system) => [markers[system].cloneNode(true), " ", systems[system]];
-const fileName = (image) => element("span", { className: "name", title: image.name }, image.name);
+const fileName = (image) => element("span", { className: "name", title: image.name }, element("bdi", {}, image.name));
 
 function captionCell(image, set, system) {
   const between = image.between[system];
@@ -91,7 +98,7 @@ function humanSection(set) {
 function setCard(set) {
   const hasNames = systems.length > 1 || set[0].references.length > 0;
   const heads = set.map((image, index) => element("th", { scope: "col" },
-    element("span", { className: "role" }, index ? `Look-alike ${index}` : "Target"), picture(image), fileName(image)));
+    element("span", { className: "role" }, index ? `Look-alike ${index}` : "Target"), fileName(image), picture(image)));
   const rows = systems.map((_, system) => element("tr", {},
     hasNames && element("th", { scope: "row" }, ...systemName(system)),
     ...set.map((image) => captionCell(image, set, system))));
