@@ -6,7 +6,7 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from tellapart.ngrams.ragged import Ints, offsets_of, owners_of, run_starts, sizes_of
+from tellapart.ngrams.ragged import Ints, distinct, offsets_of, owners_of, run_starts, sizes_of
 
 Sentence = Sequence[str]
 ORDERS = 4
@@ -83,15 +83,16 @@ class NgramIndex:
         words_left = offsets_of(lengths)[1:][rows] - places
         first_cells = rows * ORDERS
 
+        word_limit = int(words.max(initial=0)) + 1
         ids = words
         found = [first_cells << ID_BITS | ids]
         new_levels = []
         for order, level in enumerate(self.levels, start=1):
             fits = words_left[places] > order
             places = places[fits]
-            keys, inverse = np.unique(
-                ids[fits] << ID_BITS | words[places + order], return_inverse=True
-            )
+            pairs, inverse = distinct(ids[fits] * word_limit + words[places + order])
+            prefixes, last_words = np.divmod(pairs, word_limit)
+            keys = prefixes << ID_BITS | last_words
             key_ids = level.find(keys)
             unknown = np.flatnonzero(key_ids < 0)
             key_ids[unknown] = np.arange(next_id, next_id + len(unknown))
@@ -105,7 +106,8 @@ class NgramIndex:
         return _tally(occurrences, lengths, next_id), NgramIndex(new_words, tuple(new_levels))
 
     def _number_words(self, tokens: list[str]) -> tuple[Ints, dict[str, int]]:
-        ids = np.fromiter(map(self.words.get, tokens, repeat(-1)), np.int64, len(tokens))
+        known = map(self.words.get, tokens, repeat(-1))
+        ids = np.fromiter(known, np.int64, len(tokens)) if self.words else np.full(len(tokens), -1)
         unknown = ids < 0
         if not unknown.any():
             return ids, {}

@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tellapart.ngrams.index import NgramCounts
-from tellapart.ngrams.ragged import Ints, batches, gather, offsets_of, owners_of, run_starts
+from tellapart.ngrams.ragged import (
+    Ints,
+    batches,
+    distinct,
+    gather,
+    offsets_of,
+    owners_of,
+    run_starts,
+)
 
 # A batch's lookup table is candidates x their different n-grams; these keep it near cache size.
 _BATCH_COST = 1 << 14
@@ -57,17 +65,17 @@ def _match(
     ngrams = candidates.ngrams[own_entries].astype(np.intp)
     marks = np.arange(1, len(ngrams) + 1, dtype=column_of.dtype)
     column_of[ngrams] = marks
-    distinct = ngrams[column_of[ngrams] == marks]
-    column_of[distinct] = marks[: len(distinct)]
-    width = len(distinct) + 1
+    different = ngrams[column_of[ngrams] == marks]
+    column_of[different] = marks[: len(different)]
+    width = len(different) + 1
     table = np.zeros(len(own_sizes) * width, column_of.dtype)
     table[owners_of(own_sizes) * width + column_of[ngrams]] = marks
 
     # Read each reference once, and drop the n-grams that no candidate has: most of them.
-    rows, row_of_pair = np.unique(reference_rows, return_inverse=True)
+    rows, row_of_pair = distinct(reference_rows)
     entries, sizes = gather(references.offsets, rows)
     columns = column_of.take(references.ngrams.take(entries))
-    column_of[distinct] = 0
+    column_of[different] = 0
     kept = np.flatnonzero(columns != 0)
 
     places, sizes = gather(kept.searchsorted(offsets_of(sizes)), row_of_pair)

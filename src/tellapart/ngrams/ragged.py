@@ -43,6 +43,20 @@ def run_starts(values: Ints) -> NDArray[np.bool_]:
     return starts
 
 
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """``np.unique(values, return_inverse=True)`` for int64 values from 0 up."""
+    bits = len(values).bit_length()
+    if int(values.max(initial=0)) << bits >= 1 << 63:
+        return np.unique(values, return_inverse=True)
+    # Sorting values with their positions in the low bits is much faster than an argsort.
+    packed = np.sort(values << bits | np.arange(len(values)))
+    ascending = packed >> bits
+    is_first = run_starts(ascending)
+    inverse = np.empty(len(values), np.int64)
+    inverse[packed & ((1 << bits) - 1)] = np.cumsum(is_first) - 1
+    return ascending[is_first], inverse
+
+
 def batches(costs: Ints, budget: int) -> Iterator[slice]:
     """Consecutive slices that cost at most the budget plus their first item."""
     spent = np.cumsum(costs) // budget

@@ -29,8 +29,8 @@ class SimilarSets:
     @property
     def digest(self) -> str:
         """A short hash of who is in whose set, whatever the order."""
-        content = sorted((image, sorted(others)) for image, others in self.neighbours.items())
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:10]
+        sets = sorted("\0".join([i, *sorted(others)]) for i, others in self.neighbours.items())
+        return hashlib.sha256("\1".join(sets).encode(errors="surrogatepass")).hexdigest()[:10]
 
     def top(self, k: int) -> "SimilarSets":
         """The first ``k`` images of each set."""
@@ -80,9 +80,9 @@ class SimilarSets:
             raise DataError(f"{source}: no sets found. {_SHAPE}")
         neighbours = {}
         for image, others in content.items():
-            if not isinstance(others, list | tuple) or not others or not all(map(_is_id, others)):
+            if not _is_list_of_ids(others):
                 raise DataError(f"{source}: image {image} has no list of image ids. {_SHAPE}")
-            neighbours[str(image)] = [str(other) for other in others]
+            neighbours[str(image)] = list(map(str, others))
         if len(neighbours) < len(content):
             raise DataError(f"{source}: an image has two sets, under a number and under text.")
         faulty = [i for i, others in neighbours.items() if len({i, *others}) <= len(others)]
@@ -94,8 +94,11 @@ class SimilarSets:
         return cls(neighbours, method)
 
 
-def _is_id(value: object) -> bool:
-    return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
+def _is_list_of_ids(value: object) -> bool:
+    if not isinstance(value, (list, tuple)) or not value:
+        return False
+    kinds = set(map(type, value))
+    return bool not in kinds and all(issubclass(kind, (str, int, np.integer)) for kind in kinds)
 
 
 def _without_repeats(items: list[tuple[str, object]]) -> dict[str, object]:

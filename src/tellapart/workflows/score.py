@@ -1,8 +1,10 @@
 """Score captions against references: what ``tellapart score`` and ``tellapart.score`` do."""
 
+import gc
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -75,20 +77,21 @@ def score(
     _check_options(k, btw_idf, bootstrap, seed)
     words = Tokenizer.of(tokenizer)
     table = _given_table(idf, words)
-    dataset = as_references(references, split)
-    captions = read_systems(candidates, dataset, subset=subset)
-    ids = list(next(iter(captions.values())))
-
-    sets = None
     needs_sets = not keys.isdisjoint({"ciderbtw", "lookalike"})
-    if needs_sets and similar is not None:
-        sets = read_sets(similar, dataset, ids)
-        sets = sets if k is None else sets.top(k)
-    pool = list(dict.fromkeys(chain(ids, *sets.neighbours.values()))) if sets else ids
-    texts = _texts(dataset, pool)
-    sentences = _reference_words(dataset.source, texts, words)
-    corpus = References(sentences[: len(ids)], sentences[len(ids) :], table)
-    systems = [_candidates(name, own, words, corpus, keys) for name, own in captions.items()]
+    with _collector_paused():
+        dataset = as_references(references, split)
+        captions = read_systems(candidates, dataset, subset=subset)
+        ids = list(next(iter(captions.values())))
+
+        sets = None
+        if needs_sets and similar is not None:
+            sets = read_sets(similar, dataset, ids)
+            sets = sets if k is None else sets.top(k)
+        pool = list(dict.fromkeys(chain(ids, *sets.neighbours.values()))) if sets else ids
+        texts = _texts(dataset, pool)
+        sentences = _reference_words(dataset.source, texts, words)
+        corpus = References(sentences[: len(ids)], sentences[len(ids) :], table)
+        systems = [_candidates(name, own, words, corpus, keys) for name, own in captions.items()]
     if needs_sets and sets is None and len(ids) > 1:
         sets = by_cider(ids, sentences, k or min(K, len(ids) - 1))
 
@@ -130,6 +133,18 @@ def idf_table(
     dataset = as_references(references, split)
     sentences = _reference_words(dataset.source, _texts(dataset, dataset.ids), words)
     return replace(IdfTable.from_documents(sentences), tokenizer=words.name)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many small lists and no cycles; looking for cycles would only take time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _keys(metrics: str | Iterable[str] | None, *, has_images: bool) -> set[str]:

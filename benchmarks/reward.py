@@ -1,0 +1,67 @@
+"""Time the CIDEr-D reward beside pycocoevalcap's scorer: python benchmarks/reward.py
+
+A step is 50 new images with 6 candidates each, spliced from the images' own captions so that they
+match as a trained model's samples do. DCR adds the 25 captions of five other images. The peer also
+counts the batch's document frequencies, which its interface cannot skip.
+"""
+
+import argparse
+from itertools import chain
+
+import numpy as np
+from coco_text import coco_captions
+from pycocoevalcap.cider.cider import Cider
+from stopwatch import timed
+
+from tellapart.ngrams import CiderD, IdfTable
+from tellapart.text.tokenizer import tokenize
+
+IMAGES, CANDIDATES, CAPTIONS = 50, 6, 5
+STEPS, PEER_STEPS = 200, 3
+
+
+def make_step(generator, captions, similar):
+    images = generator.choice(len(captions), (IMAGES, 1 + similar), replace=False)
+    candidates = [
+        captions[image][start][:5] + captions[image][end][5:]
+        for image in images[:, 0]
+        for start, end in generator.integers(CAPTIONS, size=(CANDIDATES, 2))
+    ]
+    rows = (images[:, :, None] * CAPTIONS + np.arange(CAPTIONS)).reshape(IMAGES, -1)
+    rows = rows.repeat(CANDIDATES, axis=0)
+    return candidates, np.indices(rows.shape)[0], rows
+
+
+def as_peer_input(step, references):
+    candidates, _, rows = step
+    gts = {i: [" ".join(references[row]) for row in own] for i, own in enumerate(rows)}
+    return gts, {i: [" ".join(candidate)] for i, candidate in enumerate(candidates)}
+
+
+def compare(scorer, steps, references):
+    inputs = [as_peer_input(step, references) for step in steps[:PEER_STEPS]]
+    _, ours = timed(lambda: [scorer.score_pairs(*step) for step in steps])
+    _, theirs = timed(lambda: [Cider().compute_score(*one) for one in inputs])
+    print(f"{IMAGES * CANDIDATES} candidates x {steps[0][2].shape[1]} references, ms a step")
+    for clock, own, peer in zip(("wall", "CPU"), ours, theirs, strict=True):
+        own, peer = 1000 * own / STEPS, 1000 * peer / PEER_STEPS
+        print(f"  {clock}: pycocoevalcap {peer:.0f}, tellapart {own:.2f}, ratio {peer / own:.0f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, help="in the training set; default: all 123,287")
+    captions = [
+        [[*tokenize(text), "<end>"] for text in texts[:CAPTIONS]]
+        for texts in coco_captions(parser.parse_args().images).values()
+    ]
+    references = list(chain.from_iterable(captions))
+    scorer, seconds = timed(lambda: CiderD(references, IdfTable.from_documents(captions)))
+    print(f"Vectorising {len(references):,} references, once: {seconds}")
+    generator = np.random.default_rng(0)
+    for similar in (0, 5):
+        compare(scorer, [make_step(generator, captions, similar) for _ in range(STEPS)], references)
+
+
+if __name__ == "__main__":
+    main()
