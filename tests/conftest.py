@@ -47,3 +47,27 @@ def command(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def hub_model():
+    """Give back the name of a hub model that can be had, or skip."""
+    from tellapart.errors import ModelError
+    from tellapart.vision.hub import Pretrained
+
+    def available(name):
+        try:
+            Pretrained.find(name)
+        except ModelError as error:
+            pytest.skip(f"needs the hub model {name}: {error}")
+        return name
+
+    return available
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    """72 generated pictures with captions: 48 train, 12 val and 12 test."""
+    from tellapart.data.scenes import write_scenes
+
+    return write_scenes(tmp_path_factory.mktemp("scenes"), 72)

@@ -1,0 +1,96 @@
+"""Train, measure and run image captioners whose captions tell similar images apart.
+
+The names in ``__all__`` are the public API. Each loads on first use, so scoring needs no torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tellapart.errors import (
+    ConfigError,
+    DataError,
+    DependencyError,
+    ModelError,
+    OutputError,
+    TellapartError,
+    TellapartWarning,
+)
+from tellapart.version import __version__
+
+if TYPE_CHECKING:
+    from tellapart.metrics.scores import Scores
+    from tellapart.ngrams import IdfTable
+    from tellapart.similar import SimilarSets
+    from tellapart.text.tokenizer import tokenize
+    from tellapart.workflows.caption import caption, caption_beams
+    from tellapart.workflows.demo import demo
+    from tellapart.workflows.features import extract_features
+    from tellapart.workflows.presets import preset_toml, presets
+    from tellapart.workflows.report import make_report
+    from tellapart.workflows.run import run
+    from tellapart.workflows.score import idf_table, score
+    from tellapart.workflows.similar import find_similar
+    from tellapart.workflows.study import create_study, serve_study, study_results
+    from tellapart.workflows.train import train
+
+_HOMES = {
+    "IdfTable": "ngrams",
+    "Scores": "metrics.scores",
+    "SimilarSets": "similar",
+    "caption": "workflows.caption",
+    "caption_beams": "workflows.caption",
+    "create_study": "workflows.study",
+    "demo": "workflows.demo",
+    "extract_features": "workflows.features",
+    "find_similar": "workflows.similar",
+    "idf_table": "workflows.score",
+    "make_report": "workflows.report",
+    "preset_toml": "workflows.presets",
+    "presets": "workflows.presets",
+    "run": "workflows.run",
+    "score": "workflows.score",
+    "serve_study": "workflows.study",
+    "study_results": "workflows.study",
+    "tokenize": "text.tokenizer",
+    "train": "workflows.train",
+}
+
+__all__ = [
+    "ConfigError",
+    "DataError",
+    "DependencyError",
+    "IdfTable",
+    "ModelError",
+    "OutputError",
+    "Scores",
+    "SimilarSets",
+    "TellapartError",
+    "TellapartWarning",
+    "__version__",
+    "caption",
+    "caption_beams",
+    "create_study",
+    "demo",
+    "extract_features",
+    "find_similar",
+    "idf_table",
+    "make_report",
+    "preset_toml",
+    "presets",
+    "run",
+    "score",
+    "serve_study",
+    "study_results",
+    "tokenize",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tellapart' has no attribute {name!r}")
+    return getattr(import_module(f"tellapart.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,6 +7,18 @@ from typing import Annotated
 import typer
 
 from tellapart import progress
+from tellapart.cli import (
+    caption,
+    demo,
+    features,
+    presets,
+    report,
+    run,
+    score,
+    similar,
+    study,
+    train,
+)
 from tellapart.cli.terminal import Terminal
 from tellapart.errors import TellapartError, TellapartWarning
 from tellapart.version import __version__
@@ -17,6 +29,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for verb in (
+    demo.demo,
+    run.run,
+    train.train,
+    presets.presets,
+    features.features,
+    similar.similar,
+    score.score,
+    caption.caption,
+    report.report,
+):
+    app.command()(verb)
+app.add_typer(study.study, name="study")
 
 
 def _print_version(asked: bool) -> None:

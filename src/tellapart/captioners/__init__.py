@@ -1,0 +1,1 @@
+"""Captioning models. All of them implement `base.Captioner`."""

@@ -1,0 +1,96 @@
+"""What the search loop and the objectives need from a captioner.
+
+Captions are laid out as (images, captions an image, words), so an image is encoded once however
+many references, samples or beams it has.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tellapart.text.vocabulary import END, UNKNOWN
+from tellapart.vision.features import ImageBatch
+from tellapart.vision.standardize import Standardize
+
+Memory = tuple[Tensor, ...]  # encoded images; each tensor has one row an image
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The sizes that the data sets."""
+
+    vocabulary: int
+    pooled: int
+    region: int
+
+
+@dataclass(frozen=True)
+class State:
+    memory: Memory
+    history: tuple[Tensor, ...] = ()  # each tensor has one row a caption
+    position: int = 0
+
+    @property
+    def image_rows(self) -> Tensor:
+        return torch.arange(len(self.memory[0]), device=self.memory[0].device)
+
+    def select(self, rows: Tensor) -> "State":
+        """Continue from these captions. Each must stay with its own image."""
+        return replace(self, history=tuple(part.index_select(0, rows) for part in self.history))
+
+
+class Captioner(nn.Module, ABC):
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.sizes = sizes
+        self.standardize_pooled = Standardize(sizes.pooled)
+        self.standardize_regions = Standardize(sizes.region)
+
+    @abstractmethod
+    def encode(self, images: ImageBatch) -> Memory: ...
+
+    @abstractmethod
+    def next_logits(self, state: State, tokens: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
+        """After ``tokens`` (images, captions): logits (images, captions, vocabulary), history."""
+
+    @abstractmethod
+    def forced_logits(self, memory: Memory, inputs: Tensor, mask: Tensor) -> Tensor:
+        """Logits (words, vocabulary) after each of the ``inputs`` that ``mask`` keeps."""
+
+    def fit_feature_scale(self, images: ImageBatch) -> None:
+        self.standardize_pooled.fit(images.pooled)
+        self.standardize_regions.fit(images.regions[images.region_mask])
+
+    def start(self, memory: Memory) -> State:
+        return State(memory)
+
+    def step(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        """Log-probabilities of the next token, and the state after ``tokens``."""
+        logits, history = self.next_logits(state, tokens)
+        _forbid_unusable(logits, torch.tensor(state.position == 0, device=logits.device))
+        return logits.log_softmax(-1), State(state.memory, history, state.position + 1)
+
+    def log_probs(
+        self, memory: Memory, tokens: Tensor, mask: Tensor, *, as_generated: bool = False
+    ) -> Tensor:
+        """Teacher-forced log p of each token, (images, captions, words); 0 outside ``mask``.
+
+        ``as_generated`` gives the distribution that `step` draws from, as a policy gradient needs.
+        """
+        inputs = functional.pad(tokens[..., :-1], (1, 0), value=END)
+        logits = self.forced_logits(memory, inputs, mask)
+        if as_generated:
+            _forbid_unusable(logits, mask.nonzero()[:, -1] == 0)
+        chosen = -functional.cross_entropy(logits, tokens[mask], reduction="none")
+        return chosen.new_zeros(mask.shape).masked_scatter(mask, chosen)
+
+
+def _forbid_unusable(logits: Tensor, is_first_word: Tensor) -> None:
+    """Generation never gives the unknown word, or an empty caption."""
+    # Not recorded for the backward pass: a token of probability 0 gets no gradient anyway.
+    with torch.no_grad():
+        logits[..., UNKNOWN] = -torch.inf
+        logits[..., END].masked_fill_(is_first_word, -torch.inf)

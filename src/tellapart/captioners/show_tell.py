@@ -1,0 +1,36 @@
+"""Show-Tell and FC: the pooled feature is the first input of an LSTM."""
+
+import torch
+from torch import nn
+
+from tellapart.captioners.base import Memory, Sizes
+from tellapart.captioners.recurrent import Hidden, Recurrent, lstm, maxout_lstm
+from tellapart.config.schema import ModelConfig
+from tellapart.vision.features import ImageBatch
+
+
+class ShowTell(Recurrent):
+    cell = staticmethod(lstm)
+    gate_count = 4
+
+    def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
+        super().__init__(config, sizes, self.gate_count)
+        self.project_pooled = nn.Linear(sizes.pooled, config.width)
+        self.hidden_gates = nn.Linear(config.width, self.gate_count * config.width, bias=False)
+
+    def encode(self, images: ImageBatch) -> Memory:
+        """The hidden state and the cell once the image has been read."""
+        image = self.project_pooled(self.dropout(self.standardize_pooled(images.pooled)))
+        return self.cell(self.input_gates(image), torch.zeros_like(image))
+
+    def first_hidden(self, memory: Memory) -> Hidden:
+        return memory
+
+    def advance(self, memory: Memory, hidden: Hidden, word_gates: torch.Tensor) -> Hidden:
+        output, cell = hidden
+        return self.cell(word_gates + self.hidden_gates(output), cell)
+
+
+class FC(ShowTell):
+    cell = staticmethod(maxout_lstm)
+    gate_count = 5

@@ -1,0 +1,25 @@
+"""Arguments that several verbs share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A caption file, or a dataset's folder as downloaded.")
+]
+Images = Annotated[
+    Path | None, Option(metavar="DIR", help="The images' folder, if it is not beside the captions.")
+]
+Preset = Annotated[
+    str | None, Option(metavar="NAME", help="A recipe that `tellapart presets` lists.")
+]
+ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="A recipe in TOML.")]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting. Repeatable.")
+]
+Encoder = Annotated[
+    str, Option(metavar="ID", help="An image encoder: a hub id, a model's folder, or builtin.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]

@@ -1,0 +1,1 @@
+"""Turning a captioner into captions."""

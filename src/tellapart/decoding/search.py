@@ -1,0 +1,88 @@
+"""The one search loop, and its three ways to choose: greedy, sampling and beam."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from tellapart.text.vocabulary import END
+
+
+class Stepper(Protocol):
+    """A captioner, or a wrapper around some. Its state has ``image_rows`` and ``select(rows)``."""
+
+    def start(self, memory: Any) -> Any: ...
+
+    def step(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]: ...
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    tokens: Tensor  # (images, captions, words); END from a caption's end onwards
+    log_probs: Tensor  # (images, captions)
+
+    @property
+    def mask(self) -> Tensor:
+        """True on each word and on the END that closes the caption."""
+        ends = self.tokens == END
+        return ends.cumsum(-1) - ends.long() == 0
+
+
+# From the next token's log-probabilities and the captions' own so far, to the next tokens and
+# the caption that each continues (None: its own).
+Choose = Callable[[Tensor, Tensor], tuple[Tensor, Tensor | None]]
+
+
+def greedy(model: Stepper, memory: Any, max_words: int) -> Hypotheses:
+    return _search(model, memory, 1, max_words, lambda step, _: (step.argmax(-1), None))
+
+
+def sample(model: Stepper, memory: Any, count: int, max_words: int) -> Hypotheses:
+    return _search(model, memory, count, max_words, _draw)
+
+
+def beam(model: Stepper, memory: Any, width: int, max_words: int) -> Hypotheses:
+    """The ``width`` best captions that the beam finds, best first, by total log-probability."""
+
+    def keep_best(step: Tensor, so_far: Tensor) -> tuple[Tensor, Tensor]:
+        # Only a caption's own best few tokens can be among the best few of all.
+        best, tokens = step.topk(min(width, step.shape[-1]))
+        totals = (so_far[..., None] + best).flatten(1)
+        kept = totals.topk(min(width, totals.shape[-1])).indices
+        return tokens.flatten(1).gather(1, kept), kept // best.shape[-1]
+
+    return _search(model, memory, 1, max_words, keep_best)
+
+
+def _draw(step: Tensor, _so_far: Tensor) -> tuple[Tensor, None]:
+    # One random number a caption; torch.multinomial draws one for every word of the vocabulary.
+    cumulative = step.exp().cumsum(-1)
+    total = cumulative[..., -1:]
+    return torch.searchsorted(cumulative, (1 - torch.rand_like(total)) * total)[..., 0], None
+
+
+@torch.no_grad()
+def _search(model: Stepper, memory: Any, count: int, max_words: int, choose: Choose) -> Hypotheses:
+    state = model.start(memory)
+    image = state.image_rows[:, None]
+    tokens = torch.full((len(image), count, 1), END, device=image.device)
+    so_far = torch.zeros(len(image), count, device=image.device)
+    ended = torch.zeros_like(so_far, dtype=torch.bool)
+    for _ in range(max_words):
+        step, state = model.step(state, tokens[..., -1])
+        # A caption that has ended can only go on ending, at no cost.
+        step.masked_fill_(ended[..., None], -torch.inf)[..., END].masked_fill_(ended, 0)
+        chosen, parents = choose(step, so_far)
+        if parents is None:
+            so_far = so_far + step.gather(-1, chosen[..., None])[..., 0]
+        else:
+            state = state.select((image * tokens.shape[1] + parents).flatten())
+            so_far = so_far[image, parents] + step[image, parents, chosen]
+            tokens = tokens[image, parents]
+        tokens = torch.cat([tokens, chosen[..., None]], dim=-1)
+        ended = chosen == END
+        if ended.all():
+            break
+    return Hypotheses(tokens[..., 1:], so_far)

@@ -1,0 +1,1 @@
+"""Listeners say how well a caption fits an image."""

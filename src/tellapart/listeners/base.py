@@ -1,0 +1,67 @@
+"""What similar sets, rewards and recall need from a listener."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import rnn
+
+from tellapart.text.vocabulary import END, Vocabulary
+from tellapart.vision.features import Features, ImageBatch
+from tellapart.vision.standardize import Standardize
+
+MAX_WORDS = 64
+ROWS_PER_PASS = 512
+
+
+class JointSpace(Protocol):
+    """A listener whose score is a cosine, so that each side is embedded once and kept."""
+
+    def embed_images(self, features: Features) -> Tensor:
+        """Unit vectors, (images, width)."""
+
+    def embed_captions(self, captions: Sequence[str]) -> Tensor:
+        """Unit vectors, (captions, width)."""
+
+
+class TrainableListener(nn.Module, ABC):
+    """A GRU over our own words, and a linear map of the image features."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, features: int, word_width: int, width: int, both_ways: bool
+    ) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.standardize = Standardize(features)
+        self.image_map = nn.Linear(features, width)
+        self.embedding = nn.Embedding(len(vocabulary), word_width)
+        self.gru = nn.GRU(word_width, width, batch_first=True, bidirectional=both_ways)
+        nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
+
+    @abstractmethod
+    def fit_feature_scale(self, images: ImageBatch) -> None: ...
+
+    @abstractmethod
+    def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """Scores, (images, sentences)."""
+
+    def read(self, sentences: Sequence[Sequence[str]]) -> tuple[rnn.PackedSequence, Tensor]:
+        """The GRU's output at each word, and its last state."""
+        encoded = [self.vocabulary.encode(sentence, MAX_WORDS) for sentence in sentences]
+        tokens, _ = padded_tokens(encoded, self.embedding.weight.device)
+        lengths = torch.tensor([len(row) for row in encoded])
+        words = rnn.pack_padded_sequence(
+            self.embedding(tokens), lengths, batch_first=True, enforce_sorted=False
+        )
+        outputs, last = self.gru(words)
+        return outputs, last
+
+
+def padded_tokens(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Tokens, (rows, longest), and the mask that is False on padding."""
+    lengths = [len(row) for row in rows]
+    longest = max(lengths)
+    tokens = torch.tensor([[*row, *[END] * (longest - len(row))] for row in rows], device=device)
+    return tokens, (torch.arange(longest) < torch.tensor(lengths)[:, None]).to(device)

@@ -1,0 +1,47 @@
+"""SCAN, text to image: each word attends over the regions (Lee et al. 2018)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils import rnn
+
+from tellapart.config.schema import ListenerConfig
+from tellapart.listeners.base import TrainableListener
+from tellapart.text.vocabulary import Vocabulary
+from tellapart.vision.features import ImageBatch
+
+INVERSE_TEMPERATURE = 9.0
+LEAK = 0.1
+
+
+class Scan(TrainableListener):
+    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, images: ImageBatch) -> None:
+        features = images.regions.shape[-1]
+        super().__init__(vocabulary, features, config.word_width, config.width, both_ways=True)
+
+    def fit_feature_scale(self, images: ImageBatch) -> None:
+        self.standardize.fit(images.regions[images.region_mask])
+
+    def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
+        regions = functional.normalize(self.image_map(self.standardize(images.regions)), dim=-1)
+        both_ways, lengths = rnn.pad_packed_sequence(self.read(sentences)[0], batch_first=True)
+        # Padding stays a zero vector through the sum and the normalisation.
+        words = functional.normalize(both_ways.unflatten(-1, (2, -1)).sum(-2), dim=-1)
+        return attended_cosines(regions, images.region_mask, words).sum(-1) / lengths.to(words)
+
+
+def attended_cosines(regions: Tensor, region_mask: Tensor, words: Tensor) -> Tensor:
+    """Each word's cosine with the regions it attends to, (images, sentences, words).
+
+    ``regions`` (images, regions, width) and ``words`` (sentences, words, width) are unit vectors.
+    """
+    cosines = torch.einsum("ird,swd->iswr", regions, words)
+    relevance = functional.normalize(functional.leaky_relu(cosines, LEAK), dim=2)
+    relevance = relevance.masked_fill(~region_mask[:, None, None], -torch.inf)
+    attention = (INVERSE_TEMPERATURE * relevance).softmax(-1)
+    # The attended vectors are never formed: their norms follow from the regions' Gram matrix.
+    gram = regions @ regions.transpose(1, 2)
+    squared_norms = (torch.einsum("iswr,irq->iswq", attention, gram) * attention).sum(-1)
+    return (attention * cosines).sum(-1) / squared_norms.clamp(min=1e-12).sqrt()

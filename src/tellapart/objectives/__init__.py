@@ -1,0 +1,1 @@
+"""Losses and rewards. The trainer adds them up and knows neither paper."""

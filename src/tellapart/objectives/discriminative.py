@@ -1,0 +1,45 @@
+"""CS-GD's global discriminative reward: a frozen listener should prefer the caption's own image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tellapart.listeners.vsepp import Vsepp
+from tellapart.ngrams.ragged import Floats, Ints
+from tellapart.objectives.rewards import Generated
+
+
+def hardest_image_reward(own: Tensor, hardest: Tensor, margin: float) -> Tensor:
+    """R_H, CS-GD eq. 4, from s(I, c) and s(I_g, c)."""
+    return -(margin + hardest - own).clamp(min=0)
+
+
+def hardest_in_batch_reward(scores: Tensor, same_image: Tensor, margin: float) -> Tensor:
+    """R_B, CS-GD eq. 5. ``scores[i, j]`` is s(the image of caption i, caption j)."""
+    others = scores.masked_fill(same_image, -torch.inf)
+    other_caption = hardest_image_reward(scores.diagonal(), others.amax(1), margin)
+    other_image = hardest_image_reward(scores.diagonal(), others.amax(0), margin)
+    return other_caption + other_image
+
+
+@dataclass(frozen=True)
+class GlobalDiscriminative:
+    listener: Vsepp
+    image_vectors: Tensor  # of every training image
+    hardest_images: Ints  # I_g of every training image
+    r_h: float
+    r_b: float
+    margin: float
+
+    @torch.no_grad()
+    def __call__(self, generated: Generated) -> Floats:
+        """CS-GD eq. 6, with a weight on each part."""
+        captions = self.listener.sentence_vectors(generated.sentences)
+        images = torch.from_numpy(generated.images).to(captions.device)
+        scores = self.image_vectors[images] @ captions.T
+        hardest = (self.image_vectors[self.hardest_images[generated.images]] * captions).sum(-1)
+        reward = self.r_h * hardest_image_reward(scores.diagonal(), hardest, self.margin)
+        reward += self.r_b * hardest_in_batch_reward(scores, images[:, None] == images, self.margin)
+        return np.asarray(reward[:, None].cpu(), np.float64)

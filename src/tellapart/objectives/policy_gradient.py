@@ -1,0 +1,52 @@
+"""Self-critical policy gradient, with a choice of baselines."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tellapart.captioners.base import Captioner, Memory
+from tellapart.decoding.search import Hypotheses, greedy, sample
+from tellapart.ngrams.ragged import Floats
+from tellapart.objectives.base import Batch, Corpus
+from tellapart.objectives.rewards import Generated, Reward
+
+
+@dataclass(frozen=True)
+class PolicyGradient:
+    corpus: Corpus
+    reward: Reward
+    samples_per_image: int
+    baseline: Literal["greedy", "others", "second"]
+
+    def __call__(self, model: Captioner, batch: Batch) -> Tensor:
+        """A loss whose gradient estimates that of DCR eq. 12, minus the expected reward."""
+        # With dropout, the pass that scores the samples would not be the policy that drew them.
+        memory = model.eval().encode(batch.images)
+        samples = sample(model, memory, self.samples_per_image, self.corpus.max_words)
+        rewards = self._rewards(samples, batch)
+        advantages = rewards - self._baseline(model, memory, batch, rewards)
+        log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
+        weights = torch.as_tensor(advantages[..., : log_probs.shape[-1]], dtype=log_probs.dtype)
+        # A constant divisor: the samples' own token count would bias the estimate.
+        tokens = samples.log_probs.numel() * self.corpus.mean_tokens
+        return -(weights.to(log_probs.device) * log_probs).sum() / tokens
+
+    def _baseline(self, model: Captioner, memory: Memory, batch: Batch, rewards: Floats) -> Floats:
+        count, max_words = self.samples_per_image, self.corpus.max_words
+        if self.baseline == "others":
+            others: Floats = (rewards.sum(axis=1, keepdims=True) - rewards) / (count - 1)
+            return others
+        if self.baseline == "second":
+            return self._rewards(sample(model, memory, count, max_words), batch)
+        return self._rewards(greedy(model, memory, max_words), batch)
+
+    def _rewards(self, captions: Hypotheses, batch: Batch) -> Floats:
+        """(images, captions, 1 or max_words)."""
+        images, count, _ = captions.tokens.shape
+        rows = captions.tokens.flatten(0, 1).tolist()
+        sentences = [self.corpus.vocabulary.decode(row) for row in rows]
+        generated = Generated(np.repeat(batch.rows, count), sentences, self.corpus.max_words)
+        return self.reward(generated).reshape(images, count, -1)

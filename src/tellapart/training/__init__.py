@@ -1,0 +1,1 @@
+"""The trainers of captioners and listeners, and their checkpoints."""

@@ -1,0 +1,24 @@
+"""Every random choice follows from the seed and its place in the run.
+
+A resumed run therefore repeats an unbroken one, with no generator state in a checkpoint.
+"""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+
+def generator(seed: int, purpose: str, count: int = 0) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), count])
+
+
+@contextmanager
+def seeded(seed: int, purpose: str, count: int = 0) -> Iterator[np.random.Generator]:
+    """Seed torch for the block, then give the caller's CPU generator back as it was."""
+    random = generator(seed, purpose, count)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(random.integers(2**63)))
+        yield random

@@ -1,0 +1,37 @@
+"""The built-in encoder: histograms of colour and edge direction. It has no weights to fetch."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+SIDE = 96
+COLOUR_LEVELS = 4
+DIRECTIONS = 8
+
+
+def histogram_features(images: Sequence[Image.Image], grid: int) -> tuple[Tensor, Tensor]:
+    """Pooled (images, width) and regions (images, grid * grid, width + grid * grid)."""
+    resized = [np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX)) for image in images]
+    pixels = torch.from_numpy(np.stack(resized)).float() / 256
+    votes = torch.cat([_colour_votes(pixels), _edge_votes(pixels)], dim=-1).permute(0, 3, 1, 2)
+    # The square root lets a small object count beside a large background.
+    cells = functional.adaptive_avg_pool2d(votes, grid).flatten(2).transpose(1, 2).sqrt()
+    places = torch.eye(grid * grid).expand(len(images), -1, -1)
+    return votes.mean((2, 3)).sqrt(), torch.cat([cells, places], dim=-1)
+
+
+def _colour_votes(pixels: Tensor) -> Tensor:
+    red, green, blue = (pixels * COLOUR_LEVELS).long().unbind(-1)
+    colour = (red * COLOUR_LEVELS + green) * COLOUR_LEVELS + blue
+    return functional.one_hot(colour, COLOUR_LEVELS**3).float()
+
+
+def _edge_votes(pixels: Tensor) -> Tensor:
+    down, across = torch.gradient(pixels.mean(-1), dim=(1, 2))
+    direction = (torch.atan2(down, across) / math.pi * DIRECTIONS).round().long() % DIRECTIONS
+    return functional.one_hot(direction, DIRECTIONS) * torch.hypot(down, across)[..., None]

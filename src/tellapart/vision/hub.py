@@ -1,0 +1,99 @@
+"""Pretrained models from the Hugging Face hub or from a folder, pinned to one revision."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tellapart.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """``revision`` is the hub's commit, or a hash of a folder's files."""
+
+    name: str
+    revision: str
+
+    @classmethod
+    def find(cls, name: str) -> "Pretrained":
+        """Pin ``name`` to the copy already downloaded, or else to the hub's newest."""
+        if Path(name).is_dir():
+            return cls(str(Path(name).resolve()), _folder_hash(Path(name)))
+        return cls(name, _hub_file(name, "config.json", None).parent.name)
+
+    def read_json(self, file_name: str) -> dict[str, Any]:
+        folder = Path(self.name)
+        with _loading(self.name):
+            local = folder.is_dir()
+            path = folder / file_name if local else _hub_file(self.name, file_name, self.revision)
+            return dict(json.loads(path.read_text(encoding="utf-8")))
+
+    def load(self, auto_class: str, **options: Any) -> Any:
+        """Call ``from_pretrained`` of the transformers class of this name."""
+        import transformers
+
+        folder = Path(self.name)
+        if folder.is_dir() and _folder_hash(folder) != self.revision:
+            raise ModelError(
+                f"The files of the encoder in {folder} have changed since this model was "
+                "trained on it. Put the old files back, or train again."
+            )
+        revision = None if folder.is_dir() else self.revision
+        with _loading(self.name), _transformers_silenced():
+            loader = getattr(transformers, auto_class)
+            return loader.from_pretrained(self.name, revision=revision, **options)
+
+    def load_model(self) -> Any:
+        return self.load("AutoModel", use_safetensors=True, dtype="float32").eval()
+
+
+def _hub_file(name: str, file_name: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with _loading(name):
+        cached = try_to_load_from_cache(name, file_name, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        with _transformers_silenced():
+            return Path(hf_hub_download(name, file_name, revision=revision))
+
+
+def _folder_hash(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("*.json"), *folder.glob("*.safetensors")]):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except Exception as error:  # the hub client, transformers and safetensors share no base class
+        cause = str(error).strip().split("\n")[0]
+        raise ModelError(
+            f"Cannot load the model {name}: {cause}\nCheck the name and the connection to "
+            "huggingface.co, or give a folder that holds the model as safetensors."
+        ) from error
+
+
+@contextmanager
+def _transformers_silenced() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,65 @@
+"""The folder of a `run` or `train`: one job at a time, and resumed only by the same job."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tellapart.config.recipe import Recipe, flattened
+from tellapart.config.schema import Config
+from tellapart.errors import OutputError, name_some
+from tellapart.storage import read_versioned_json, write_json
+from tellapart.training.materials import Materials
+
+FORMAT, VERSION = "tellapart-run", 1
+WORK, MANIFEST, LOCK = "work", "run.json", "tellapart.lock"
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[Path]:
+    """Lock ``out``, which must be new, empty or ours, and yield its folder of unfinished work."""
+    work = out / WORK
+    try:
+        is_ours = (work / MANIFEST).exists() or (work / LOCK).exists()
+        if not is_ours and out.exists() and any(out.glob("[!.]*")):
+            raise OutputError(f"{out} holds other files. Give a new or empty folder with --out.")
+        work.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(work / LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise OutputError(
+            f"Another tellapart is working in {out}. Wait for it, or use another folder."
+        ) from error
+    except OSError as error:
+        raise OutputError(f"Cannot write in {out}: {error.strerror}.") from error
+    with lock:
+        yield work
+
+
+def started_or_resumed(work: Path, recipe: Recipe, materials: Materials) -> Materials:
+    """Record what the folder is for, or check that it is for this job."""
+    path, out = work / MANIFEST, work.parent
+    request = json.loads(json.dumps({"extends": recipe.preset_name} | recipe.own))
+    if not path.exists():
+        facts = {"data": materials.fingerprint, "request": request}
+        config = materials.config.model_dump()
+        write_json(path, {"format": FORMAT, "version": VERSION, **facts, "config": config})
+        return materials
+    stored = read_versioned_json(path, FORMAT, VERSION)
+    config = Config.model_validate(stored["config"])
+    # The same request may meet a newer preset; the work that was begun goes on as it was.
+    if stored["request"] != request and config != materials.config:
+        old, new = flattened(config.model_dump()), flattened(materials.config.model_dump())
+        changes = [f"{k} was {old.get(k)!r}" for k in old | new if old.get(k) != new.get(k)]
+        raise OutputError(
+            f"{out} holds a job with other settings: {name_some(changes)}. "
+            "Use the same settings to go on with it, or another --out."
+        )
+    if stored["data"] != materials.fingerprint:
+        raise OutputError(
+            f"{out} holds a job on other data: a caption, an image, a split or the encoder has "
+            "changed since. Use another --out; the features of unchanged images stay cached."
+        )
+    return replace(materials, config=config)

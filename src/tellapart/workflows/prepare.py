@@ -1,0 +1,62 @@
+"""From a dataset as it was downloaded to the materials of a training run."""
+
+from dataclasses import replace
+
+import torch
+
+from tellapart.config.recipe import Recipe
+from tellapart.config.schema import Config
+from tellapart.data import Dataset, ensure_splits, read_dataset
+from tellapart.errors import DataError, name_some, warn
+from tellapart.storage import StrPath
+from tellapart.text.tokenizer import tokenize, tokenize_all
+from tellapart.training.materials import Materials
+from tellapart.workflows.features import with_features, with_images
+
+FEWEST_TRAINING_IMAGES = 20
+
+
+def read_captioned(data: StrPath, images: StrPath | None, config: Config) -> Dataset:
+    """The images of ``data`` that have a file and a caption with words in it."""
+    dataset = with_images(read_dataset(data), images, config.features)
+    examples = [
+        replace(example, captions=tuple(filter(tokenize, example.captions)))
+        for example in dataset.examples
+    ]
+    if not any(example.captions for example in examples):
+        raise DataError(f"{dataset.source} lists images but no captions to train on.")
+    if wordless := [example.id for example in examples if not example.captions]:
+        warn(f"{dataset.source}: images without a caption are skipped: {name_some(wordless)}.")
+    return replace(dataset, examples=tuple(example for example in examples if example.captions))
+
+
+def prepare(dataset: Dataset, recipe: Recipe, device: torch.device) -> Materials:
+    """Split the dataset, encode its images, and fit the recipe to its size."""
+    config = recipe.config()
+    dataset = ensure_splits(dataset, config.seed)
+    _check_size(dataset, config)  # before the long wait for features, and again after it
+    dataset, features = with_features(dataset, config.features, device)
+    _check_size(dataset, config)
+    train = dataset.split("train").examples
+    lengths = [len(words) for example in train for words in tokenize_all(example.captions)]
+    materials = Materials(dataset, features, recipe.fitted_to(len(train), lengths))
+    if not materials.corpus.vocabulary.words:
+        raise DataError(
+            f"No word occurs {materials.config.text.min_count} times in the training captions of "
+            f"{dataset.source}. Lower text.min_count."
+        )
+    return materials
+
+
+def _check_size(dataset: Dataset, config: Config) -> None:
+    held_out = config.evaluation.similar.k + 1
+    train = max(FEWEST_TRAINING_IMAGES, config.similar.k + 1)
+    needed = {"train": train, "val": held_out, "test": held_out}
+    sizes = {split: sum(e.split == split for e in dataset.examples) for split in needed}
+    if any(sizes[split] < needed[split] for split in needed):
+        raise DataError(
+            f"{dataset.source} is too small to train on: its usable images divide into "
+            f"{sizes['train']} train, {sizes['val']} val and {sizes['test']} test, and at least "
+            f"{train}, {held_out} and {held_out} are needed. Add images; a few hundred is a "
+            "sensible start."
+        )

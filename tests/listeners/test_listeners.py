@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cosine_similarity, leaky_relu, normalize
+
+import tellapart
+from tellapart import ModelError
+from tellapart.config import SIGLIP
+from tellapart.config.schema import ListenerConfig
+from tellapart.data import Dataset, Example, locate_images, read_dataset
+from tellapart.data.images import load_image
+from tellapart.listeners.scan import Scan, attended_cosines
+from tellapart.listeners.vsepp import Vsepp
+from tellapart.text.vocabulary import Vocabulary
+from tellapart.workflows.judge import open_judge
+from tests import toys
+
+
+def test_scan_attention_agrees_with_a_plain_transcription():
+    torch.manual_seed(0)
+    regions, words = (
+        normalize(torch.randn(2, 4, 8), dim=-1),
+        normalize(torch.randn(3, 5, 8), dim=-1),
+    )
+    mask = torch.tensor([[True] * 4, [True, True, False, False]])
+    cosines = attended_cosines(regions, mask, words)
+    for image, sentence in np.ndindex(2, 3):
+        own = regions[image][mask[image]]
+        relevance = leaky_relu(own @ words[sentence].T, 0.1)
+        relevance /= relevance.norm(dim=1, keepdim=True)
+        attended = (9 * relevance).softmax(0).T @ own
+        expected = cosine_similarity(attended, words[sentence])
+        torch.testing.assert_close(cosines[image, sentence], expected)
+
+
+@pytest.mark.parametrize("kind", [Vsepp, Scan])
+def test_a_score_does_not_depend_on_padding(kind):
+    images, sentences = toys.images(3), [["a"], ["b", "a", "new", "a"], []]
+    listener = kind(ListenerConfig(word_width=4, width=8), Vocabulary(["a", "b"]), images)
+    together = listener(images, sentences)
+    for image, sentence in np.ndindex(3, 3):
+        alone = listener(toys.one_image(images, image), [sentences[sentence]])
+        torch.testing.assert_close(together[image, sentence], alone[0, 0])
+
+
+def test_siglip_as_judge_gives_the_models_own_cosines(hub_model, scenes):
+    from transformers import AutoModel, AutoProcessor
+
+    paths = sorted(scenes.glob("*.png"))[:2]
+    dataset = Dataset(tuple(Example(path.name, (), path=path) for path in paths), "two scenes")
+    captions = ["A striped red vase.", "a dog runs on the beach", "a bowl " * 50]
+    judge = open_judge(hub_model(SIGLIP), dataset)
+    inputs = AutoProcessor.from_pretrained(SIGLIP)(
+        text=captions,
+        images=[load_image(path) for path in paths],
+        padding="max_length",
+        truncation=True,
+        return_tensors="pt",
+    )
+    with torch.no_grad():
+        theirs = AutoModel.from_pretrained(SIGLIP)(**inputs)
+    expected = (theirs.text_embeds @ theirs.image_embeds.T).numpy()
+    assert judge.scores(captions) == pytest.approx(expected, abs=2e-4)
+    assert not judge.is_clip
+
+
+def test_sets_by_a_clip_like_model(hub_model, scenes, tmp_path):
+    table = tmp_path / "captions.csv"
+    rows = ["a red mug", "a blue vase", "a green bottle"]
+    table.write_text(
+        "image,caption\n" + "\n".join(f"scene-000{n}.png,{c}" for n, c in enumerate(rows))
+    )
+    sets = tellapart.find_similar(table, by="clip", k=1, encoder=hub_model(SIGLIP), images=scenes)
+    scores = open_judge(SIGLIP, locate_images(read_dataset(table), scenes)).scores(rows).T
+    np.fill_diagonal(scores, -1)
+    assert list(sets.neighbours.values()) == [[f"scene-000{n}.png"] for n in scores.argmax(1)]
+
+
+def test_a_model_without_a_text_tower_cannot_judge(hub_model):
+    with pytest.raises(ModelError, match="cannot match captions"):
+        open_judge(hub_model("facebook/dinov2-small"), Dataset((), "nothing"))

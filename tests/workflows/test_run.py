@@ -1,0 +1,228 @@
+import json
+import shutil
+
+import pytest
+from filelock import FileLock
+from PIL import Image
+
+import tellapart
+from tellapart import ConfigError, DataError, ModelError, OutputError, TellapartWarning
+from tellapart.training import trainer
+from tests.recipes import as_flags, quick
+
+# Models this small babble, which scoring rightly warns of.
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+
+SETTINGS = quick(epochs=2)
+
+
+@pytest.fixture(scope="module")
+def finished(scenes, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    tellapart.run(scenes, out, settings=SETTINGS)
+    return out
+
+
+def results_of(out):
+    files = [*out.glob("models/*/*"), *out.glob("captions/*"), out / "scores.json"]
+    return {path.relative_to(out): path.read_bytes() for path in files}
+
+
+def forbid_training(monkeypatch):
+    monkeypatch.setattr(trainer.Stage, "_step", lambda *_: pytest.fail("trained again"))
+
+
+def test_the_saved_scores_are_those_of_the_saved_captions(finished, scenes):
+    saved = {s["name"]: s for s in json.loads((finished / "scores.json").read_text())["systems"]}
+    assert list(saved) == ["baseline", "distinctive", "baseline-before-rl", "human"]
+    assert list(saved["human"]["scores"]) == ["r1", "r5", "r10"]
+    for name in "baseline", "distinctive":
+        captions, similar = finished / "captions" / f"{name}.json", finished / "similar.json"
+        again = tellapart.score(scenes, captions, split="test", similar=similar)
+        assert saved[name]["images"] == 12
+        for key in "bleu4", "rouge_l", "cider", "ciderbtw", "unique":
+            assert saved[name]["scores"][key] == pytest.approx(again[key])
+    assert "distinctive" in (finished / "report.html").read_text()
+
+
+def test_the_two_models_differ_only_by_the_method(finished):
+    models = [finished / "models" / name for name in ("baseline", "distinctive")]
+    baseline, distinctive = (json.loads((m / "model.json").read_text())["config"] for m in models)
+    assert [key for key in baseline if baseline[key] != distinctive[key]] == ["dcr"]
+    assert len({(model / "model.safetensors").read_bytes() for model in models}) == 2
+
+
+def test_a_saved_model_gives_the_runs_captions(finished, scenes):
+    for model, name in (finished, "distinctive"), (finished / "models" / "baseline", "baseline"):
+        saved = json.loads((finished / "captions" / f"{name}.json").read_text())
+        captions = tellapart.caption(scenes, model, split="test")
+        assert captions == {row["image_id"]: row["caption"] for row in saved}
+
+
+def test_a_finished_run_prints_its_table_without_training(finished, scenes, command, monkeypatch):
+    forbid_training(monkeypatch)
+    outcome = command("run", scenes, "--out", finished, *as_flags(SETTINGS))
+    assert outcome.code == 0
+    assert outcome.out.startswith("System")
+    assert "CIDErBtw" in outcome.out
+    assert "report.html" in outcome.err
+
+
+def test_a_run_stopped_again_and_again_ends_bit_for_bit_the_same(
+    finished, scenes, tmp_path, monkeypatch
+):
+    real_step, calls = trainer.Stage._step, []
+
+    def stopping(self, objectives):
+        calls.append(None)
+        if len(calls) % 5 == 0:
+            raise KeyboardInterrupt
+        return real_step(self, objectives)
+
+    monkeypatch.setattr(trainer.Stage, "_step", stopping)
+    monkeypatch.setattr(trainer, "SECONDS_BETWEEN_CHECKPOINTS", -1)
+    for _ in range(5):
+        with pytest.raises(KeyboardInterrupt):
+            tellapart.run(scenes, tmp_path, settings=SETTINGS)
+    tellapart.run(scenes, tmp_path, settings=SETTINGS)
+    assert len(calls) == 2 * 2 * 2 * 3 + 5  # no step was taken twice
+    assert results_of(tmp_path) == results_of(finished)
+
+
+def test_a_truncated_checkpoint_is_named_and_made_again(finished, scenes, tmp_path):
+    out = shutil.copytree(finished, tmp_path / "run")
+    damaged = next(out.glob("work/xe-*"))
+    damaged.write_bytes(damaged.read_bytes()[:-100])
+    with pytest.warns(TellapartWarning, match=f"{damaged.name} is damaged"):
+        tellapart.run(scenes, out, settings=SETTINGS)
+    assert results_of(out) == results_of(finished)
+
+
+def test_other_settings_are_refused_by_name(finished, scenes):
+    with pytest.raises(OutputError, match=r"model\.dropout was 0\.\d"):
+        tellapart.run(scenes, finished, settings=SETTINGS | {"model.dropout": 0.35})
+
+
+def test_a_changed_image_is_refused(finished, scenes, tmp_path):
+    data = shutil.copytree(scenes, tmp_path / "data")
+    Image.new("RGB", (40, 40), "red").save(data / "scene-0003.png")
+    with pytest.raises(OutputError, match="other data"):
+        tellapart.run(data, finished, settings=SETTINGS)
+
+
+def test_two_jobs_cannot_share_a_folder(finished, scenes):
+    with (
+        FileLock(finished / "work" / "tellapart.lock"),
+        pytest.raises(OutputError, match="Another"),
+    ):
+        tellapart.run(scenes, finished, settings=SETTINGS)
+
+
+def test_a_folder_of_other_files_is_left_alone(scenes, tmp_path, command):
+    (tmp_path / "report.html").write_text("mine")
+    outcome = command("run", scenes, "--out", tmp_path, *as_flags(SETTINGS))
+    assert (outcome.code, outcome.out) == (2, "")
+    assert "holds other files" in outcome.err
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
+
+
+def table_of(scenes, folder, count):
+    """A table of file name and caption, with no splits."""
+    rows = [json.loads(line) for line in (scenes / "metadata.jsonl").read_text().splitlines()]
+    folder.mkdir()
+    lines = ["image,caption"]
+    for row in rows[:count]:
+        shutil.copy(scenes / row["file_name"], folder)
+        lines += [f"{row['file_name']},{caption}" for caption in row["captions"]]
+    (folder / "captions.csv").write_text("\n".join(lines))
+    return folder
+
+
+def test_missing_and_unreadable_images_are_named_and_skipped(scenes, tmp_path):
+    data = table_of(scenes, tmp_path / "data", 72)
+    (data / "scene-0001.png").unlink()
+    (data / "scene-0002.png").write_bytes(b"not a picture")
+    with pytest.warns(TellapartWarning) as caught:
+        model = tellapart.train(data, tmp_path / "model", settings=quick())
+    messages = " ".join(str(warning.message) for warning in caught)
+    assert "scene-0001.png" in messages
+    assert "scene-0002.png" in messages
+    assert len(tellapart.caption(data, model)) == 70
+
+
+def test_a_dataset_too_small_says_what_it_needs(scenes, tmp_path):
+    with pytest.raises(DataError, match="24 train, 3 val and 3 test, and at least 20, 6 and 6"):
+        tellapart.run(table_of(scenes, tmp_path / "data", 30), tmp_path / "run", settings=SETTINGS)
+
+
+def test_a_diverging_loss_names_the_setting(scenes, tmp_path):
+    with pytest.raises(ModelError, match=r"stages\.xe\.learning_rate"):
+        tellapart.train(scenes, tmp_path, settings=SETTINGS | {"stages.xe.learning_rate": 1e30})
+
+
+def test_caption_prints_and_writes_and_keeps_an_existing_file(finished, scenes, tmp_path, command):
+    picture, out = scenes / "scene-0000.png", tmp_path / "captions.json"
+    printed = command("caption", picture, "--model", finished).out
+    name, text = printed.rstrip("\n").split("\t")
+    assert command("caption", picture, "--model", finished, "--out", out).code == 0
+    assert json.loads(out.read_text()) == [{"image_id": "scene-0000.png", "caption": text}]
+    assert name == "scene-0000.png"
+    refused = command("caption", scenes, "--model", finished, "--out", out)
+    assert (refused.code, len(json.loads(out.read_text()))) == (2, 1)
+
+
+def test_caption_writes_a_gallery_on_request(finished, scenes, tmp_path):
+    captions = tellapart.caption(scenes, finished, split="val", report=tmp_path / "gallery.html")
+    page = (tmp_path / "gallery.html").read_text()
+    assert all(name in page for name in captions)
+
+
+def test_the_whole_beam_holds_different_captions_best_first(finished, scenes):
+    picture = scenes / "scene-0000.png"
+    (captions,) = tellapart.caption_beams(picture, finished, beam=4).values()
+    assert len(set(captions)) == 4
+    assert captions[:1] == list(tellapart.caption(picture, finished, beam=4).values())
+
+
+def test_a_split_without_references_keeps_its_integer_ids(finished, scenes, tmp_path, command):
+    listed = [{"id": 900 + n, "file_name": f"scene-000{n}.png"} for n in range(3)]
+    info, out = tmp_path / "image_info_test.json", tmp_path / "results.json"
+    info.write_text(json.dumps({"images": listed}))
+    models = [f"--model={finished / 'models' / name}" for name in ("baseline", "distinctive")]
+    assert command("caption", info, scenes, *models, "--out", out).code == 0
+    assert [row["image_id"] for row in json.loads(out.read_text())] == [900, 901, 902]
+
+
+def test_an_ensemble_needs_one_vocabulary(finished, scenes, tmp_path):
+    other = tellapart.train(scenes, tmp_path, settings=quick() | {"text.min_count": 30})
+    with pytest.raises(ModelError, match="share a vocabulary"):
+        tellapart.caption(scenes, [finished, other])
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("model.safetensors", lambda content: content[:-9], "damaged"),
+        ("model.json", lambda content: content[:-9], "damaged"),
+        ("model.json", lambda c: c.replace(b'"version": 1', b'"version": 9'), "Upgrade"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_a_clear_error(
+    finished, scenes, tmp_path, file, damage, message
+):
+    model = shutil.copytree(finished / "models" / "baseline", tmp_path / "model")
+    (model / file).write_bytes(damage((model / file).read_bytes()))
+    with pytest.raises(tellapart.TellapartError, match=message):
+        tellapart.caption(scenes, model)
+
+
+def test_an_unknown_device_is_a_clear_error(finished, scenes):
+    with pytest.raises(ConfigError, match="not available"):
+        tellapart.caption(scenes, finished, device="abacus")
+
+
+def test_a_captioner_can_judge_by_its_likelihood(finished, scenes):
+    captions = finished / "captions" / "distinctive.json"
+    scores = tellapart.score(scenes, captions, split="test", judge=str(finished), metrics="r1,r10")
+    assert "likelihood" in scores.signature
+    assert scores["r1"] < scores["r10"]

@@ -1,0 +1,149 @@
+import base64
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import tellapart
+from tellapart import ConfigError, DataError, TellapartWarning
+from tellapart.captioners.folder import TrainedModel
+from tellapart.config.recipe import Recipe
+from tellapart.decoding.likelihood import log_likelihoods
+from tellapart.objectives.base import Batch
+from tellapart.training.checkpoint import Checkpoint
+from tellapart.training.losses import Losses
+from tellapart.workflows.train import opened_job
+from tests import toys
+from tests.recipes import quick
+
+pytestmark = pytest.mark.filterwarnings("ignore:csgd.r_cs does next to nothing")
+
+
+def weights_of(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("preset", tellapart.presets())
+def test_every_preset_trains(preset, scenes, tmp_path):
+    stages = Recipe.load(preset).config().stages
+    settings = quick(images_per_step=48, stages=stages) | {"decoding.beam": 1}
+    tellapart.train(scenes, tmp_path, preset=preset, settings=settings)
+    ends = [Checkpoint.load(path) for path in tmp_path.glob("work/*.safetensors")]
+    assert sorted(row["stage"] for end in ends for row in end.curve) == sorted(stages)
+    assert len({end.best_weights["embedding.weight"].sum().item() for end in ends}) == len(stages)
+    assert all(w.isfinite().all() for w in load_file(tmp_path / "model.safetensors").values())
+
+
+@pytest.fixture(scope="module")
+def plain(scenes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    return tellapart.train(scenes, folder, preset="fc-scst", settings=quick())
+
+
+def test_zero_coefficients_train_the_baseline_exactly(plain, scenes, tmp_path):
+    off = {"lambda_w": 1, "alpha_w": 0, "long_tail": 0, "alpha_ns": 0, "alpha_r": 0}
+    off |= {"negative_form": "unlikelihood", "long_tail_start": 0.1}
+    tellapart.train(scenes, tmp_path, preset="fc-scst-dcr", settings=quick() | {"dcr": off})
+    assert weights_of(tmp_path) == weights_of(plain)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"dcr.alpha_w": 0.5},
+        {"dcr.alpha_w": 0.5, "dcr.weigh_against": "own"},
+        {"dcr.long_tail": 1},
+        {"dcr.alpha_ns": 0.1},
+        {"dcr.alpha_ns": 0.1, "dcr.negative_form": "unlikelihood"},
+        {"dcr.alpha_r": 0.5},
+        {"csgd.r_cs": 1, "csgd.phrase_threshold": 0.5, "csgd.word_threshold": 0.1},
+        {"csgd.r_h": 1},
+        {"csgd.r_b": 1},
+        {"stages.rl.alpha_l": 0.3},
+    ],
+    ids=str,
+)
+def test_each_coefficient_reaches_the_model(setting, plain, scenes, tmp_path):
+    tellapart.train(scenes, tmp_path, preset="fc-scst", settings=quick() | setting)
+    assert weights_of(tmp_path) != weights_of(plain)
+
+
+def test_alpha_l_weighs_plain_cross_entropy_against_rl(scenes, tmp_path):
+    recipe = Recipe.load("fc-scst", overrides=quick() | {"stages.rl.alpha_l": 0.25})
+    with opened_job(scenes, tmp_path, recipe, None, "cpu") as job:
+        config, corpus = job.materials.config, job.materials.corpus
+        losses = Losses(config, job.materials, lambda: pytest.fail("a baseline needs no sets"))
+        (xe_share, cross_entropy), (rl_share, _) = losses.of_stage(config.stages["rl"])
+    assert (xe_share, rl_share) == (0.25, 0.75)
+    model, image = toys.captioner(vocabulary=len(corpus.vocabulary)), toys.images(1)
+    words = [toys.word_log_probs(model, image, corpus.tokens(c)) for c in corpus.captions_of(7)]
+    loss = cross_entropy(model, Batch(np.array([7]), image, np.random.default_rng(0)))
+    torch.testing.assert_close(loss, -torch.cat(words).mean())
+
+
+def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path):
+    settings = quick(epochs=6, stages=["xe"]) | {"stages.xe.learning_rate": 0.3}
+    tellapart.train(scenes, tmp_path, preset="fc", settings=settings)
+    ciders = [row["cider"] for row in Checkpoint.load(next(tmp_path.glob("work/xe-*"))).curve]
+    assert max(ciders) > ciders[-1], "this rate should be too high to improve steadily"
+    captions = tellapart.caption(scenes, tmp_path, split="val")
+    assert tellapart.score(scenes, captions, split="val")["cider"] == pytest.approx(max(ciders))
+
+
+def test_log_likelihoods_pair_every_caption_with_every_image(plain, scenes, tmp_path):
+    model = TrainedModel.load(plain, torch.device("cpu"))
+    with opened_job(scenes, tmp_path, Recipe.load(overrides=quick()), None, "cpu") as job:
+        features, captions = job.materials.features_of("train"), job.materials.corpus.sentences[:40]
+    matrix = log_likelihoods(model, features, [" ".join(words) for words in captions])
+    assert matrix.shape == (40, 48)
+    for caption, image in (0, 47), (39, 0), (33, 17):
+        tokens = model.vocabulary.encode(captions[caption], 16)
+        alone = toys.word_log_probs(model.captioner, features.batch([image]), tokens).sum()
+        torch.testing.assert_close(matrix[caption, image], alone)
+
+
+def test_an_idle_setting_draws_a_warning(scenes, tmp_path):
+    with pytest.warns(TellapartWarning, match="dcr.alpha_r does nothing"):
+        tellapart.train(
+            scenes, tmp_path, preset="fc", settings=quick(stages=["xe"]) | {"dcr.alpha_r": 0.5}
+        )
+
+
+def test_training_leaves_the_callers_random_state_alone(scenes, tmp_path):
+    before = torch.get_rng_state()
+    tellapart.train(scenes, tmp_path, settings=quick())
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_bottom_up_features_train_and_caption_without_images(scenes, tmp_path):
+    captions, tsv = tmp_path / "metadata.jsonl", tmp_path / "features.tsv"
+    captions.write_text((scenes / "metadata.jsonl").read_text())
+    random, lines = np.random.default_rng(0), []
+    for number, line in enumerate(captions.read_text().splitlines()):
+        regions = random.random((2 + number % 5, 12), np.float32)
+        name = json.loads(line)["file_name"].removesuffix(".png")
+        lines.append(f"{name}\t9\t9\t{len(regions)}\tAAAA\t{base64.b64encode(regions).decode()}\n")
+    tsv.write_text("".join(lines))
+    settings = quick(stages=["xe"]) | {"features.file": str(tsv)}
+    model = tellapart.train(captions, tmp_path / "model", preset="updown-dcr", settings=settings)
+    assert len(tellapart.caption(captions, model, split="test", features=tsv)) == 12
+    with pytest.raises(ConfigError, match="--features"):
+        tellapart.caption(scenes, model)
+
+
+def test_training_sets_can_come_from_a_file(scenes, tmp_path):
+    sets, settings = tmp_path / "sets.json", quick(stages=["xe"])
+    tellapart.find_similar(scenes, sets, by="cider")
+    models = [
+        tellapart.train(scenes, tmp_path / name, preset="fc-dcr", settings=settings | source)
+        for name, source in [("a", {"similar.file": str(sets)}), ("b", {"similar.by": "cider"})]
+    ]
+    assert weights_of(models[0]) == weights_of(models[1])
+
+    tellapart.find_similar(scenes, sets, by="cider", split="test", overwrite=True)
+    with pytest.raises(DataError, match="does not give 5 similar images"):
+        tellapart.train(
+            scenes, tmp_path / "c", preset="fc-dcr", settings=settings | {"similar.file": str(sets)}
+        )
