@@ -1,14 +1,14 @@
 """The size of a report on 5,000 images, and how long Chromium takes to open and search it.
 
-    python -m benchmarks.report [../shared/data]
+    python -m benchmarks.report [--data ../shared/data]
 
 The text is real: COCO's Karpathy test split, with four systems' results. COCO's images are not in
 the shared data, so 5,000 of Flickr8k's photographs stand in for them.
 """
 
+import argparse
 import base64
 import io
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -22,17 +22,6 @@ from tests.chromium import launched
 from tests.report.material import gallery_data
 
 SYSTEMS = ("updown_xe", "tda_csgd", "puret", "show_tell")
-
-# Each order, then a search; timed inside the page, with layout.
-SLOWEST_CONTROL = """() => Math.max(...[
-  ["order", "improved"], ["order", "confusable"], ["order", "identical"], ["search", "red bus"],
-].map(([id, value]) => {
-  const control = document.getElementById(id), start = performance.now();
-  control.value = value;
-  control.dispatchEvent(new Event("input", { bubbles: true }));
-  document.body.getBoundingClientRect();
-  return performance.now() - start;
-}))"""
 
 
 def write(shared: Path, out: Path) -> None:
@@ -55,16 +44,33 @@ def write(shared: Path, out: Path) -> None:
 def open_in_browser(out: Path) -> None:
     with launched() as browser:
         page = browser.new_page()
-        page.goto("about:blank")
-        started = time.perf_counter()
-        page.goto(out.as_uri(), timeout=300_000)
-        page.locator("article img").first.evaluate("image => image.decode()")
-        print(f"first pictures shown in {time.perf_counter() - started:.1f} s")
-        print(f"slowest sort or search: {page.evaluate(SLOWEST_CONTROL):.0f} ms")
+        page.set_default_timeout(300_000)
+        page.screenshot()  # the browser has finished starting
+        session = browser.new_browser_cdp_session()
+
+        def cpu_seconds() -> float:
+            processes = session.send("SystemInfo.getProcessInfo")["processInfo"]
+            return sum(process["cpuTime"] for process in processes)
+
+        steps = {
+            "open": lambda: page.goto(out.as_uri()),
+            "most improved": lambda: page.select_option("#order", "improved"),
+            "identical captions": lambda: page.select_option("#order", "identical"),
+            "search": lambda: page.fill("#search", "bus"),
+        }
+        for name, step in steps.items():
+            wall, cpu = time.perf_counter(), cpu_seconds()
+            step()
+            page.locator("article img").first.evaluate("image => image.decode()")
+            wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
+            print(f"{name}: {wall:.1f} s, with {cpu:.1f} s of CPU time in all Chromium's processes")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    shared = parser.parse_args().data
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
-        write(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"), path)
+        write(shared, path)
         open_in_browser(path)

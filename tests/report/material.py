@@ -32,7 +32,7 @@ def noise(seed, size=(48, 36)):
 
 
 def make_material(folder):
-    """Each thing comes in each colour; an image's look-alikes are its thing in two other colours."""
+    """Each thing comes in each colour; its look-alikes are two other colours of it."""
     data = folder / "toys"
     data.mkdir()
     references, neighbours, bland, exact = {}, {}, {}, {}

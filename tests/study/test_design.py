@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tellapart.errors import ConfigError, DataError
-from tellapart.study.design import PROTOCOLS, Item, Plan, draw_trials
+from tellapart.study.design import PROTOCOLS, Item, Plan, draw_trials, in_common_style
 from tests.study.simulation import SYSTEMS, make_items
 
 
@@ -55,6 +55,16 @@ def test_retrieval_comes_before_any_target_is_shown_alone():
     trials = draw_trials(Plan(SYSTEMS, ("rating", "retrieval"), 1, 3, 0), make_items(3))
     assert [trial.protocol for trial in trials] == ["retrieval"] * 3 + ["rating"] * 3
     assert [trial.position for trial in trials] == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_participant_meets_new_images_while_any_remain():
+    trials = draw_trials(Plan(SYSTEMS, PROTOCOLS, 2, 3, 0), make_items(12))
+    assert len({(trial.participant, trial.target) for trial in trials}) == len(trials) == 24
+
+
+def test_habits_of_punctuation_do_not_identify_a_system():
+    habits = ["a dog , a .5 kg cat .", "A dog, a .5 kg cat.", " a dog,\na .5 kg cat"]
+    assert set(map(in_common_style, habits)) == {"A dog, a .5 kg cat"}
 
 
 def test_nobody_is_asked_to_choose_between_equal_captions():

@@ -42,7 +42,7 @@ def test_from_results_to_tables(material, out, command):
     assert len(study.items) == 4
     for image, item in study.items.items():
         assert item.look_alike == material.neighbours[image][0]
-        assert item.captions == {name: own[image] for name, own in material.systems.items()}
+        assert item.captions["bland"] == material.systems["bland"][image].capitalize()
         assert study.measures["ciderbtw"]["bland"][image] == pytest.approx(
             scores["bland"].per_image[image]["ciderbtw"]
         )
@@ -67,7 +67,13 @@ def test_the_seed_decides_the_images(material, out):
 def test_listener_ranks_count_ties_against_the_caption(material, out, monkeypatch):
     def open_judge(name, dataset):
         def scores(captions):
-            return np.array([[c in e.captions for e in dataset.examples] for c in captions], float)
+            return np.array(
+                [
+                    [c.lower() in map(str.lower, e.captions) for e in dataset.examples]
+                    for c in captions
+                ],
+                float,
+            )
 
         return SimpleNamespace(name=name, scores=scores)
 

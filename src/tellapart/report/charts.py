@@ -54,12 +54,14 @@ def words_up_to_frequency(sentences: Iterable[Sequence[str]]) -> list[Point]:
 
 
 def word_frequencies(
-    systems: Mapping[str, Sequence[Sequence[str]]], people: Sequence[Sequence[str]], styles: Styles
+    systems: Mapping[str, Sequence[Sequence[str]]],
+    references: Sequence[Sequence[str]],
+    styles: Styles,
 ) -> Chart | None:
     sources = [(name, styles[name], sentences) for name, sentences in systems.items()]
     series = [
         Series(f"{name} ({points[-1][1]:,} words)", style, _steps(points), markers=points[-1:])
-        for name, style, sentences in [*sources, ("one human caption an image", None, people)]
+        for name, style, sentences in [*sources, ("one reference an image", None, references)]
         if (points := words_up_to_frequency(sentences))
     ]
     if not series:

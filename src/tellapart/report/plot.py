@@ -44,7 +44,7 @@ class Axis:
 @dataclass(frozen=True)
 class Series:
     name: str
-    style: int | None  # a system keeps its colour, dash and marker throughout; None is people
+    style: int | None  # a system keeps its colour, dash and marker throughout; None: references
     line: Sequence[Point] = ()
     markers: Sequence[Point] = ()
     whiskers: Sequence[tuple[Point, Point]] = ()

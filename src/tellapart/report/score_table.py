@@ -6,8 +6,8 @@ from tellapart.metrics.scores import Scores, SystemScores
 
 SIGNIFICANCE = 0.05
 _HEADLINE = {
-    "cider": "agreement with human captions",
-    "ciderbtw": "overlap with the look-alikes' captions",
+    "cider": "agreement with the references",
+    "ciderbtw": "overlap with look-alikes' references",
     "r1": "the judge ranks its image first",
     "lookalike": "the judge picks it from its set",
     "unique": "different captions",

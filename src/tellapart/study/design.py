@@ -1,6 +1,7 @@
 """Who is shown what: the protocols of DCR's section 6, as a seeded and balanced list of trials."""
 
 import random
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -96,13 +97,21 @@ class Plan:
         return [(self.systems[0], name) for name in self.systems[1:]]
 
 
+def in_common_style(caption: str) -> str:
+    """One way with capitals, spaces and full stops, since a system's habits would identify it."""
+    text = re.sub(r" (?=[.,;:!?](?: |$))", "", " ".join(caption.split())).rstrip(".")
+    return text[:1].upper() + text[1:]
+
+
 def draw_trials(plan: Plan, items: Sequence[Item]) -> list[Trial]:
     """Every participant's trials, one protocol after another, each in an order of its own."""
     rng = random.Random(plan.seed)
     trials: list[Trial] = []
     done = [0] * plan.participants
-    for protocol in (name for name in PROTOCOLS if name in plan.protocols):
-        screens = _screens(plan, protocol, items, rng)
+    for turn, protocol in enumerate(name for name in PROTOCOLS if name in plan.protocols):
+        # Each protocol starts further on, so that a participant meets new images while any remain.
+        start = turn * plan.trials % len(items)
+        screens = _screens(plan, protocol, [*items[start:], *items[:start]], rng)
         for participant in range(plan.participants):
             # No more than one round of the items, so that nobody meets an image twice.
             block = list(islice(screens, min(plan.trials, len(items))))

@@ -17,7 +17,7 @@ from tellapart.errors import ConfigError, DataError, DependencyError, OutputErro
 from tellapart.metrics.judging import Judging
 from tellapart.storage import StrPath, refuse_to_overwrite
 from tellapart.study.analysis import analyse
-from tellapart.study.design import PAIRWISE, PROTOCOLS, Item, Plan, draw_trials
+from tellapart.study.design import PAIRWISE, PROTOCOLS, Item, Plan, draw_trials, in_common_style
 from tellapart.study.results import StudyResults
 from tellapart.study.store import Study, write_study
 from tellapart.workflows.comparison import Comparison, Similar, cider_between, read_comparison
@@ -146,9 +146,9 @@ def _draw_items(given: Comparison, sample: int, seed: int) -> tuple[list[Item], 
     random.Random(seed).shuffle(ids)
     items: list[Item] = []
     for image in filter(can_show, ids):
+        captions = {name: in_common_style(own[image]) for name, own in given.systems.items()}
         for other in filter(can_show, given.similar.neighbours[image]):
             if pictures[other] != pictures[image]:  # nobody can tell a copy from its original
-                captions = {name: own[image] for name, own in given.systems.items()}
                 items.append(Item(image, other, captions))
                 break
         if len(items) == sample:

@@ -21,7 +21,7 @@ function element(tag, properties, ...children) {
 const wordsOf = (text) => text.toLowerCase().split(WORD).filter((_, index) => index % 2);
 const singular = (word) => word.replace(/['’]s$|(?<=ss|sh|ch|x)es$|(?<=..[^s])s$/, "");
 
-// What is known to be in an image: people's words, or without them the caption's own.
+// What is known to be in an image: its references' words, or without them the caption's own.
 function wordsFor(image) {
   const texts = image.references.length ? image.references : image.captions;
   return (image.words ??= new Set(wordsOf(texts.join(" ")).map(singular)));
@@ -50,7 +50,8 @@ function highlighted(text, image, set) {
 }
 
 function twins(image, set, system) {
-  const plain = ({ captions }) => captions[system] === null ? null : wordsOf(captions[system]).join(" ");
+  const plain = (one) =>
+    one.captions[system] === null ? null : ((one.plain ??= [])[system] ??= wordsOf(one.captions[system]).join(" "));
   const own = plain(image);
   return own === null ? 0 : set.filter((other) => other !== image && plain(other) === own).length;
 }
@@ -76,8 +77,8 @@ function captionCell(image, set, system) {
       same > 0 && element("span", { className: "twin" }, `same as ${same} other${same > 1 ? "s" : ""}`)));
 }
 
-function humanCaptions(image, set) {
-  return element("ul", { className: "humans" }, ...image.references.map((text, index) => {
+function referenceList(image, set) {
+  return element("ul", { className: "references" }, ...image.references.map((text, index) => {
     const weight = image.weights[index];
     const bar = element("span", { className: "bar" }, element("i", {}));
     bar.firstChild.style.width = `${(100 * weight) / 1.5}%`;
@@ -86,13 +87,13 @@ function humanCaptions(image, set) {
   }));
 }
 
-function humanSection(set) {
+function referenceSection(set) {
   const [target, ...others] = set;
-  const more = element("details", {}, element("summary", {}, "Human captions of the look-alikes"));
+  const more = element("details", {}, element("summary", {}, "References of the look-alikes"));
   more.addEventListener("toggle", () => more.append(...others.flatMap((image, index) =>
-    [element("h4", {}, `Look-alike ${index + 1}`), humanCaptions(image, set)])), { once: true });
-  return element("div", { className: "people-say" },
-    element("h4", {}, "Human captions of the target, with their weights"), humanCaptions(target, set), more);
+    [element("h4", {}, `Look-alike ${index + 1}`), referenceList(image, set)])), { once: true });
+  return element("div", { className: "reference-section" },
+    element("h4", {}, "The target's reference captions, with their weights"), referenceList(target, set), more);
 }
 
 function setCard(set) {
@@ -106,7 +107,7 @@ function setCard(set) {
     element("thead", {}, element("tr", {}, hasNames && element("td", {}), ...heads)), element("tbody", {}, ...rows));
   table.style.setProperty("--columns", set.length);
   return element("article", { className: "card set", tabIndex: -1, ariaLabel: set[0].name },
-    element("div", { className: "scroll" }, table), set[0].references.length > 0 && humanSection(set));
+    element("div", { className: "scroll" }, table), set[0].references.length > 0 && referenceSection(set));
 }
 
 function plainCard(set) {
