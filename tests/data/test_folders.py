@@ -142,6 +142,13 @@ def test_a_missing_image_is_never_taken_for_its_namesake(save, tmp_path):
     assert locate_images(dataset, required=False).ids == names
 
 
+def test_one_file_under_two_names_is_reported(save):
+    save("a.jpg")
+    dataset = read_dataset(save("captions.csv", "image,caption\na.jpg,a cat\n./a.jpg,a tabby\n"))
+    with pytest.warns(TellapartWarning, match=r"two names.*a\.jpg and \./a\.jpg"):
+        locate_images(dataset)
+
+
 def test_images_elsewhere(save, tmp_path):
     path = save("here/captions.csv", "image,caption\na.jpg,a cat\n")
     save("there/a.jpg")

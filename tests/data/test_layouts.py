@@ -226,6 +226,8 @@ def test_half_an_emoji_is_replaced(save):
         ("a.jpg#0\ta red\nmug\nb.jpg#0\ta cat\n", "line 2: 'mug' is not an image"),
         ("image,caption\na.jpg,a cat\n,a dog\n", "line 3: no image is named"),
         ("a.jpg\tb.jpg#2\t1\t1\t2\n" * 3, "no columns of images and captions"),
+        ("image,caption\n1.23E+11,a cat\n", "line 2: a spreadsheet has turned the image's id"),
+        ("image,caption\na.jpg,#NAME?\n", "every caption is null or empty"),
         ("a cat on a mat\na dog in a bog\n", "no columns of images and captions"),
         ("[" * 100_000, "nested too deeply"),
         ("[[" + "1" * 5000 + "]]", "thousands of digits"),

@@ -57,14 +57,24 @@ def locate_images(
     if not found:
         raise DataError(
             f"None of the images of {dataset.source} was found{f' in {root}' if root else ''}: "
-            f"{name_some(missing, 3)}. Put them beside the captions, or in a folder below.{doubt}"
+            f"{name_some(missing, 3)}. Put them beside the captions, or pass --images.{doubt}"
         )
     if missing:
         warn(
             f"{dataset.source}: skipped the captions of {len(missing):,} of {len(examples):,} "
             f"images, which were not found: {name_some(missing)}.{doubt}"
         )
+    _warn_of_shared_files(found, dataset.source)
     return replace(dataset, examples=found)
+
+
+def _warn_of_shared_files(examples: Sequence[Example], source: str) -> None:
+    owner = {example.path: example.id for example in examples}
+    if shared := [f"{e.id} and {owner[e.path]}" for e in examples if owner[e.path] != e.id]:
+        warn(
+            f"{source}: these are one image file under two names, so it may be both trained and "
+            f"tested on: {name_some(shared)}. Give each image one name."
+        )
 
 
 def _name(example: Example) -> str:

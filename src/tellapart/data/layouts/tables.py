@@ -1,6 +1,7 @@
 """Tables with commas, tabs, semicolons or pipes, with a header or without one."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from tellapart.data.layouts.cells import Row, rows_of
@@ -18,7 +19,9 @@ from tellapart.data.spreadsheet import unguarded
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _LIST_CELL = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)++\]")
 _NUMBER_THEN_CAPTION = re.compile(r"\s*(\d+)\s+(\S.*)")
-_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0+)?")
+_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+_SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|N/A|(?:VALUE|REF|NUM|NULL|DIV/0|ERROR)!)")
 
 
 def read_table(text: str) -> list[Entry]:
@@ -36,9 +39,11 @@ def _records(text: str, columns: Columns) -> Iterator[tuple[int, dict[str, objec
         texts = dict(zip(columns.names, (unguarded(cell.strip()) for cell in cells), strict=True))
         record: dict[str, object] = dict(texts)
         for name in id_names:
-            record[name] = _image_name(texts[name])
+            record[name] = _image_name(texts[name], row.line)
         for name in caption_names:
-            record[name] = _listed(texts[name])
+            record[name] = (
+                None if _SPREADSHEET_ERROR.fullmatch(texts[name]) else _listed(texts[name])
+            )
         yield row.line, record
 
 
@@ -67,10 +72,16 @@ def _fitted(row: Row, columns: Columns) -> list[str]:
     return cells + [""] * (len(names) - len(cells))
 
 
-def _image_name(cell: str) -> str:
-    """pandas writes 42 as 42.0 once any id in the column is missing."""
-    match = _WHOLE_NUMBER.fullmatch(cell)
-    return match[1] if match else without_caption_number(cell)
+def _image_name(cell: str, line: int) -> str:
+    if _SPREADSHEET_ERROR.fullmatch(cell) or _ROUNDED_NUMBER.fullmatch(cell):
+        raise Flaw(
+            f"a spreadsheet has turned the image's id into {cell}. Format that column as text, "
+            "and fill it in again.",
+            f"line {line}",
+        )
+    if match := _WHOLE_NUMBER.fullmatch(cell):  # pandas writes 42.0 once any id is missing
+        return unicodedata.normalize("NFKC", match[1])
+    return without_caption_number(cell)
 
 
 def _is_decoration(cells: list[str], names: tuple[str, ...]) -> bool:
