@@ -107,10 +107,10 @@ def _correlation(study: Study, rows: Sequence[Judgment]) -> Iterator[Row]:
         sample = _as_sample(study, group)
         for metric, values in study.measures.items():
             gains = np.array([values[first][image] - values[other][image] for other, image in keys])
-            yield {"system": name, "against": first, "metric": metric, "pairs": len(keys)} | {
-                kind: statistics.correlation(kind, sample, pairs, gains)
-                for kind in statistics.CORRELATIONS
-            }
+            cells: Row = {"system": name, "against": first, "metric": metric, "pairs": len(keys)}
+            for kind in statistics.CORRELATIONS:
+                cells[kind] = statistics.correlation(kind, sample, pairs, gains)
+            yield cells
 
 
 def _notes(study: Study) -> Iterator[str]:

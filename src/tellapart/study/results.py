@@ -59,7 +59,7 @@ class StudyResults:
 
 def _table(name: str, rows: list[Row]) -> str:
     cells = [_cells(row, in_percent=name in _IN_PERCENT) for row in rows]
-    columns = list(max(cells, key=len))
+    columns = list(dict.fromkeys(column for row in cells for column in row))
     lines = [columns, *([row.get(column, "") for column in columns] for row in cells)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
