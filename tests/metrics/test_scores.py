@@ -55,6 +55,13 @@ def test_names_stay_text_in_every_format():
     assert signature_of({"judge": "a|b\n`c`"}) == "judge:a_b__c_"
 
 
+def test_a_system_with_fewer_scores_leaves_gaps():
+    scores = Scores("tok:ptb", [*SCORES.systems, SystemScores("human", 9, {"unique": 8})])
+    lines = scores.format("csv").splitlines()
+    assert lines[0].endswith("cider_p,signature")
+    assert lines[-1] == "human,9,,8,,,,,,tok:ptb"
+
+
 def test_lookup():
     assert SCORES["base"]["cider"] == 79.25
     assert dict(Scores("", SCORES.systems[:1])) == {"cider": 79.25, "unique": 7}

@@ -38,6 +38,7 @@ def test_plain_lists_and_named_systems():
     assert score(references, candidates)["cider"] == expected
     assert score(references, {"a": candidates, "b": candidates[::-1]})["a"]["cider"] == expected
     assert score(REFERENCES, {1: CANDIDATES, 2: CANDIDATES})["2"]["cider"] == expected
+    assert score(REFERENCES, {"predictions": CANDIDATES}).systems[0].name == "predictions"
 
 
 def test_files_are_named_by_what_tells_them_apart(tmp_path):

@@ -142,10 +142,15 @@ class COCOEvalCap:
         results: dict[str, tuple[float, Any]] = {
             f"Bleu_{n + 1}": (overall[n], each[n]) for n in range(ORDERS)
         }
-        scorers = {"METEOR": Meteor, "ROUGE_L": Rouge, "CIDEr": Cider, "SPICE": Spice}
+        scorers: dict[str, Meteor | Rouge | Cider | Spice] = {
+            "METEOR": Meteor(),
+            "ROUGE_L": Rouge(),
+            "CIDEr": Cider(),
+            "SPICE": Spice(),
+        }
         for name, scorer in scorers.items():
             try:
-                results[name] = scorer().compute_score(gts, res)
+                results[name] = scorer.compute_score(gts, res)
             except DependencyError as reason:
                 warn(f"{reason} The other metrics are not affected.")
         self.eval = {name: score for name, (score, _) in results.items()}

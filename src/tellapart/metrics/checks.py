@@ -50,14 +50,14 @@ def warn_of_empty_references(source: str, captions: Mapping[str, Sequence[Senten
 
 def warn_of_odd_candidates(name: str, ids: Sequence[str], candidates: Candidates) -> None:
     lengths = sizes_of(candidates.sentences)
-    if empty := [ids[row] for row in np.flatnonzero(lengths == 0)]:
+    if empty := [ids[row] for row in np.flatnonzero(lengths == 0).tolist()]:
         warn(
             f"{name}: the caption is empty, or only punctuation, for {_images(empty)}. It is "
             "scored as pycocoevalcap scores it: nothing matches."
         )
     runaway = [
         f"{ids[row]} with {lengths[row]:,} words"
-        for row in np.flatnonzero(lengths > _RUNAWAY_WORDS)
+        for row in np.flatnonzero(lengths > _RUNAWAY_WORDS).tolist()
         if lengths[row] > _RUNAWAY_RATIO * max(map(len, candidates.references.scored[row]))
     ]
     if runaway:

@@ -111,7 +111,8 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
         record |= {f"{key}_difference": value for key, value in system.differences.items()}
         record |= {f"{key}_p": value for key, value in system.p_values.items()}
         records.append(record | {"signature": signature})
-    columns = list(records[-1])  # only the first system has fewer
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    columns.sort(key="signature".__eq__)
     return csv_text([columns, *(map(record.get, columns) for record in records)]).rstrip("\n")
 
 

@@ -43,7 +43,7 @@ def document_frequencies(counts: NgramCounts, documents: Ints, rows: Ints) -> In
         # The narrowest keys sort fastest.
         bits = counts.id_limit.bit_length()
         key_type = np.int32 if len(sizes) << bits < 1 << 31 else np.int64
-        keys = np.repeat(np.arange(len(sizes), dtype=key_type) << bits, sizes)
+        keys: Ints = np.repeat((np.arange(len(sizes)) << bits).astype(key_type), sizes)
         keys |= counts.ngrams.take(entries)
         keys.sort()
         np.add.at(frequencies, keys[run_starts(keys)] & ((1 << bits) - 1), 1)

@@ -61,7 +61,8 @@ def cider_similarity(vectors: Vectors, offsets: Ints, images: Ints, others: Ints
         other, other_sizes = gather(offsets, np.repeat(others[batch], own_sizes))
         scores = cider_d(vectors, vectors, np.repeat(own, other_sizes), other)
         totals[batch] = np.bincount(owners_of(pairs[batch]), scores, len(own_sizes))
-    return totals / np.maximum(pairs, 1)
+    totals /= np.maximum(pairs, 1)
+    return totals
 
 
 def _can_be_chosen(
@@ -130,7 +131,8 @@ class _Search:
         )
         places = np.concatenate([places, rivals])
         scores = np.concatenate([scores, self._exact(start, rivals, images)])
-        return places[self._top(places, scores, images)] % images
+        best: Ints = places[self._top(places, scores, images)] % images
+        return best
 
     def _fillers(self, start: int, is_short: NDArray[np.bool_], images: int) -> Ints:
         """An image that shares words with too few others gets the lowest ids, at similarity 0."""

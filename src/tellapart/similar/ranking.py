@@ -31,7 +31,7 @@ def nearest(
             scores = scores.astype(np.promote_types(scores.dtype, np.float32))
             broken = np.flatnonzero(np.isnan(scores).any(axis=1))
             if len(broken):
-                names = name_some(ids[start + row] for row in broken)
+                names = name_some(ids[start + row] for row in broken.tolist())
                 raise DataError(f"The {method} similarity is not a number for {names}.")
             scores[np.arange(stop - start), np.arange(start, stop)] = -np.inf
             kth_best = np.partition(scores, -k, axis=1)[:, [-k]]

@@ -63,10 +63,10 @@ def _names_systems(candidates: Mapping[Any, Any], dataset: Dataset) -> bool:
         return False
     if any(isinstance(value, Mapping) and _holds_a_caption(value) for value in values):
         return False
+    if all(isinstance(value, Mapping | os.PathLike) for value in values):
+        return "image_id" not in candidates
     if _caption_keys(candidates):
         return False
-    if all(isinstance(value, Mapping | os.PathLike) for value in values):
-        return True
     if len(dataset) > 1 and all(isinstance(v, list | tuple) and len(v) <= 1 for v in values):
         return False
     return not match_ids(map(str, candidates), dataset)
