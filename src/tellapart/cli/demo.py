@@ -12,7 +12,8 @@ def demo(
 ) -> None:
     """Run the whole pipeline on generated pictures, with no download."""
     from tellapart.workflows import demo as workflow
+    from tellapart.workflows.run import summary
 
     scores = workflow.demo(out, device=device)
     print(workflow.ABOUT_THE_DATA, end="\n\n")
-    print(scores.format("table"))
+    print(summary(scores))

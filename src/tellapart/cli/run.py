@@ -31,4 +31,4 @@ def run(
     scores = workflow.run(
         data, out, preset=preset, config=config, settings=settings, images=images, device=device
     )
-    print(scores.format("table"))
+    print(workflow.summary(scores))

@@ -55,7 +55,9 @@ class Terminal:
             nonlocal done, last_line
             done += amount
             now = time.monotonic()
-            if now - last_line >= SECONDS_BETWEEN_LOG_LINES and done > done_at_start:
+            # The first units also pay for start-up, and would give a wild estimate.
+            can_estimate = done - done_at_start >= max(1, min(total // 100, 100))
+            if now - last_line >= SECONDS_BETWEEN_LOG_LINES and can_estimate:
                 last_line = now
                 left = (now - started) * (total - done) / (done - done_at_start)
                 self.note(f"{title}: {done:,} of {total:,}, {timedelta(seconds=round(left))} left")

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-from tellapart.data.scenes_drawing import COLOURS, COMPANIONS, OUTLINES, PATTERNS, SURFACES, draw
+from tellapart.data.scenes_drawing import (
+    COLOURS,
+    COMPANIONS,
+    HANGINGS,
+    OUTLINES,
+    PATTERNS,
+    SURFACES,
+    draw,
+)
 from tellapart.storage import write_bytes, write_text
 
 METADATA = "metadata.jsonl"
@@ -19,9 +27,9 @@ VAGUE = (
     "a close up of a {thing} and some fruit",
 )
 EXACT = (
-    "a {pattern} {colour} {thing} next to {companion}",
-    "a {pattern} {colour} {thing} with {companion} on the {side}",
-    "{companion} next to a {pattern} {colour} {thing}",
+    "a {pattern} {colour} {thing} next to {companion} under a {hanging}",
+    "a {pattern} {colour} {thing} with {companion} on the {side} and a {hanging} behind",
+    "{companion} next to a {pattern} {colour} {thing} under a {hanging}",
 )
 
 
@@ -33,14 +41,15 @@ class Scene:
     companion: str
     side: str
     surface: str
+    hanging: str
 
     @classmethod
     def at_random(cls, chance: random.Random) -> "Scene":
-        options = (OUTLINES, COLOURS, PATTERNS, COMPANIONS, ("left", "right"), SURFACES)
+        options = (OUTLINES, COLOURS, PATTERNS, COMPANIONS, ("left", "right"), SURFACES, HANGINGS)
         return cls(*(chance.choice(list(choices)) for choices in options))
 
     def captions(self, chance: random.Random) -> list[str]:
-        exact = chance.choice((2, 2, 3))
+        exact = chance.choice((1, 2, 2))
         templates = chance.sample(VAGUE, 5 - exact) + chance.sample(EXACT, exact)
         chance.shuffle(templates)
         return [template.format(**vars(self)) for template in templates]

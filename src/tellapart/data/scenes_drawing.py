@@ -1,4 +1,4 @@
-"""Draws one still life of the generated dataset: a vessel and a fruit on a surface."""
+"""Draws one still life of the generated dataset: a vessel, a fruit, and a thing on the wall."""
 
 import random
 
@@ -16,6 +16,7 @@ COLOURS = {
     "black": (44, 44, 52),
 }
 SURFACES = {"table": (164, 112, 70), "shelf": (156, 164, 174)}
+HANGINGS = ("clock", "window", "painting", "lamp")
 PATTERNS = ("plain", "striped", "dotted")
 # Half the width at each height above the surface.
 OUTLINES = {
@@ -41,11 +42,13 @@ def draw(
     companion: str,
     side: str,
     surface: str,
+    hanging: str,
 ) -> Image.Image:
     wall = tuple(chance.randint(214, 236) for _ in "rgb")
     picture = Image.new("RGB", (SIDE, SIDE), wall)
     pen = ImageDraw.Draw(picture)
     pen.rectangle((0, FLOOR - 26, SIDE, SIDE), SURFACES[surface])
+    _hang(pen, hanging, chance.choice((52, SIDE - 52)) + chance.randint(-8, 8))
 
     centre = SIDE // 2 + chance.randint(-12, 12)
     picture.paste(_glaze(COLOURS[colour], pattern), mask=_silhouette(thing, centre))
@@ -56,6 +59,23 @@ def draw(
     pen.ellipse((x - across, bottom - 2 * up, x + across, bottom), fill)
     pen.line((x, bottom - 2 * up + 3, x + 5, bottom - 2 * up - 7), (70, 84, 40), 4)
     return picture.reduce(2)
+
+
+def _hang(pen: ImageDraw.ImageDraw, hanging: str, x: int) -> None:
+    frame, wood = (x - 32, 24, x + 32, 88), (104, 72, 44)
+    if hanging == "clock":
+        pen.ellipse(frame, WHITE, wood, 6)
+        pen.line((x, 36, x, 56, x + 14, 62), wood, 4)
+    elif hanging == "window":
+        pen.rectangle(frame, (150, 208, 246), WHITE, 5)
+        pen.line((x, 24, x, 88, x, 56, x - 32, 56, x + 32, 56), WHITE, 4)
+    elif hanging == "painting":
+        pen.rectangle(frame, (246, 168, 170), wood, 5)
+        pen.polygon((x - 27, 83, x - 6, 46, x + 6, 66, x + 14, 56, x + 27, 83), (96, 110, 150))
+    else:
+        pen.line((x, 0, x, 44), wood, 4)
+        pen.ellipse((x - 11, 62, x + 11, 84), (255, 240, 150))
+        pen.pieslice((x - 32, 40, x + 32, 104), 180, 360, (40, 160, 170))
 
 
 def _silhouette(thing: str, centre: int) -> Image.Image:

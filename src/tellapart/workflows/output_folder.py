@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from tellapart import progress
 from tellapart.config.recipe import Recipe, flattened
 from tellapart.config.schema import Config
 from tellapart.errors import OutputError, name_some
@@ -35,7 +36,11 @@ def claimed(out: Path) -> Iterator[Path]:
     except OSError as error:
         raise OutputError(f"Cannot write in {out}: {error.strerror}.") from error
     with lock:
-        yield work
+        try:
+            yield work
+        except KeyboardInterrupt:
+            progress.note("Stopped. The same command goes on from the last checkpoint.")
+            raise
 
 
 def started_or_resumed(work: Path, recipe: Recipe, materials: Materials) -> Materials:

@@ -61,6 +61,22 @@ def compare(job: Job, out: Path, notes: Sequence[str] = ()) -> Scores:
     return scores
 
 
+def summary(scores: Scores) -> str:
+    """The table without its intervals, then the three differences that the run is about."""
+    bare = [replace(system, intervals={}, p_values={}) for system in scores.systems]
+    lines = [
+        replace(scores, systems=bare).format(),
+        "",
+        "Distinctive minus baseline (95% interval):",
+    ]
+    distinctive = scores["distinctive"]
+    for key, better in ("cider", "higher"), ("ciderbtw", "lower"), ("r1", "higher"):
+        low, high = distinctive.difference_intervals[key]
+        change = f"{distinctive.differences[key]:+6.1f}  ({low:+.1f} to {high:+.1f})"
+        lines.append(f"  {scores.headings[key]:9}{change:26}{better} is better")
+    return "\n".join(lines)
+
+
 def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
     distinctive = job.materials.config
     baseline = distinctive.as_baseline()
