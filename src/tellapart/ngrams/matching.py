@@ -17,7 +17,7 @@ from tellapart.ngrams.ragged import (
 )
 
 # A batch's lookup table is candidates x their different n-grams; these keep it near cache size.
-_BATCH_COST = 1 << 14
+_BATCH_COST = 1 << 12
 _LEAST_CANDIDATE_COST = 32
 _REFERENCE_ENTRIES_PER_COST = 64
 

@@ -113,7 +113,7 @@ class MetricSet:
                 f"{len(lost):,} of the {len(ours):,} images that the judge must see were not "
                 f"found: {name_some(lost)}. Give their folder with --images."
             )
-        from tellapart.config.__init__ import SIGLIP
+        from tellapart.config import SIGLIP
         from tellapart.workflows.judge import open_judge  # imports torch
 
         return Judging(open_judge(name or SIGLIP, ours), len(ours), np.arange(len(ours)))
