@@ -6,6 +6,7 @@ from PIL import Image
 
 from tellapart.errors import TellapartWarning
 from tellapart.report.gallery import Entry, build_gallery, to_script_json
+from tellapart.report.thumbnails import thumbnail
 from tests.report.material import noise
 
 IDS = [str(number) for number in range(34)]
@@ -43,15 +44,16 @@ def test_the_order_depends_on_neither_the_captions_nor_the_files_order():
 
 def test_pictures_shrink_before_sets_are_left_out(photo):
     roomy = build_gallery(entries(photo), IDS)
-    tight = build_gallery(entries(photo), IDS, room=size(roomy) * 3 // 4)
+    room = len(IDS) * (len(thumbnail(photo, 128)) + 500)
+    tight = build_gallery(entries(photo), IDS, room=room)
     assert names(tight) == names(roomy)
     assert width(tight) < width(roomy) == 200
-    assert size(tight) <= size(roomy) * 3 // 4
+    assert size(tight) <= room
 
-    sample = build_gallery(entries(photo), IDS, room=size(roomy) // 4)
+    sample = build_gallery(entries(photo), IDS, room=room // 2)
     assert 0 < len(sample.sets) < sample.total == 34
     assert names(sample) == names(roomy)[: len(sample.sets)]
-    assert size(sample) <= size(roomy) // 4
+    assert size(sample) <= room // 2
     assert sample.pictures == len(sample.images)
 
 

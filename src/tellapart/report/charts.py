@@ -69,7 +69,7 @@ def word_frequencies(
     ends = [one.markers[0] for one in series]
     return Chart(
         "Word frequencies",
-        "A curve that starts higher uses more rare words; it ends at the size of the vocabulary.",
+        "A curve that rises sooner uses more rare words; it ends at the size of the vocabulary.",
         Axis.logarithmic("Word frequency f", max(x for x, _ in ends)),
         Axis.linear("Words used at most f times", [0, 5, *(y for _, y in ends)]),
         series,
@@ -112,8 +112,8 @@ def _stage_starts(curves: Curves, steps: Axis) -> list[tuple[float, str]]:
 
 
 def _steps(points: Sequence[Point]) -> list[Point]:
-    corners = [((x, before), (x, y)) for (_, before), (x, y) in pairwise(points)]
-    return [points[0], *chain.from_iterable(corners)]
+    corners = [((x, before), (x, y)) for (_, before), (x, y) in pairwise([(1, 0), *points])]
+    return [(1, 0), *chain.from_iterable(corners)]
 
 
 def _thinned(points: Sequence[Point], most: int = _MOST_MARKERS) -> Sequence[Point]:

@@ -13,7 +13,7 @@ from tellapart.errors import DataError
 
 # A size is the side of a square of the same area, so that any shape costs about the same.
 SIZES = (384, 320, 256, 224, 192, 160, 128, 112)
-QUALITY = 60
+QUALITY, QUALITY_AT_FULL_SIZE = 60, 85
 _IMAGES_TO_TRY = 32
 _SAFETY = 1.08  # the images tried may be plainer than the rest
 
@@ -52,5 +52,6 @@ def _shrink(image: Image.Image, size: int) -> Image.Image:
 
 def _encode(image: Image.Image, size: int) -> str:
     encoded = io.BytesIO()
-    _shrink(image, size).save(encoded, "WEBP", quality=QUALITY)
+    quality = QUALITY_AT_FULL_SIZE if size == SIZES[0] else QUALITY
+    _shrink(image, size).save(encoded, "WEBP", quality=quality)
     return base64.b64encode(encoded.getvalue()).decode("ascii")

@@ -54,17 +54,17 @@ def read_comparison(
 ) -> Comparison:
     dataset, systems = _matching_split(as_references(data, split), results, subset)
     ids = list(next(iter(systems.values())))
+    if len(ids) < 2:
+        raise DataError(
+            f"The results cover one image of {dataset.source}, and telling images apart takes at "
+            "least two. Give more captions."
+        )
     examples = {example.id: example for example in dataset.examples}
     if similar is not None:
         sets = read_sets(similar, dataset, ids)
-    elif len(ids) > 1:
+    else:
         sentences = [tokenize_all(examples[image].captions) for image in ids]
         sets = by_cider(ids, sentences, min(K, len(ids) - 1))
-    else:
-        raise DataError(
-            f"The results cover one image of {dataset.source}, which leaves it no look-alike. "
-            "Give captions of at least two images."
-        )
     pool = dict.fromkeys(chain(ids, *sets.neighbours.values()))
     dataset = replace(dataset, examples=tuple(examples[image] for image in pool))
     return Comparison(locate_images(dataset, images, required=False), systems, sets)

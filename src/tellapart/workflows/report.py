@@ -161,7 +161,7 @@ def _weights(
     captions = list(sentences.values())
     idf = IdfTable.from_documents(captions)
     ends = np.cumsum([len(own) for own in captions])
-    weights = {}
+    weights: dict[str, list[float]] = {}
     for k in {len(others) for others in neighbours.values()}:  # given sets can differ in size
         images = [image for image, others in neighbours.items() if len(others) == k]
         rows = np.zeros((len(captions), k), np.int64)
