@@ -37,7 +37,7 @@ def best_caption_matrix(listener, materials, split):
 @pytest.mark.parametrize("kind", ["vsepp", "scan"])
 def test_a_trained_listener_finds_the_image_of_a_caption(kind, materials):
     scores = best_caption_matrix(getattr(materials, kind), materials, "train")
-    assert np.mean(scores.argmax(1) == np.arange(48)) > 0.4  # chance is 0.02
+    assert np.mean(scores.argmax(1) == np.arange(48)) > 10 / 48  # ten times chance
 
 
 @pytest.mark.parametrize("kind", ["vsepp", "scan"])

@@ -1,5 +1,6 @@
 import base64
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from tellapart.decoding.likelihood import log_likelihoods
 from tellapart.objectives.base import Batch
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.losses import Losses
-from tellapart.workflows.train import opened_job
+from tellapart.workflows.train import Job, opened_job
 from tests import toys
 from tests.recipes import quick
 
@@ -83,13 +84,24 @@ def test_alpha_l_weighs_plain_cross_entropy_against_rl(scenes, tmp_path):
     torch.testing.assert_close(loss, -torch.cat(words).mean())
 
 
-def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path):
-    settings = quick(epochs=6, stages=["xe"]) | {"stages.xe.learning_rate": 0.3}
-    tellapart.train(scenes, tmp_path, preset="fc", settings=settings)
-    ciders = [row["cider"] for row in Checkpoint.load(next(tmp_path.glob("work/xe-*"))).curve]
-    assert max(ciders) > ciders[-1], "this rate should be too high to improve steadily"
-    captions = tellapart.caption(scenes, tmp_path, split="val")
-    assert tellapart.score(scenes, captions, split="val")["cider"] == pytest.approx(max(ciders))
+def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path, monkeypatch):
+    ciders, seen = iter([5.0, 9.0, 7.0]), []
+
+    def validate(_job, model, _similar):
+        seen.append(model.captioner.embedding.weight.detach().clone())
+        return {"cider": next(ciders), "ciderbtw": 1.0}
+
+    monkeypatch.setattr(Job, "_validate", validate)
+    tellapart.train(scenes, tmp_path, preset="fc", settings=quick(epochs=3, stages=["xe"]))
+    kept = load_file(tmp_path / "model.safetensors")["embedding.weight"]
+    assert [torch.equal(kept, weights) for weights in seen] == [False, True, False]
+
+
+def test_validation_scores_the_val_split(plain, scenes):
+    (epoch,) = Checkpoint.load(next(plain.glob("work/rl-*"))).curve
+    captions = tellapart.caption(scenes, plain, split="val")
+    with warnings.catch_warnings(action="ignore"):  # a model this small may babble
+        assert tellapart.score(scenes, captions, split="val")["cider"] == epoch["cider"]
 
 
 def test_log_likelihoods_pair_every_caption_with_every_image(plain, scenes, tmp_path):

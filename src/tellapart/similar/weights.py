@@ -23,7 +23,8 @@ def caption_weights(
     """DCR eq. 7, w = lambda_w - alpha_w x v / max v, for all captions of all images in order.
 
     v is the caption's CIDErBtw, and the maximum is over its image's captions. Where that is 0,
-    w = lambda_w. ``neighbours`` is (images, k) positions in ``captions``.
+    w = lambda_w. ``neighbours`` is (images, k) positions in ``captions``. An image as its own
+    neighbour gives the paper's CB-GT-Caption control: a caption is never compared with itself.
     """
     sizes = sizes_of(captions)
     vectors = CiderD(list(chain.from_iterable(captions)), idf).references
@@ -43,8 +44,10 @@ def _cider_between(vectors: Vectors, sizes: Ints, neighbours: Ints) -> Floats:
         for start in range(0, len(images), _BATCH_CAPTIONS):
             similar = neighbours[images[start : start + _BATCH_CAPTIONS]]
             others, _ = gather(offsets, similar.ravel())
-            pairs = sizes[similar].sum(axis=1)
-            own = owners_of(pairs)
+            own = owners_of(sizes[similar].sum(axis=1))
+            differ = others != start + own
+            own, others = own[differ], others[differ]
+            pairs = np.bincount(own, minlength=len(similar))
             totals = np.bincount(own, cider_d(vectors, vectors, start + own, others), len(pairs))
             between[start : start + len(pairs)] = totals / np.maximum(pairs, 1)
             advance(len(pairs))
