@@ -17,7 +17,7 @@ from pathlib import Path
 from PIL import Image
 
 from tellapart.data import read_dataset
-from tellapart.workflows.report import report
+from tellapart.workflows.report import make_report
 from tests.chromium import launched
 from tests.report.material import gallery_data
 
@@ -31,7 +31,7 @@ def write(shared: Path, out: Path) -> None:
     results = [shared / "coco" / "outputs" / f"{name}.json" for name in SYSTEMS]
     started = time.process_time()
     dataset = replace(coco, examples=tuple(examples))
-    report(dataset, results, out, similar=shared / "coco" / "similar_test.json")
+    make_report(dataset, results, out, similar=shared / "coco" / "similar_test.json")
     print(f"written in {time.process_time() - started:.0f} s of CPU time")
     data = gallery_data(out)
     width, height = Image.open(io.BytesIO(base64.b64decode(data["images"][0]["picture"]))).size

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tellapart.similar import SimilarSets
 from tellapart.study.store import Study
-from tellapart.workflows.report import report, write_caption_report
+from tellapart.workflows.report import make_report, write_caption_report
 from tellapart.workflows.study import create_study
 from tests.chromium import CHROMIUM, launched
 from tests.report.material import MARKUP, ODD_FILE, make_material
@@ -52,7 +52,9 @@ def material(tmp_path_factory):
 @pytest.fixture(scope="module")
 def written(material, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    return path.as_uri(), report(material.data, material.results, path, similar=material.similar)
+    return path.as_uri(), make_report(
+        material.data, material.results, path, similar=material.similar
+    )
 
 
 def targets(page):

@@ -8,7 +8,7 @@ from tellapart.data import locate_images, read_dataset
 from tellapart.errors import TellapartWarning
 from tellapart.similar import SimilarSets
 from tellapart.text.tokenizer import tokenize
-from tellapart.workflows.report import report, write_caption_report, write_report
+from tellapart.workflows.report import make_report, write_caption_report, write_report
 from tellapart.workflows.score import idf_table, score
 from tests.report.material import gallery_data, make_material
 
@@ -47,7 +47,7 @@ def test_each_captions_ciderbtw_is_pycocoevalcaps(material, out, command):
 
 def test_weights_are_equation_7_even_with_sets_of_different_sizes(material, out):
     sets = material.neighbours | {"blue-dog.jpg": ["red-dog.jpg"]}
-    report(material.data, material.results, out, similar=sets)
+    make_report(material.data, material.results, out, similar=sets)
     images = {image["name"]: image for image in gallery_data(out)["images"]}
     idf = idf_table(material.references)
     for name in ("blue-dog.jpg", "black-train.jpg"):
@@ -63,7 +63,7 @@ def test_weights_are_equation_7_even_with_sets_of_different_sizes(material, out)
 
 
 def test_the_page_holds_the_scores_and_says_when_it_shows_a_sample(material, out):
-    scores = report(material.data, material.results[:1], out, metrics="bleu", sample=3)
+    scores = make_report(material.data, material.results[:1], out, metrics="bleu", sample=3)
     html = out.read_text(encoding="utf-8")
     low, high = scores.systems[0].intervals["cider"]
     assert f"<b>{scores['cider']:.1f}</b> <small>[{low:.1f}, {high:.1f}]" in html
@@ -74,14 +74,14 @@ def test_the_page_holds_the_scores_and_says_when_it_shows_a_sample(material, out
 
 
 def test_without_images_it_shows_the_text(material, out):
-    report(material.references, material.systems, out)
+    make_report(material.references, material.systems, out)
     assert "No image files were found" in out.read_text(encoding="utf-8")
     assert len(gallery_data(out)["sets"]) == 14
 
 
 def test_a_look_alike_that_no_system_captioned_is_still_shown(material, out):
     some = {i: caption for i, caption in material.systems["bland"].items() if i != "red-dog.jpg"}
-    report(material.data, {"bland": some}, out, similar=material.similar, subset=True)
+    make_report(material.data, {"bland": some}, out, similar=material.similar, subset=True)
     data = gallery_data(out)
     [bare] = [image for image in data["images"] if image["name"] == "red-dog.jpg"]
     assert (len(data["sets"]), bare["captions"], bare["between"]) == (13, [None], [None])
@@ -94,7 +94,7 @@ def test_results_that_cover_one_split_need_not_name_it(material, out, tmp_path):
     ]
     (tmp_path / "karpathy.json").write_text(json.dumps({"images": rows}))
     dogs = {i: caption for i, caption in material.systems["bland"].items() if "dog" in i}
-    assert report(tmp_path / "karpathy.json", dogs, out).systems[0].images == 7
+    assert make_report(tmp_path / "karpathy.json", dogs, out).systems[0].images == 7
 
 
 def test_a_run_adds_curves_and_notes_and_needs_no_scores_for_each_image(material, out):

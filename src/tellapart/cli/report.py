@@ -46,7 +46,7 @@ def report(
     """Write one HTML file with scores, charts and a gallery of look-alike images."""
     from tellapart.workflows import report as workflow
 
-    workflow.report(
+    workflow.make_report(
         data,
         results,
         out,

@@ -26,7 +26,7 @@ from tellapart.workflows.comparison import (
 from tellapart.workflows.score import Captions
 
 
-def report(
+def make_report(
     data: Dataset | Captions,
     results: Captions,
     out: StrPath,
