@@ -83,7 +83,7 @@ class Packing:
         if self._rows is not None:
             padded = packed.new_zeros(self.shape.numel(), packed.shape[-1])
             packed = padded.index_copy_(0, self._rows, packed)
-        return packed.unflatten(0, self.shape)
+        return packed.reshape(*self.shape, -1)
 
 
 class DecoderLayer(nn.Module):

@@ -51,7 +51,7 @@ class CrossEntropy:
 
         own, other = np.s_[:, : positives.shape[1]], np.s_[:, positives.shape[1] :]
         word_weights = _like(self.token_weights, log_probs)[tokens[own]]
-        loss = -(weights[own] * word_weights * log_probs[own]).sum()
+        loss: Tensor = -(weights[own] * word_weights * log_probs[own]).sum()
         if self.negatives:
             penalties = self.negatives.penalties(batch.rows, tokens[other], log_probs[other])
             loss = loss + (weights[other] * penalties).sum((1, 2)) @ _like(shares, loss)
@@ -61,7 +61,7 @@ class CrossEntropy:
         captions = self.corpus.captions_of(image)
         if len(captions) <= self.captions_per_image:
             return captions
-        return random.choice(captions, self.captions_per_image, replace=False).tolist()
+        return list(random.choice(captions, self.captions_per_image, replace=False))
 
 
 def _grid(captions: Sequence[Sequence[int]]) -> np.ndarray:

@@ -66,7 +66,8 @@ class CiderReward:
             rows, references = np.append(rows, other_rows), np.append(references, others)
             factors = np.append(factors, -self.alpha_r * shares)
         scores = self.corpus.cider.score_pairs(generated.closed, rows, references)
-        return np.bincount(rows, factors * scores, len(generated.sentences))[:, None]
+        rewards = np.bincount(rows, factors * scores, len(generated.sentences))
+        return np.asarray(rewards[:, None], np.float64)
 
 
 def reference_pairs(corpus: Corpus, images: Ints) -> tuple[Ints, Ints, Floats]:

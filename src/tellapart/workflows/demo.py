@@ -19,10 +19,10 @@ ABOUT_THE_DATA = (
 
 
 def demo(out: StrPath = "runs/demo", *, device: str = "auto") -> Scores:
-    """Draw a dataset into ``out/data``, and `run` on it with nothing to download."""
+    """Draw a dataset into ``out``, and `run` on it with nothing to download."""
     out = Path(out)
     with claimed(out):
-        progress.note(f"Generating {IMAGES:,} still lifes and their captions in {out / 'data'}.")
-        data = write_scenes(out / "data", IMAGES)
+        progress.note(f"Generating {IMAGES:,} still lifes and their captions in {out}.")
+        data = write_scenes(out / "still-lifes", IMAGES)
     with opened_job(data, out, Recipe.load("demo"), None, device) as job:
-        return compare(job, out, notes=[ABOUT_THE_DATA])
+        return compare(job, out, notes=[ABOUT_THE_DATA], author="reference")

@@ -48,21 +48,24 @@ def started_or_resumed(work: Path, recipe: Recipe, materials: Materials) -> Mate
     path, out = work / MANIFEST, work.parent
     request = json.loads(json.dumps({"extends": recipe.preset_name} | recipe.own))
     if not path.exists():
-        facts = {"data": materials.fingerprint, "request": request}
-        config = materials.config.model_dump()
-        write_json(path, {"format": FORMAT, "version": VERSION, **facts, "config": config})
+        header = {"format": FORMAT, "version": VERSION, "data": materials.fingerprint}
+        write_json(path, {**header, "request": request, "config": materials.config.model_dump()})
         return materials
     stored = read_versioned_json(path, FORMAT, VERSION)
-    config = Config.model_validate(stored["config"])
+    try:
+        asked, data = stored["request"], stored["data"]
+        config = Config.model_validate(stored["config"])
+    except (KeyError, ValueError) as error:
+        raise OutputError(f"{path} is damaged. Delete it to go on with these settings.") from error
     # The same request may meet a newer preset; the work that was begun goes on as it was.
-    if stored["request"] != request and config != materials.config:
+    if asked != request and config != materials.config:
         old, new = flattened(config.model_dump()), flattened(materials.config.model_dump())
         changes = [f"{k} was {old.get(k)!r}" for k in old | new if old.get(k) != new.get(k)]
         raise OutputError(
             f"{out} holds a job with other settings: {name_some(changes)}. "
             "Use the same settings to go on with it, or another --out."
         )
-    if stored["data"] != materials.fingerprint:
+    if data != materials.fingerprint:
         raise OutputError(
             f"{out} holds a job on other data: a caption, an image, a split or the encoder has "
             "changed since. Use another --out; the features of unchanged images stay cached."

@@ -47,13 +47,14 @@ def run(
         return compare(job, Path(out))
 
 
-def compare(job: Job, out: Path, notes: Sequence[str] = ()) -> Scores:
+def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human") -> Scores:
+    """``author`` names the row of the references themselves."""
     test = job.materials.dataset.split("test")
     judge = _judge(job.materials, test)  # first: a wrong name should not cost a training run
     systems, curves = _train_and_caption(job, out)
     similar = job.sets("test", job.materials.config)
     similar.save(out / "similar.json")
-    scores = _scores(test, systems, similar, judge)
+    scores = _scores(test, systems, similar, judge, author)
     write_json(out / "scores.json", scores.to_dict())
     compared = {name: systems[name] for name in curves}
     write_report(out / "report.html", test, compared, similar, scores, curves=curves, notes=notes)
@@ -115,9 +116,11 @@ def _judge(materials: Materials, test: Dataset) -> Judge:
     return ListenerJudge("vsepp", listener, materials.features_of("test"))
 
 
-def _scores(test: Dataset, systems: Systems, similar: SimilarSets, judge: Judge) -> Scores:
+def _scores(
+    test: Dataset, systems: Systems, similar: SimilarSets, judge: Judge, author: str
+) -> Scores:
     scores = score(test, systems, similar=similar, metrics=METRICS, judge=judge)
     # A human caption is one of the references, so only recall says anything about it.
     first_captions = {example.id: example.captions[0] for example in test.examples}
-    human = score(test, {"human": first_captions}, metrics=RECALL, judge=judge, bootstrap=RESAMPLES)
+    human = score(test, {author: first_captions}, metrics=RECALL, judge=judge, bootstrap=RESAMPLES)
     return replace(scores, systems=[*scores.systems, *human.systems])
