@@ -108,3 +108,14 @@ def test_learning_rate_schedules():
     triangle = StageConfig(epochs=1, learning_rate=1.0, warmup=0.2, decay="linear")
     rates = [learning_rate(triangle, step, 10) for step in (0, 1, 2, 6, 9)]
     assert rates == pytest.approx([0.5, 1, 1, 0.5, 0.125])
+
+
+def test_a_mistyped_stage_in_a_file_is_not_added(tmp_path):
+    (path := tmp_path / "recipe.toml").write_text("[stages.scst]\nepochs = 2\n")
+    with pytest.raises(ConfigError, match="no stage scst, only xe, rl"):
+        Recipe.load(file=path)
+
+
+def test_a_first_stage_with_some_rl_is_still_scheduled_to_learn_from_scratch():
+    plain, mixed = (fitted(Recipe.load(overrides={"stages.xe.alpha_l": a}), 6000) for a in (1, 0.9))
+    assert mixed.stages["xe"].learning_rate == plain.stages["xe"].learning_rate

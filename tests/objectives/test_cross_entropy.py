@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -85,3 +86,12 @@ def test_an_image_whose_negatives_all_equal_its_captions_has_none():
     model = toys.captioner(vocabulary=len(corpus.vocabulary))
     with_negatives, without = objective(corpus, alpha_ns=0.5), objective(corpus, alpha_ns=0.0)
     assert with_negatives(model, toys.batch(ROWS)) == without(model, toys.batch(ROWS))
+
+
+def test_drawing_fewer_positives_does_not_strengthen_the_negatives():
+    corpus = toys.corpus([[f"a {word}"] * 4 for word in "uvwxyz"])
+    model = toys.captioner(vocabulary=len(corpus.vocabulary))
+    settings = {"alpha_ns": 0.1, "negatives_per_image": 99}
+    whole = replace(objective(corpus, **settings), caption_weights=np.ones(24))
+    one = replace(whole, captions_per_image=1)
+    torch.testing.assert_close(one(model, toys.batch(ROWS)), whole(model, toys.batch(ROWS)))

@@ -139,3 +139,12 @@ def test_faulty_bottom_up_features_are_named(second_line, message, tmp_path):
     (path := tmp_path / "features.tsv").write_text(tsv_line("7", REGIONS["7"]) + second_line)
     with pytest.raises(DataError, match=message):
         import_features(path, EXAMPLES, CPU)
+
+
+def test_two_datasets_may_give_one_id_to_different_files(tmp_path):
+    (path := tmp_path / "features.tsv").write_text(
+        "".join(map(tsv_line, REGIONS, REGIONS.values()))
+    )
+    for name, regions in REGIONS.items():
+        features = import_features(path, [Example("0", (), f"{name}.jpg")], CPU)
+        assert features.batch([0]).regions[0].tolist() == regions.tolist()

@@ -175,6 +175,8 @@ def test_caption_writes_a_gallery_on_request(finished, scenes, tmp_path):
     captions = tellapart.caption(scenes, finished, split="val", report=tmp_path / "gallery.html")
     page = (tmp_path / "gallery.html").read_text()
     assert all(name in page for name in captions)
+    with pytest.raises(OutputError, match="exists"):
+        tellapart.caption(scenes, finished, report=tmp_path / "gallery.html")
 
 
 def test_the_whole_beam_holds_different_captions_best_first(finished, scenes):
@@ -226,3 +228,30 @@ def test_a_captioner_can_judge_by_its_likelihood(finished, scenes):
     scores = tellapart.score(scenes, captions, split="test", judge=str(finished), metrics="r1,r10")
     assert "likelihood" in scores.signature
     assert scores["r1"] < scores["r10"]
+
+
+def test_seeded_splits_are_saved_for_the_other_commands_and_copies_are_named(scenes, tmp_path):
+    data = table_of(scenes, tmp_path / "data", 72)
+    for number in range(1, 30):
+        shutil.copy(data / "scene-0000.png", data / f"scene-{number:04}.png")
+    with pytest.warns(TellapartWarning, match="identical images are in two splits"):
+        model = tellapart.train(data, tmp_path / "model", settings=quick())
+    captions = tellapart.caption(model / "dataset.jsonl", model, split="test")
+    assert tellapart.score(model / "dataset.jsonl", captions, split="test").systems[0].images == 7
+
+
+def test_a_wrong_name_fails_before_training_and_can_be_corrected(scenes, tmp_path, monkeypatch):
+    sets, out = tmp_path / "sets.json", tmp_path / "run"
+    tellapart.find_similar(scenes, sets, by="random", split="val")
+    with monkeypatch.context() as patch:
+        forbid_training(patch)
+        for setting in "evaluation.similar.file", "similar.file":
+            with pytest.raises(DataError, match="does not give 5 similar"):
+                tellapart.run(scenes, out, settings=quick() | {setting: str(sets)})
+    settings = quick() | {"similar.file": str(sets)}
+    tellapart.find_similar(scenes, sets, by="random", overwrite=True)
+    assert "distinctive" in tellapart.run(scenes, out, settings=settings)
+
+    tellapart.find_similar(scenes, sets, by="cider", overwrite=True)
+    with pytest.raises(OutputError, match="a file of sets"):
+        tellapart.run(scenes, out, settings=settings)

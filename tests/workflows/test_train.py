@@ -129,6 +129,7 @@ def test_training_leaves_the_callers_random_state_alone(scenes, tmp_path):
     assert torch.equal(torch.get_rng_state(), before)
 
 
+@pytest.mark.filterwarnings("ignore:.*length penalty")
 def test_bottom_up_features_train_and_caption_without_images(scenes, tmp_path):
     captions, tsv = tmp_path / "metadata.jsonl", tmp_path / "features.tsv"
     captions.write_text((scenes / "metadata.jsonl").read_text())
@@ -140,7 +141,12 @@ def test_bottom_up_features_train_and_caption_without_images(scenes, tmp_path):
     tsv.write_text("".join(lines))
     settings = quick(stages=["xe"]) | {"features.file": str(tsv)}
     model = tellapart.train(captions, tmp_path / "model", preset="updown-dcr", settings=settings)
-    assert len(tellapart.caption(captions, model, split="test", features=tsv)) == 12
+    found = tellapart.caption(captions, model, split="test", features=tsv)
+    assert len(found) == 12
+    judged = tellapart.score(
+        captions, dict.fromkeys(found, "a mug"), split="test", judge=str(model), metrics="r1"
+    )
+    assert judged["r1"] == pytest.approx(100 / 12)  # one caption can rank only one image first
     with pytest.raises(ConfigError, match="--features"):
         tellapart.caption(scenes, model)
 

@@ -40,13 +40,20 @@ def caption(
     """
     if out is not None and out.suffix.lower() != ".json":
         raise ConfigError(f"--out writes COCO results, so {out} should end in .json.")
-    for file in filter(None, (out, report)):
-        refuse_to_overwrite(file, overwrite)
+    if out is not None:
+        refuse_to_overwrite(out, overwrite)
     from tellapart.data import write_results
     from tellapart.workflows import caption as workflow
 
     beams = workflow.caption_beams(
-        images, model, beam=beam, split=split, features=features, report=report, device=device
+        images,
+        model,
+        beam=beam,
+        split=split,
+        features=features,
+        report=report,
+        device=device,
+        overwrite=overwrite,
     )
     if out is not None:
         write_results(out, {name: captions[0] for name, captions in beams.items()})

@@ -13,6 +13,7 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
     """The settings to lay over a preset, for a training split of this size."""
     captions = len(caption_lengths)
     width = 128 if images < SMALL else 256 if images < LARGE else 512
+    first_stage = next(iter(config.active_stages))
     long_caption = sorted(caption_lengths)[int(0.95 * (captions - 1))]
     return {
         "text": {
@@ -33,13 +34,16 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
             "feed_forward": 4 * width,
             "attention_width": width,
         },
-        "stages": {name: _fitted_stage(stage, images) for name, stage in config.stages.items()},
+        "stages": {
+            name: _fitted_stage(stage, images, name == first_stage)
+            for name, stage in config.stages.items()
+        },
     }
 
 
-def _fitted_stage(stage: StageConfig, images: int) -> dict[str, Any]:
+def _fitted_stage(stage: StageConfig, images: int, is_first: bool) -> dict[str, Any]:
     images_per_step = _clamp(images // 20, 4, 24) if images < LARGE else 50
-    is_cross_entropy = stage.alpha_l == 1
+    is_cross_entropy = stage.alpha_l == 1 or (is_first and stage.alpha_l > 0)
     if images >= LARGE:
         epochs, learning_rate = (15, 5e-4) if is_cross_entropy else (10, 1e-5)
     else:

@@ -44,6 +44,7 @@ class Recipe:
         name = own.pop("extends", preset or "default")
         base = _read_presets(name)
         changes = _merged(*(_nested(key, value) for key, value in (overrides or {}).items()))
+        _check_stage_names(own, base)
         _check_stage_names(changes, _merged(base, own))
         recipe = cls(
             name, base, _merged(own, changes), "the settings" if file is None else str(file)
@@ -109,7 +110,7 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Settings:
 def _check_stage_names(changes: Settings, recipe: Settings) -> None:
     """A mistyped name would otherwise add a whole stage."""
     changed, known = changes.get("stages"), recipe.get("stages", {})
-    if not isinstance(changed, dict) or not isinstance(known, dict):
+    if not isinstance(changed, dict) or not isinstance(known, dict) or not known:
         return
     for name, stage in changed.items():
         if name not in known and isinstance(stage, dict) and "alpha_l" not in stage:

@@ -54,6 +54,9 @@ class CrossEntropy:
         loss: Tensor = -(weights[own] * word_weights * log_probs[own]).sum()
         if self.negatives:
             penalties = self.negatives.penalties(batch.rows, tokens[other], log_probs[other])
+            # Where only some positives were drawn, the negatives count for that much less.
+            drawn = (positives != NO_CAPTION).sum(1) / np.diff(self.corpus.offsets)[batch.rows]
+            shares = shares * drawn
             loss = loss + (weights[other] * penalties).sum((1, 2)) @ _like(shares, loss)
         return loss / mask[own].sum()
 

@@ -24,16 +24,14 @@ TSV_LAYOUT = "image_id, image_w, image_h, num_boxes, boxes and features, with ta
 def import_features(source: Path, examples: Sequence[Example], device: torch.device) -> Features:
     """Copy these images' features into the store. ``source`` is a file or a folder of them."""
     files = _feature_files(source)
-    stamps = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     spec = EncoderSpec(IMPORTED, hashlib.sha256(ascii(stamps).encode()).hexdigest()[:40], 0, {})
     store = FeatureStore(spec.store_folder)
-    # Feature files name an image by its id, or by its file name without the extension.
-    wanted = {
-        name: example.id
-        for example in examples
-        for name in (PurePosixPath(example.file_name or example.id).stem, example.id)
-        if example.id not in store
-    }
+    # Feature files name an image by its id, or by its file name without the extension. The key
+    # holds both, since another dataset may give the same id to another file.
+    names = {e.id: (PurePosixPath(e.file_name or e.id).stem, e.id) for e in examples}
+    keys = {image: ascii(own) for image, own in names.items()}
+    wanted = {name: key for image, key in keys.items() if key not in store for name in names[image]}
     shard: dict[str, ImageFeatures] = {}
     with progress.task("Importing features", len(set(wanted.values()))) as advance:
         for path in files if wanted else []:
@@ -43,12 +41,12 @@ def import_features(source: Path, examples: Sequence[Example], device: torch.dev
                 if len(shard) == IMAGES_PER_SHARD:
                     _flush(shard, store, path)
         _flush(shard, store, source)
-    missing = [example.id for example in examples if example.id not in store]
+    missing = [image for image, key in keys.items() if key not in store]
     if len(missing) == len(examples):
         raise DataError(f"{source} has features for none of the images ({name_some(missing)}).")
     if missing:
         warn(f"{source} has no features for {name_some(missing)}. Those images are skipped.")
-    return Features(spec, store, {e.id: e.id for e in examples if e.id in store}, device)
+    return Features(spec, store, {i: key for i, key in keys.items() if key in store}, device)
 
 
 def _feature_files(source: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from tellapart.decoding.captions import beam_captions
 from tellapart.errors import ConfigError
 from tellapart.listeners.similarity import feature_cosines
 from tellapart.similar import nearest
-from tellapart.storage import StrPath
+from tellapart.storage import StrPath, refuse_to_overwrite
 from tellapart.vision.bottom_up import import_features
 from tellapart.vision.devices import choose_device
 from tellapart.vision.encoders import IMPORTED
@@ -37,6 +37,7 @@ def caption(
     features: StrPath | None = None,
     report: StrPath | None = None,
     device: str = "auto",
+    overwrite: bool = False,
 ) -> dict[str, str]:
     """A caption for each image, by name.
 
@@ -45,7 +46,14 @@ def caption(
     an HTML file to write, which shows each caption beside those of its look-alikes.
     """
     beams = caption_beams(
-        images, model, beam=beam, split=split, features=features, report=report, device=device
+        images,
+        model,
+        beam=beam,
+        split=split,
+        features=features,
+        report=report,
+        device=device,
+        overwrite=overwrite,
     )
     return {name: captions[0] for name, captions in beams.items()}
 
@@ -59,13 +67,19 @@ def caption_beams(
     features: StrPath | None = None,
     report: StrPath | None = None,
     device: str = "auto",
+    overwrite: bool = False,
 ) -> dict[str, list[str]]:
     """As `caption`, with all ``beam`` captions of each image, best first."""
     if beam is not None and not 1 <= beam <= WIDEST_BEAM:
         raise ConfigError(f"The beam must be from 1 to {WIDEST_BEAM}, not {beam}.")
+    if report is not None:
+        refuse_to_overwrite(Path(report), overwrite)
     where = choose_device(device)
     models = [TrainedModel.load(folder, where) for folder in _as_paths(model, "model")]
-    dataset = _images_to_caption(images, split, need_files=features is None)
+    read_pixels = [member.encoder.name != IMPORTED for member in models]
+    if features is not None and all(read_pixels):
+        raise ConfigError("This model reads the images themselves, so leave out --features.")
+    dataset = _images_to_caption(images, split, need_files=any(read_pixels))
     encoded = [_features_for(member, dataset, features, where) for member in models]
     common = [image for image in dataset.ids if all(image in own.keys for own in encoded)]
     width = beam or models[0].config.decoding.beam
@@ -79,7 +93,7 @@ def caption_beams(
     return beams
 
 
-def _images_to_caption(images: Paths, split: str | None, need_files: bool = True) -> Dataset:
+def _images_to_caption(images: Paths, split: str | None, need_files: bool) -> Dataset:
     first, *others = paths = _as_paths(images, "image")
     if split is None and not (first.is_file() and first.suffix.lower() in DATASET_SUFFIXES):
         found = find_images(paths).items()

@@ -12,7 +12,9 @@ from tellapart.data import Dataset
 from tellapart.decoding.likelihood import log_likelihoods
 from tellapart.listeners.base import JointSpace
 from tellapart.listeners.clip import ClipLike
+from tellapart.vision.bottom_up import import_features
 from tellapart.vision.devices import choose_device
+from tellapart.vision.encoders import IMPORTED
 from tellapart.vision.features import Features
 from tellapart.workflows.features import features_of_all
 
@@ -50,7 +52,10 @@ def open_judge(
     where = choose_device(device)
     if find_model_folder(Path(name)):
         model = TrainedModel.load(Path(name), where)
-        features = features_of_all(dataset, model.encoder, where)
+        if model.encoder.name == IMPORTED:
+            features = import_features(Path(model.config.features.file), dataset.examples, where)
+        else:
+            features = features_of_all(dataset, model.encoder, where)
         return LikelihoodJudge(f"likelihood({Path(name).resolve().name})", model, features)
     listener = ClipLike(name, grid, where)
     return ListenerJudge(name, listener, features_of_all(dataset, listener.encoder, where))

@@ -11,12 +11,15 @@ from filelock import FileLock, Timeout
 from tellapart import progress
 from tellapart.config.recipe import Recipe, flattened
 from tellapart.config.schema import Config
+from tellapart.data import Dataset
 from tellapart.errors import OutputError, name_some
-from tellapart.storage import read_versioned_json, write_json
+from tellapart.similar import SimilarSets
+from tellapart.storage import read_versioned_json, write_json, write_text
 from tellapart.training.materials import Materials
 
 FORMAT, VERSION = "tellapart-run", 1
-WORK, MANIFEST, LOCK = "work", "run.json", "tellapart.lock"
+WORK, DATASET = "work", "dataset.jsonl"
+MANIFEST, LOCK, MARK = "run.json", "tellapart.lock", ".tellapart"  # in WORK
 
 
 @contextmanager
@@ -24,10 +27,11 @@ def claimed(out: Path) -> Iterator[Path]:
     """Lock ``out``, which must be new, empty or ours, and yield its folder of unfinished work."""
     work = out / WORK
     try:
-        is_ours = (work / MANIFEST).exists() or (work / LOCK).exists()
+        is_ours = (work / MANIFEST).exists() or (work / MARK).exists()
         if not is_ours and out.exists() and any(out.glob("[!.]*")):
             raise OutputError(f"{out} holds other files. Give a new or empty folder with --out.")
         work.mkdir(parents=True, exist_ok=True)
+        (work / MARK).touch()
         lock = FileLock(work / LOCK).acquire(blocking=False)
     except Timeout as error:
         raise OutputError(
@@ -45,11 +49,14 @@ def claimed(out: Path) -> Iterator[Path]:
 
 def started_or_resumed(work: Path, recipe: Recipe, materials: Materials) -> Materials:
     """Record what the folder is for, or check that it is for this job."""
-    path, out = work / MANIFEST, work.parent
+    path, out, wanted = work / MANIFEST, work.parent, materials.config
     request = json.loads(json.dumps({"extends": recipe.preset_name} | recipe.own))
-    if not path.exists():
-        header = {"format": FORMAT, "version": VERSION, "data": materials.fingerprint}
-        write_json(path, {**header, "request": request, "config": materials.config.model_dump()})
+    given_sets = [sets.file for sets in (wanted.similar, wanted.evaluation.similar) if sets.file]
+    inputs = "+".join([materials.fingerprint, *(SimilarSets.load(f).digest for f in given_sets)])
+    # Until something is trained there is nothing to protect, and a mistake can just be corrected.
+    if not path.exists() or not any(work.glob("*.safetensors")):
+        header = {"format": FORMAT, "version": VERSION, "data": inputs}
+        write_json(path, {**header, "request": request, "config": wanted.model_dump()})
         return materials
     stored = read_versioned_json(path, FORMAT, VERSION)
     try:
@@ -58,16 +65,31 @@ def started_or_resumed(work: Path, recipe: Recipe, materials: Materials) -> Mate
     except (KeyError, ValueError) as error:
         raise OutputError(f"{path} is damaged. Delete it to go on with these settings.") from error
     # The same request may meet a newer preset; the work that was begun goes on as it was.
-    if asked != request and config != materials.config:
-        old, new = flattened(config.model_dump()), flattened(materials.config.model_dump())
+    if asked != request and config != wanted:
+        old, new = flattened(config.model_dump()), flattened(wanted.model_dump())
         changes = [f"{k} was {old.get(k)!r}" for k in old | new if old.get(k) != new.get(k)]
         raise OutputError(
             f"{out} holds a job with other settings: {name_some(changes)}. "
             "Use the same settings to go on with it, or another --out."
         )
-    if data != materials.fingerprint:
+    if data != inputs:
         raise OutputError(
-            f"{out} holds a job on other data: a caption, an image, a split or the encoder has "
-            "changed since. Use another --out; the features of unchanged images stay cached."
+            f"{out} holds a job on other data: a caption, an image, a split, a file of sets or the "
+            "encoder has changed. Use another --out; the features of unchanged images stay cached."
         )
     return replace(materials, config=config)
+
+
+def write_dataset(out: Path, dataset: Dataset) -> None:
+    """The images in use and their splits, as a caption file that the other commands take."""
+    rows = (
+        {
+            "image_id": example.id,
+            "file_name": str(example.path.absolute()) if example.path else example.file_name,
+            "split": example.split,
+            "captions": example.captions,
+        }
+        for example in dataset.examples
+        if example.split
+    )
+    write_text(out / DATASET, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))

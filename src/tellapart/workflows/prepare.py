@@ -6,11 +6,12 @@ import torch
 
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import Config
-from tellapart.data import Dataset, ensure_splits, read_dataset
+from tellapart.data import Dataset, Example, ensure_splits, read_dataset
 from tellapart.errors import DataError, name_some, warn
 from tellapart.storage import StrPath
 from tellapart.text.tokenizer import tokenize, tokenize_all
 from tellapart.training.materials import Materials
+from tellapart.vision.features import Features
 from tellapart.workflows.features import with_features, with_images
 
 FEWEST_TRAINING_IMAGES = 20
@@ -37,6 +38,7 @@ def prepare(dataset: Dataset, recipe: Recipe, device: torch.device) -> Materials
     _check_size(dataset, config)  # before the long wait for features, and again after it
     dataset, features = with_features(dataset, config.features, device)
     _check_size(dataset, config)
+    _warn_of_leaks(dataset, features)
     train = dataset.split("train").examples
     lengths = [len(words) for example in train for words in tokenize_all(example.captions)]
     materials = Materials(dataset, features, recipe.fitted_to(len(train), lengths))
@@ -46,6 +48,18 @@ def prepare(dataset: Dataset, recipe: Recipe, device: torch.device) -> Materials
             f"{dataset.source}. Lower text.min_count."
         )
     return materials
+
+
+def _warn_of_leaks(dataset: Dataset, features: Features) -> None:
+    """The readers catch one name in two splits; this catches one file under two names."""
+    first_with: dict[str, Example] = {}
+    leaks = []
+    for example in (example for example in dataset.examples if example.split):
+        first = first_with.setdefault(features.keys[example.id], example)
+        if first.split != example.split:
+            leaks.append(f"{first.id} ({first.split}) = {example.id} ({example.split})")
+    if leaks:
+        warn(f"{dataset.source}: identical images are in two splits: {name_some(leaks)}.")
 
 
 def _check_size(dataset: Dataset, config: Config) -> None:

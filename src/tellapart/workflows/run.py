@@ -50,9 +50,9 @@ def run(
 def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human") -> Scores:
     """``author`` names the row of the references themselves."""
     test = job.materials.dataset.split("test")
-    judge = _judge(job.materials, test)  # first: a wrong name should not cost a training run
+    # These come first, so that a wrong name does not cost a training run.
+    judge, similar = _judge(job.materials, test), job.sets("test", job.materials.config)
     systems, curves = _train_and_caption(job, out)
-    similar = job.sets("test", job.materials.config)
     similar.save(out / "similar.json")
     scores = _scores(test, systems, similar, judge, author)
     write_json(out / "scores.json", scores.to_dict())

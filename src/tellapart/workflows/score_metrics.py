@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -108,7 +109,9 @@ class MetricSet:
         by_id = {example.id: example for example in self.dataset.examples}
         ours = replace(self.dataset, examples=tuple(by_id[image] for image in self.ids))
         ours = locate_images(ours, self.images, required=False)
-        if lost := [e.file_name or e.id for e in ours.examples if e.path is None]:
+        lost = [e.file_name or e.id for e in ours.examples if e.path is None]
+        # A judge in a folder may be a captioner that reads imported features, not images.
+        if lost and not (name and Path(name).is_dir()):
             raise DataError(
                 f"{len(lost):,} of the {len(ours):,} images that the judge must see were not "
                 f"found: {name_some(lost)}. Give their folder with --images."

@@ -14,7 +14,7 @@ from tellapart.captioners.catalogue import build_captioner
 from tellapart.captioners.folder import TrainedModel
 from tellapart.config.effects import idle_settings, settings_through
 from tellapart.config.recipe import Recipe
-from tellapart.config.schema import Config
+from tellapart.config.schema import Config, SimilarConfig
 from tellapart.decoding.captions import best_captions
 from tellapart.errors import TellapartWarning, warn
 from tellapart.similar import SimilarSets
@@ -24,7 +24,7 @@ from tellapart.training.materials import Materials, digest
 from tellapart.training.randomness import seeded
 from tellapart.training.trainer import Stage
 from tellapart.vision.devices import choose_device
-from tellapart.workflows.output_folder import claimed, started_or_resumed
+from tellapart.workflows.output_folder import claimed, started_or_resumed, write_dataset
 from tellapart.workflows.prepare import prepare, read_captioned
 from tellapart.workflows.score import score
 from tellapart.workflows.similar import build_sets
@@ -64,7 +64,11 @@ def opened_job(
         )
         for message in idle_settings(materials.config, len(corpus.captions), len(corpus.sentences)):
             warn(message)
-        yield Job(materials, work)
+        write_dataset(out, materials.dataset)
+        job = Job(materials, work)
+        if materials.config.similar != SimilarConfig():
+            job.sets("train", materials.config)  # a wrong name should not cost a training run
+        yield job
 
 
 @dataclass(frozen=True)
