@@ -104,7 +104,7 @@ class _UpperBounds:
         self._losers = np.flatnonzero(~can_win)
 
     def __getitem__(self, rows: slice) -> Bounds:
-        bounds: Bounds = np.asarray(self._common[rows] @ self._common.T)
+        bounds: Bounds = np.asarray(self._common[rows] @ self._common.T, np.float32)
         bounds += (self._rare[rows] @ self._images_of_rare).toarray()
         np.fill_diagonal(bounds[:, rows], 0)
         bounds[:, self._losers] = 0
