@@ -58,7 +58,7 @@ class CrossEntropy:
             drawn = (positives != NO_CAPTION).sum(1) / np.diff(self.corpus.offsets)[batch.rows]
             shares = shares * drawn
             loss = loss + (weights[other] * penalties).sum((1, 2)) @ _like(shares, loss)
-        return loss / mask[own].sum()
+        return loss.div(mask[own].sum())
 
     def _draw(self, image: int, random: np.random.Generator) -> Sequence[int]:
         captions = self.corpus.captions_of(image)
