@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,11 @@ def scenes(tmp_path_factory):
     from tellapart.data.scenes import write_scenes
 
     return write_scenes(tmp_path_factory.mktemp("scenes"), 72)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random model of this family."""
+    from tests import tiny_models
+
+    return cache(lambda family: tiny_models.save(family, tmp_path_factory.mktemp(family)))

@@ -77,4 +77,4 @@ def random_captions(count, seed, most=4):
 
 
 def batch(rows, seed=0):
-    return Batch(np.array(rows), images(len(rows)), np.random.default_rng(seed))
+    return Batch(np.array(rows), images(len(rows)), seed)

@@ -18,11 +18,12 @@ from tellapart.errors import (
 from tellapart.version import __version__
 
 if TYPE_CHECKING:
+    from tellapart.decoding.verdicts import Captions, Verdict
     from tellapart.metrics.scores import Scores
     from tellapart.ngrams import IdfTable
     from tellapart.similar import SimilarSets
     from tellapart.text.tokenizer import tokenize
-    from tellapart.workflows.caption import caption, caption_beams
+    from tellapart.workflows.caption import caption, check_captions
     from tellapart.workflows.demo import demo
     from tellapart.workflows.features import extract_features
     from tellapart.workflows.presets import preset_toml, presets
@@ -34,11 +35,13 @@ if TYPE_CHECKING:
     from tellapart.workflows.train import train
 
 _HOMES = {
+    "Captions": "decoding.verdicts",
     "IdfTable": "ngrams",
     "Scores": "metrics.scores",
     "SimilarSets": "similar",
+    "Verdict": "decoding.verdicts",
     "caption": "workflows.caption",
-    "caption_beams": "workflows.caption",
+    "check_captions": "workflows.caption",
     "create_study": "workflows.study",
     "demo": "workflows.demo",
     "extract_features": "workflows.features",
@@ -56,6 +59,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Captions",
     "ConfigError",
     "DataError",
     "DependencyError",
@@ -66,9 +70,10 @@ __all__ = [
     "SimilarSets",
     "TellapartError",
     "TellapartWarning",
+    "Verdict",
     "__version__",
     "caption",
-    "caption_beams",
+    "check_captions",
     "create_study",
     "demo",
     "extract_features",

@@ -20,6 +20,10 @@ class ModelError(TellapartError):
     """A model that cannot be fetched, opened or trained."""
 
 
+class DivergedError(ModelError):
+    """A loss or a weight that is no longer a number."""
+
+
 class OutputError(TellapartError):
     """A file or folder that cannot be written, or that holds something else already."""
 

@@ -38,6 +38,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Clear up after a killed job. Nobody else may be writing under ``folder``."""
+    for path in folder.rglob(f".{'[0-9a-f]' * 32}.partial"):
+        path.unlink(missing_ok=True)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(content)

@@ -15,7 +15,8 @@ def fitted(recipe, images, words=10):
 def test_the_papers_rows_all_have_a_preset():
     dcr = [m + r for m in ("fc", "att2in", "updown", "transformer") for r in ("", "-scst")]
     csgd = [m + r for m in ("st", "tda") for r in ("", "-cs", "-gd", "-cs-gd")]
-    assert set(tellapart.presets()) == {*dcr, *(f"{n}-dcr" for n in dcr), *csgd, "default", "demo"}
+    ours = ["default", "demo", "smolvlm"]
+    assert set(tellapart.presets()) == {*dcr, *(f"{n}-dcr" for n in dcr), *csgd, *ours}
     for name in dcr:
         assert Recipe.load(f"{name}-dcr").config().as_baseline() == Recipe.load(name).config()
 

@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 from scipy.stats import chisquare
@@ -8,6 +9,10 @@ from tellapart.decoding.ensemble import Ensemble
 from tellapart.decoding.search import beam, greedy, sample
 from tellapart.text.vocabulary import END, UNKNOWN
 from tests import toys
+
+
+def noise(*shape):
+    return np.random.default_rng(0).random(shape)
 
 
 def captions_of(found, image):
@@ -54,7 +59,7 @@ def test_a_beam_does_not_depend_on_the_other_images(kind):
 
 def test_samples_follow_the_models_distribution():
     model, image = toys.captioner(vocabulary=4), toys.images(1)
-    drawn = sample(model, model.encode(image), 4000, 3)
+    drawn = sample(model, model.encode(image), noise(1, 4000, 3))
     counts = Counter(map(tuple, captions_of(drawn, 0)))
     exact = exact_log_probs(model, image, 4, 3)
     assert set(counts) <= set(exact)
@@ -66,7 +71,11 @@ def test_no_caption_is_empty_or_holds_the_unknown_word():
     model = toys.captioner()
     model.word_bias.data[[END, UNKNOWN]] = torch.tensor([20.0, 40.0])
     memory = model.encode(toys.images(3))
-    for found in greedy(model, memory, 5), sample(model, memory, 4, 5), beam(model, memory, 3, 5):
+    for found in (
+        greedy(model, memory, 5),
+        sample(model, memory, noise(3, 4, 5)),
+        beam(model, memory, 3, 5),
+    ):
         assert (found.tokens[..., 0] > UNKNOWN).all()
         assert (found.tokens[..., 1:] == END).all()
         assert found.tokens.shape[-1] == 2  # the loop stops once all have ended

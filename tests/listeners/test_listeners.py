@@ -36,7 +36,8 @@ def test_scan_attention_agrees_with_a_plain_transcription():
 @pytest.mark.parametrize("kind", [Vsepp, Scan])
 def test_a_score_does_not_depend_on_padding(kind):
     images, sentences = toys.images(3), [["a"], ["b", "a", "new", "a"], []]
-    listener = kind(ListenerConfig(word_width=4, width=8), Vocabulary(["a", "b"]), images)
+    features = kind.features_of(images).shape[-1]
+    listener = kind(ListenerConfig(word_width=4, width=8), Vocabulary(["a", "b"]), features)
     together = listener(images, sentences)
     for image, sentence in np.ndindex(3, 3):
         alone = listener(toys.one_image(images, image), [sentences[sentence]])

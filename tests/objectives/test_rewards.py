@@ -87,7 +87,7 @@ def test_global_discriminative_reward_is_equations_4_to_6():
     corpus, generated, _, _ = random_case(0)
     images = toys.images(12)
     torch.manual_seed(0)
-    listener = Vsepp(ListenerConfig(word_width=4, width=8), corpus.vocabulary, images)
+    listener = Vsepp(ListenerConfig(word_width=4, width=8), corpus.vocabulary, toys.POOLED)
     hardest = (np.arange(12) + 3) % 12
     reward = GlobalDiscriminative(listener, listener.image_vectors(images), hardest, 1.0, 0.5, 0.2)
 

@@ -9,8 +9,9 @@ from PIL import Image
 from tellapart import DataError, ModelError, TellapartWarning
 from tellapart.data import Example
 from tellapart.vision import features as features_module
+from tellapart.vision import filling
 from tellapart.vision.bottom_up import import_features
-from tellapart.vision.encoders import Encoder, EncoderSpec
+from tellapart.vision.encoders import EncoderSpec, load_encoder
 from tellapart.vision.features import encode_images
 
 CPU = torch.device("cpu")
@@ -36,6 +37,11 @@ def loaded(monkeypatch):
     return names
 
 
+def encoded(spec, pictures):
+    encoder = load_encoder(spec, CPU)
+    return encoder.features([encoder.pixels(picture) for picture in pictures])
+
+
 def pooled_of(paths):
     return encode_images(paths, BUILTIN, CPU).batch(range(len(paths))).pooled
 
@@ -51,7 +57,8 @@ def test_only_new_content_is_encoded(paths, loaded, tmp_path):
 
 
 def test_a_truncated_shard_costs_only_its_own_images(paths, loaded, monkeypatch):
-    monkeypatch.setattr(features_module, "IMAGES_PER_SHARD", 1)
+    monkeypatch.setattr(features_module, "IMAGES_PER_PASS", 1)
+    monkeypatch.setattr(filling, "ITEMS_PER_SHARD", 1)
     before = pooled_of(paths)
     loaded.clear()
     shard = next(BUILTIN.store_folder.iterdir())
@@ -75,8 +82,7 @@ def test_a_hub_backbone_gives_a_grid_in_reading_order(name, width, hub_model):
     marked = plain.copy()
     marked.paste(Image.effect_mandelbrot((70, 70), (-2, -1.2, 1, 1.2), 40), (160, 25))
     sliver = Image.new("RGB", (40, 3), "grey")
-    encoder = Encoder(EncoderSpec.find(hub_model(name), 2), CPU)
-    first, second, third = encoder([plain, marked, sliver])
+    first, second, third = encoded(EncoderSpec.find(hub_model(name), 2), [plain, marked, sliver])
     assert (first.pooled.shape, first.regions.shape) == ((width,), (4, width))
     change = np.linalg.norm((first.regions - second.regions).astype(float), axis=1)
     assert change.argmax() == 1  # the top right
@@ -91,11 +97,11 @@ def test_a_local_encoder_that_has_changed_is_refused(tmp_path):
     ViTModel(config).save_pretrained(folder)
     ViTImageProcessorPil().save_pretrained(folder)
     spec, picture = EncoderSpec.find(str(folder), 3), Image.new("RGB", (30, 20))
-    assert Encoder(spec, CPU)([picture])[0].regions.shape == (9, 8)
+    assert encoded(spec, [picture])[0].regions.shape == (9, 8)
     ViTModel(config).save_pretrained(folder)
     assert EncoderSpec.find(str(folder), 3).store_folder != spec.store_folder
     with pytest.raises(ModelError, match="have changed"):
-        Encoder(spec, CPU)([picture])
+        encoded(spec, [picture])
 
 
 def test_a_model_that_cannot_be_had_is_a_clear_error(tmp_path):

@@ -80,7 +80,6 @@ def test_a_run_stopped_again_and_again_ends_bit_for_bit_the_same(
         return real_step(self, objectives)
 
     monkeypatch.setattr(trainer.Stage, "_step", stopping)
-    monkeypatch.setattr(trainer, "SECONDS_BETWEEN_CHECKPOINTS", -1)
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):
             tellapart.run(scenes, tmp_path, settings=SETTINGS)
@@ -91,7 +90,7 @@ def test_a_run_stopped_again_and_again_ends_bit_for_bit_the_same(
 
 def test_a_truncated_checkpoint_is_named_and_made_again(finished, scenes, tmp_path):
     out = shutil.copytree(finished, tmp_path / "run")
-    damaged = next(out.glob("work/xe-*"))
+    damaged = next(out.glob("work/xe-*.safetensors"))
     damaged.write_bytes(damaged.read_bytes()[:-100])
     with pytest.warns(TellapartWarning, match=f"{damaged.name} is damaged"):
         tellapart.run(scenes, out, settings=SETTINGS)
@@ -163,7 +162,7 @@ def test_a_diverging_loss_names_the_setting(scenes, tmp_path):
 def test_caption_prints_and_writes_and_keeps_an_existing_file(finished, scenes, tmp_path, command):
     picture, out = scenes / "scene-0000.png", tmp_path / "captions.json"
     printed = command("caption", picture, "--model", finished).out
-    name, text = printed.rstrip("\n").split("\t")
+    name, text, _verdict = printed.rstrip("\n").split("\t")
     assert command("caption", picture, "--model", finished, "--out", out).code == 0
     assert json.loads(out.read_text()) == [{"image_id": "scene-0000.png", "caption": text}]
     assert name == "scene-0000.png"
@@ -181,9 +180,9 @@ def test_caption_writes_a_gallery_on_request(finished, scenes, tmp_path):
 
 def test_the_whole_beam_holds_different_captions_best_first(finished, scenes):
     picture = scenes / "scene-0000.png"
-    (captions,) = tellapart.caption_beams(picture, finished, beam=4).values()
+    (captions,) = tellapart.caption(picture, finished, beam=4, distinct=0).candidates.values()
     assert len(set(captions)) == 4
-    assert captions[:1] == list(tellapart.caption(picture, finished, beam=4).values())
+    assert captions[:1] == list(tellapart.caption(picture, finished, beam=4, distinct=0).values())
 
 
 def test_a_split_without_references_keeps_its_integer_ids(finished, scenes, tmp_path, command):

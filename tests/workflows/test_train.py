@@ -26,7 +26,7 @@ def weights_of(folder):
     return (folder / "model.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("preset", tellapart.presets())
+@pytest.mark.parametrize("preset", sorted(set(tellapart.presets()) - {"smolvlm"}))
 def test_every_preset_trains(preset, scenes, tmp_path):
     stages = Recipe.load(preset).config().stages
     settings = quick(images_per_step=48, stages=stages) | {"decoding.beam": 1}
@@ -75,12 +75,14 @@ def test_alpha_l_weighs_plain_cross_entropy_against_rl(scenes, tmp_path):
     recipe = Recipe.load("fc-scst", overrides=quick() | {"stages.rl.alpha_l": 0.25})
     with opened_job(scenes, tmp_path, recipe, None, "cpu") as job:
         config, corpus = job.materials.config, job.materials.corpus
-        losses = Losses(config, job.materials, lambda: pytest.fail("a baseline needs no sets"))
+        losses = Losses(
+            config, job.materials, corpus, lambda: pytest.fail("a baseline needs no sets")
+        )
         (xe_share, cross_entropy), (rl_share, _) = losses.of_stage(config.stages["rl"])
     assert (xe_share, rl_share) == (0.25, 0.75)
     model, image = toys.captioner(vocabulary=len(corpus.vocabulary)), toys.images(1)
     words = [toys.word_log_probs(model, image, corpus.tokens(c)) for c in corpus.captions_of(7)]
-    loss = cross_entropy(model, Batch(np.array([7]), image, np.random.default_rng(0)))
+    loss = cross_entropy(model, Batch(np.array([7]), image, 0))
     torch.testing.assert_close(loss, -torch.cat(words).mean())
 
 
@@ -98,7 +100,7 @@ def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path, monkeypatch):
 
 
 def test_validation_scores_the_val_split(plain, scenes):
-    (epoch,) = Checkpoint.load(next(plain.glob("work/rl-*"))).curve
+    (epoch,) = Checkpoint.load(next(plain.glob("work/rl-*.safetensors"))).curve
     captions = tellapart.caption(scenes, plain, split="val")
     with warnings.catch_warnings(action="ignore"):  # a model this small may babble
         assert tellapart.score(scenes, captions, split="val")["cider"] == epoch["cider"]

@@ -43,11 +43,7 @@ class State:
 
 
 class Captioner(nn.Module, ABC):
-    def __init__(self, sizes: Sizes) -> None:
-        super().__init__()
-        self.sizes = sizes
-        self.standardize_pooled = Standardize(sizes.pooled)
-        self.standardize_regions = Standardize(sizes.region)
+    captions_per_pass = 300  # when decoding
 
     @abstractmethod
     def encode(self, images: ImageBatch) -> Memory: ...
@@ -60,9 +56,12 @@ class Captioner(nn.Module, ABC):
     def forced_logits(self, memory: Memory, inputs: Tensor, mask: Tensor) -> Tensor:
         """Logits (words, vocabulary) after each of the ``inputs`` that ``mask`` keeps."""
 
-    def fit_feature_scale(self, images: ImageBatch) -> None:
-        self.standardize_pooled.fit(images.pooled)
-        self.standardize_regions.fit(images.regions[images.region_mask])
+    def weights(self) -> dict[str, Tensor]:
+        """All that training changes."""
+        return self.state_dict()
+
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
+        self.load_state_dict(weights)
 
     def start(self, memory: Memory) -> State:
         return State(memory)
@@ -70,8 +69,9 @@ class Captioner(nn.Module, ABC):
     def step(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
         """Log-probabilities of the next token, and the state after ``tokens``."""
         logits, history = self.next_logits(state, tokens)
-        _forbid_unusable(logits, torch.tensor(state.position == 0, device=logits.device))
-        return logits.log_softmax(-1), State(state.memory, history, state.position + 1)
+        _forbid_unusable(logits, logits.new_full((), state.position == 0, dtype=torch.bool))
+        log_probs = logits.log_softmax(-1, dtype=torch.float32)
+        return log_probs, State(state.memory, history, state.position + 1)
 
     def log_probs(
         self, memory: Memory, tokens: Tensor, mask: Tensor, *, as_generated: bool = False
@@ -86,6 +86,20 @@ class Captioner(nn.Module, ABC):
             _forbid_unusable(logits, mask.nonzero()[:, -1] == 0)
         chosen = -functional.cross_entropy(logits, tokens[mask], reduction="none")
         return chosen.new_zeros(mask.shape).masked_scatter(mask, chosen)
+
+
+class WordCaptioner(Captioner):
+    """Trained from the start on our own words, and on any encoder's features."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.sizes = sizes
+        self.standardize_pooled = Standardize(sizes.pooled)
+        self.standardize_regions = Standardize(sizes.region)
+
+    def fit_feature_scale(self, images: ImageBatch) -> None:
+        self.standardize_pooled.fit(images.pooled)
+        self.standardize_regions.fit(images.regions[images.region_mask])
 
 
 def _forbid_unusable(logits: Tensor, is_first_word: Tensor) -> None:

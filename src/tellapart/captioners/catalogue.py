@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 
+import torch
+
 from tellapart.captioners.att2in import Att2in
-from tellapart.captioners.base import Captioner, Sizes
+from tellapart.captioners.base import Sizes, WordCaptioner
+from tellapart.captioners.lora import add_adapter
+from tellapart.captioners.pretrained import PretrainedCaptioner
 from tellapart.captioners.show_tell import FC, ShowTell
 from tellapart.captioners.transformer import Transformer
 from tellapart.captioners.updown import UpDown
 from tellapart.config.schema import ModelConfig
+from tellapart.vision.encoders import EncoderSpec
+from tellapart.vision.language import VisionLanguageModel
 
-CAPTIONERS: dict[str, Callable[[ModelConfig, Sizes], Captioner]] = {
+CAPTIONERS: dict[str, Callable[[ModelConfig, Sizes], WordCaptioner]] = {
     "transformer": Transformer,
     "show_tell": ShowTell,
     "fc": FC,
@@ -18,5 +24,14 @@ CAPTIONERS: dict[str, Callable[[ModelConfig, Sizes], Captioner]] = {
 }
 
 
-def build_captioner(config: ModelConfig, sizes: Sizes) -> Captioner:
+def build_captioner(config: ModelConfig, sizes: Sizes) -> WordCaptioner:
     return CAPTIONERS[config.kind](config, sizes)
+
+
+def build_adapted(
+    config: ModelConfig, base: EncoderSpec, device: torch.device
+) -> PretrainedCaptioner:
+    """The kind ``pretrained``: the model that encodes the images, with an untrained adapter."""
+    captioner = PretrainedCaptioner(VisionLanguageModel(base.source, device), config.prompt)
+    add_adapter(captioner, config)
+    return captioner

@@ -2,21 +2,26 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from tellapart.captioners.base import Captioner, Sizes
-from tellapart.captioners.catalogue import build_captioner
+from tellapart.captioners.base import Captioner, Sizes, WordCaptioner
+from tellapart.captioners.catalogue import build_adapted, build_captioner
+from tellapart.captioners.lora import load_adapter, save_adapter
+from tellapart.captioners.pretrained import PretrainedCaptioner
 from tellapart.config.schema import Config
 from tellapart.errors import ModelError
+from tellapart.listeners.vsepp import Vsepp
 from tellapart.storage import read_versioned_json, write_bytes, write_json
+from tellapart.text.codec import Codec, WordCodec
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.vision.encoders import EncoderSpec
 
 FORMAT, VERSION = "tellapart-model", 1
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+DESCRIPTION, WEIGHTS, LISTENER = "model.json", "model.safetensors", "listener.safetensors"
 IN_A_RUN = Path("models", "distinctive")
 
 
@@ -26,19 +31,30 @@ class TrainedModel:
     vocabulary: Vocabulary
     encoder: EncoderSpec
     config: Config
+    listener: Vsepp | None = None  # a fine-tuned model has none of its own
+
+    @property
+    def codec(self) -> Codec:
+        if isinstance(self.captioner, PretrainedCaptioner):
+            return self.captioner.codec
+        return WordCodec(self.vocabulary)
 
     def save(self, folder: Path) -> None:
-        write_bytes(folder / WEIGHTS, save(self.captioner.state_dict()))
-        # Written last: a folder with a description is whole.
         description = {
             "format": FORMAT,
             "version": VERSION,
             "encoder": asdict(self.encoder),
-            "sizes": asdict(self.captioner.sizes),
             "config": self.config.model_dump(),
             "vocabulary": self.vocabulary.words,
         }
-        write_json(folder / DESCRIPTION, description)
+        if isinstance(self.captioner, PretrainedCaptioner):
+            save_adapter(self.captioner, self.encoder, folder)
+        elif isinstance(self.captioner, WordCaptioner):
+            write_bytes(folder / WEIGHTS, save(self.captioner.weights()))
+            description["sizes"] = asdict(self.captioner.sizes)
+        if self.listener is not None:
+            write_bytes(folder / LISTENER, save(self.listener.weights()))
+        write_json(folder / DESCRIPTION, description)  # last: a folder with a description is whole
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "TrainedModel":
@@ -51,17 +67,30 @@ class TrainedModel:
             )
         description = read_versioned_json(found / DESCRIPTION, FORMAT, VERSION)
         try:
-            config = Config.model_validate(description["config"])
             with torch.random.fork_rng(devices=[]):  # loading leaves the caller's seed alone
-                captioner = build_captioner(config.model, Sizes(**description["sizes"]))
-            captioner.load_state_dict(load_file(found / WEIGHTS))
-            vocabulary = Vocabulary(description["vocabulary"])
-            if len(vocabulary) != captioner.sizes.vocabulary:
-                raise ValueError("the vocabulary does not fit the weights")
-            encoder = EncoderSpec(**description["encoder"])
+                return cls._built(description, found, device)
         except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ModelError(f"The model in {found} is damaged: {error}") from error
-        return cls(captioner.to(device).eval(), vocabulary, encoder, config)
+
+    @classmethod
+    def _built(
+        cls, description: dict[str, Any], folder: Path, device: torch.device
+    ) -> "TrainedModel":
+        config = Config.model_validate(description["config"])
+        vocabulary = Vocabulary(description["vocabulary"])
+        encoder = EncoderSpec(**description["encoder"])
+        if config.model.kind == "pretrained":
+            adapted = build_adapted(config.model, encoder, device)
+            load_adapter(adapted, folder)
+            return cls(adapted.eval(), vocabulary, encoder, config)
+        sizes = Sizes(**description["sizes"])
+        if len(vocabulary) != sizes.vocabulary:
+            raise ValueError("the vocabulary does not fit the weights")
+        captioner = build_captioner(config.model, sizes)
+        captioner.load_weights(load_file(folder / WEIGHTS))
+        listener = Vsepp(config.listener, vocabulary, sizes.pooled)
+        listener.load_state_dict(load_file(folder / LISTENER))
+        return cls(captioner.to(device).eval(), vocabulary, encoder, config, listener.to(device))
 
 
 def find_model_folder(folder: Path) -> Path | None:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import torch
 from torch import Tensor, nn
 
-from tellapart.captioners.base import Captioner, Memory, Sizes, State
+from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
 from tellapart.config.schema import ModelConfig
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
@@ -47,7 +47,7 @@ class AdditiveAttention(nn.Module):
         return scores[..., 0].masked_fill(~mask[:, None], -torch.inf).softmax(-1) @ regions
 
 
-class Recurrent(Captioner):
+class Recurrent(WordCaptioner):
     """A captioner that is one `advance` a word."""
 
     def __init__(self, config: ModelConfig, sizes: Sizes, gate_count: int) -> None:

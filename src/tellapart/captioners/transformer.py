@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tellapart.captioners.base import Captioner, Memory, Sizes, State
+from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
 from tellapart.config.schema import ModelConfig
 from tellapart.vision.features import ImageBatch
 
 
-class Transformer(Captioner):
+class Transformer(WordCaptioner):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(sizes)
         self.width = config.width

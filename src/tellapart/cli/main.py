@@ -1,7 +1,10 @@
 """The ``tellapart`` command. Each verb's module imports its heavy parts inside the handler."""
 
+import io
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -20,8 +23,11 @@ from tellapart.cli import (
     train,
 )
 from tellapart.cli.terminal import Terminal
+from tellapart.compute import processes
 from tellapart.errors import TellapartError, TellapartWarning
 from tellapart.version import __version__
+
+INTERRUPTED = 130  # typer's exit code after Ctrl-C
 
 app = typer.Typer(
     add_completion=False,
@@ -60,14 +66,27 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    terminal = Terminal()
-    with progress.shown_on(terminal), warnings.catch_warnings():
-        warnings.simplefilter("default", TellapartWarning)
-        warnings.showwarning = lambda message, *_where, **_more: terminal.note(
-            f"warning: {message}"
-        )
+    with processes.joined(), _first_process_speaking():
         try:
             app(arguments, prog_name="tellapart")
         except TellapartError as error:
-            terminal.note(f"error: {error}")
+            print(f"error: {error}", file=sys.stderr)
             sys.exit(2)
+        except SystemExit as stop:
+            if stop.code == INTERRUPTED:
+                progress.note("Stopped. The work so far is kept; the same command goes on from it.")
+            raise
+
+
+@contextmanager
+def _first_process_speaking() -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("default", TellapartWarning)
+        # Any process may meet a damaged image.
+        warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+        if processes.is_first():
+            stack.enter_context(progress.shown_on(Terminal()))
+        else:
+            stack.enter_context(redirect_stdout(io.StringIO()))
+        yield

@@ -8,13 +8,14 @@ from tellapart.config.schema import Config
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
 REWARD_ONLY = ("dcr.alpha_r", "csgd.")
+NOT_TRAINING = ("evaluation.judge", "fit_to_data", "decoding.distinct")
 
 
 def settings_through(config: Config, last_stage: str) -> Settings:
     """All that decides the model at the end of this stage, where it differs from the defaults."""
     names = list(config.active_stages)
     names = names[: names.index(last_stage) + 1]
-    ignored = ("evaluation.judge", "fit_to_data", "stages.", *_idle_prefixes(config, names))
+    ignored = (*NOT_TRAINING, "stages.", *_idle_prefixes(config, names))
     changed = flattened(config.model_dump(exclude_defaults=True))
     stages = [[name, config.stages[name].model_dump(exclude_defaults=True)] for name in names]
     return {k: v for k, v in changed.items() if not k.startswith(ignored)} | {"stages": stages}

@@ -10,6 +10,7 @@ Count = Annotated[int, Field(ge=1)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0)]
+Kind = Literal["transformer", "show_tell", "fc", "att2in", "updown", "pretrained"]
 
 
 class Section(BaseModel):
@@ -44,7 +45,7 @@ class SimilarConfig(Section):
 
 
 class ModelConfig(Section):
-    kind: Literal["transformer", "show_tell", "fc", "att2in", "updown"] = "transformer"
+    kind: Kind = "transformer"
     width: Count = 512
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     layers: Count = 6
@@ -52,6 +53,8 @@ class ModelConfig(Section):
     heads: Count = 8
     feed_forward: Count = 2048
     attention_width: Count = 512
+    lora_rank: Count = 8
+    prompt: str = "Describe this photo in one sentence."
 
     @model_validator(mode="after")
     def _heads_divide_the_width(self) -> Self:
@@ -109,6 +112,7 @@ class StageConfig(Section):
 
 class DecodingConfig(Section):
     beam: Annotated[int, Field(ge=1, le=100)] = 3
+    distinct: Weight = 0.0
 
 
 class EvaluationConfig(Section):
@@ -119,6 +123,7 @@ class EvaluationConfig(Section):
 class Config(Section):
     seed: Annotated[int, Field(ge=0)] = 0
     fit_to_data: bool = False
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     features: FeaturesConfig = FeaturesConfig()
     text: TextConfig = TextConfig()
     listener: ListenerConfig = ListenerConfig()
@@ -136,10 +141,17 @@ class Config(Section):
             raise ValueError("no stage has any epochs")
         return self
 
+    @model_validator(mode="after")
+    def _a_pretrained_model_keeps_its_size(self) -> Self:
+        if self.model.kind == "pretrained" and (self.fit_to_data or self.decoding.distinct):
+            raise ValueError("fit_to_data and decoding.distinct do not apply to a pretrained model")
+        return self
+
     @property
     def active_stages(self) -> dict[str, StageConfig]:
         return {name: stage for name, stage in self.stages.items() if stage.epochs}
 
     def as_baseline(self) -> "Config":
         """The same model and schedule, with nothing that aims at distinctiveness."""
-        return self.model_copy(update={"dcr": DcrConfig(), "csgd": CsgdConfig()})
+        plain = DecodingConfig(beam=self.decoding.beam)
+        return self.model_copy(update={"dcr": DcrConfig(), "csgd": CsgdConfig(), "decoding": plain})

@@ -66,7 +66,7 @@ def load_image(path: StrPath) -> Image.Image:
             image.load()
             with suppress(Exception):  # damaged metadata does not spoil the picture
                 ImageOps.exif_transpose(image, in_place=True)
-            return _rgb(image)
+            return in_rgb(image)
     except Image.DecompressionBombError:
         raise DataError(
             f"{path} has more than {MAX_PIXELS // 10**6} megapixels, the limit. Scale it down."
@@ -96,7 +96,7 @@ def _opened(path: Path) -> Image.Image:
         return Image.open(path, formats=_formats())
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def in_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)
     if not image.has_transparency_data:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from tellapart.ngrams.ragged import Floats
 from tellapart.text.vocabulary import END
 
 
@@ -35,12 +36,27 @@ class Hypotheses:
 Choose = Callable[[Tensor, Tensor], tuple[Tensor, Tensor | None]]
 
 
-def greedy(model: Stepper, memory: Any, max_words: int) -> Hypotheses:
-    return _search(model, memory, 1, max_words, lambda step, _: (step.argmax(-1), None))
+# From the tokens so far, to the captions that have said enough.
+Until = Callable[[Tensor], Tensor]
+
+STEPS_BETWEEN_WAITS = 4  # asking a GPU whether all have ended makes the CPU wait for it
 
 
-def sample(model: Stepper, memory: Any, count: int, max_words: int) -> Hypotheses:
-    return _search(model, memory, count, max_words, _draw)
+def greedy(model: Stepper, memory: Any, max_words: int, until: Until | None = None) -> Hypotheses:
+    return _search(model, memory, 1, max_words, lambda step, _: (step.argmax(-1), None), until)
+
+
+def sample(model: Stepper, memory: Any, noise: Floats, until: Until | None = None) -> Hypotheses:
+    """``noise`` is uniform on [0, 1), (images, captions, max_words): one number for each word."""
+    device = model.start(memory).image_rows.device
+    quantiles = iter(torch.tensor(1 - noise, dtype=torch.float32, device=device).unbind(-1))
+
+    def draw(step: Tensor, _so_far: Tensor) -> tuple[Tensor, None]:
+        cumulative = step.exp().cumsum_(-1)
+        drawn = torch.searchsorted(cumulative, next(quantiles)[..., None] * cumulative[..., -1:])
+        return drawn[..., 0].clamp(max=step.shape[-1] - 1), None  # NaN would point past the end
+
+    return _search(model, memory, noise.shape[1], noise.shape[2], draw, until)
 
 
 def beam(model: Stepper, memory: Any, width: int, max_words: int) -> Hypotheses:
@@ -56,21 +72,21 @@ def beam(model: Stepper, memory: Any, width: int, max_words: int) -> Hypotheses:
     return _search(model, memory, 1, max_words, keep_best)
 
 
-def _draw(step: Tensor, _so_far: Tensor) -> tuple[Tensor, None]:
-    # One random number a caption; torch.multinomial draws one for every word of the vocabulary.
-    cumulative = step.exp().cumsum(-1)
-    total = cumulative[..., -1:]
-    return torch.searchsorted(cumulative, (1 - torch.rand_like(total)) * total)[..., 0], None
-
-
 @torch.no_grad()
-def _search(model: Stepper, memory: Any, count: int, max_words: int, choose: Choose) -> Hypotheses:
+def _search(
+    model: Stepper,
+    memory: Any,
+    count: int,
+    max_words: int,
+    choose: Choose,
+    until: Until | None = None,
+) -> Hypotheses:
     state = model.start(memory)
     image = state.image_rows[:, None]
     tokens = torch.full((len(image), count, 1), END, device=image.device)
     so_far = torch.zeros(len(image), count, device=image.device)
     ended = torch.zeros_like(so_far, dtype=torch.bool)
-    for _ in range(max_words):
+    for length in range(1, max_words + 1):
         step, state = model.step(state, tokens[..., -1])
         # A caption that has ended can only go on ending, at no cost.
         step.masked_fill_(ended[..., None], -torch.inf)[..., END].masked_fill_(ended, 0)
@@ -83,6 +99,8 @@ def _search(model: Stepper, memory: Any, count: int, max_words: int, choose: Cho
             tokens = tokens[image, parents]
         tokens = torch.cat([tokens, chosen[..., None]], dim=-1)
         ended = chosen == END
-        if ended.all():
+        if until is not None:
+            ended |= until(tokens[..., 1:])
+        if (ended.is_cpu or length % STEPS_BETWEEN_WAITS == 0) and ended.all():
             break
     return Hypotheses(tokens[..., 1:], so_far)

@@ -19,6 +19,9 @@ ROWS_PER_PASS = 512
 class JointSpace(Protocol):
     """A listener whose score is a cosine, so that each side is embedded once and kept."""
 
+    # The lead over its look-alikes from which a caption that this listener chose is trusted.
+    clear_margin: float
+
     def embed_images(self, features: Features) -> Tensor:
         """Unit vectors, (images, width)."""
 
@@ -40,12 +43,18 @@ class TrainableListener(nn.Module, ABC):
         self.gru = nn.GRU(word_width, width, batch_first=True, bidirectional=both_ways)
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
 
+    @staticmethod
     @abstractmethod
-    def fit_feature_scale(self, images: ImageBatch) -> None: ...
+    def features_of(images: ImageBatch) -> Tensor:
+        """The features that this listener reads, (samples, width)."""
 
     @abstractmethod
     def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
         """Scores, (images, sentences)."""
+
+    def weights(self) -> dict[str, Tensor]:
+        # Copies: cuDNN keeps a GRU's weights in one buffer, which safetensors refuses.
+        return {name: tensor.clone() for name, tensor in self.state_dict().items()}
 
     def read(self, sentences: Sequence[Sequence[str]]) -> tuple[rnn.PackedSequence, Tensor]:
         """The GRU's output at each word, and its last state."""

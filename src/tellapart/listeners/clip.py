@@ -10,20 +10,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tellapart import progress
 from tellapart.errors import ModelError
 from tellapart.listeners.base import ROWS_PER_PASS
 from tellapart.storage import cache_folder
 from tellapart.vision.encoders import EncoderSpec
 from tellapart.vision.features import Features
+from tellapart.vision.filling import filled_store
 from tellapart.vision.hub import Pretrained
-from tellapart.vision.store import FeatureStore, ImageFeatures
+from tellapart.vision.store import ImageFeatures
 
-CAPTIONS_PER_SHARD = 256
 CAPTIONS_PER_PASS = 16
 
 
 class ClipLike:
+    clear_margin = 0.01
+
     def __init__(self, name: str, grid: int, device: torch.device) -> None:
         """``grid`` only lets the image cache be shared with a captioner on the same encoder."""
         self._source = Pretrained.find(name)
@@ -43,31 +44,36 @@ class ClipLike:
         return functional.normalize(pooled, dim=-1)
 
     def embed_captions(self, captions: Sequence[str]) -> Tensor:
-        store = FeatureStore(cache_folder() / "texts" / self._source.revision)
         keys = [hashlib.sha256(ascii(text).encode()).hexdigest()[:32] for text in captions]
-        missing = {key: text for key, text in zip(keys, captions, strict=True) if key not in store}
-        todo = list(missing)
-        with progress.task("Encoding captions", len(todo)) as advance:
-            for start in range(0, len(todo), CAPTIONS_PER_SHARD):
-                shard = todo[start : start + CAPTIONS_PER_SHARD]
-                vectors = []
-                for first in range(0, len(shard), CAPTIONS_PER_PASS):
-                    texts = [missing[key] for key in shard[first : first + CAPTIONS_PER_PASS]]
-                    vectors += self._encode(texts)
-                    advance(len(texts))
-                store.add(shard, vectors)
+        texts = dict(zip(keys, captions, strict=True))
+        store = filled_store(
+            cache_folder() / "texts" / self._source.revision,
+            texts,
+            CAPTIONS_PER_PASS,
+            lambda passes: (self._encode({key: texts[key] for key in keys}) for keys in passes),
+            "Encoding captions",
+        )
         pooled = torch.from_numpy(np.stack([store[key].pooled for key in keys]))
         return functional.normalize(pooled.to(self._device).float(), dim=-1)
+
+    def embed_now(self, captions: Sequence[str]) -> Tensor:
+        """On the CPU and past the cache, for captions that will not come again."""
+        return functional.normalize(self._vectors(captions).cpu(), dim=-1)
 
     @cached_property
     def _towers(self) -> tuple[Any, Any]:
         return self._source.load("AutoTokenizer"), self._source.load_model().to(self._device)
 
+    def _encode(self, texts: dict[str, str]) -> dict[str, ImageFeatures]:
+        vectors = self._vectors(list(texts.values())).half().cpu().numpy()
+        no_regions = np.zeros((1, 1), np.float16)
+        return {k: ImageFeatures(row, no_regions) for k, row in zip(texts, vectors, strict=True)}
+
     @torch.inference_mode()
-    def _encode(self, texts: list[str]) -> list[ImageFeatures]:
+    def _vectors(self, captions: Sequence[str]) -> Tensor:
         tokenizer, model = self._towers
         inputs = tokenizer(
-            texts,
+            list(captions),
             # SigLIP reads its last position, so it needs the padding that it was trained with.
             padding=True if self.is_clip else "max_length",
             truncation=True,
@@ -75,7 +81,5 @@ class ClipLike:
             return_attention_mask=self.is_clip,
             return_tensors="pt",
         )
-        vectors = model.get_text_features(**inputs.to(self._device)).pooler_output
-        return [
-            ImageFeatures(row, np.zeros((1, 1), np.float16)) for row in vectors.half().cpu().numpy()
-        ]
+        vectors: Tensor = model.get_text_features(**inputs.to(self._device)).pooler_output
+        return vectors

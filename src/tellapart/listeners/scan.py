@@ -17,12 +17,12 @@ LEAK = 0.1
 
 
 class Scan(TrainableListener):
-    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, images: ImageBatch) -> None:
-        features = images.regions.shape[-1]
+    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
         super().__init__(vocabulary, features, config.word_width, config.width, both_ways=True)
 
-    def fit_feature_scale(self, images: ImageBatch) -> None:
-        self.standardize.fit(images.regions[images.region_mask])
+    @staticmethod
+    def features_of(images: ImageBatch) -> Tensor:
+        return images.regions[images.region_mask]
 
     def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
         regions = functional.normalize(self.image_map(self.standardize(images.regions)), dim=-1)

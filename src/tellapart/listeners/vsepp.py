@@ -14,12 +14,14 @@ from tellapart.vision.features import Features, ImageBatch
 
 
 class Vsepp(TrainableListener):
-    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, images: ImageBatch) -> None:
-        features = images.pooled.shape[-1]
+    clear_margin = 0.02
+
+    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
         super().__init__(vocabulary, features, config.word_width, config.width, both_ways=False)
 
-    def fit_feature_scale(self, images: ImageBatch) -> None:
-        self.standardize.fit(images.pooled)
+    @staticmethod
+    def features_of(images: ImageBatch) -> Tensor:
+        return images.pooled
 
     def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
         """DCR eq. 2."""

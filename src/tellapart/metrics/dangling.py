@@ -2,9 +2,9 @@
 
 from tellapart.metrics.base import PERCENT, Metric, for_mean
 from tellapart.metrics.corpus import Candidates
-from tellapart.metrics.function_words import PARTICLES, TAKE_A_PARTICLE, UNFINISHED
 from tellapart.ngrams import Sentence
 from tellapart.ngrams.ragged import Floats
+from tellapart.text.function_words import PARTICLES, TAKE_A_PARTICLE, UNFINISHED
 
 
 class Dangling(Metric):

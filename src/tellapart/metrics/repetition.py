@@ -4,9 +4,9 @@ from itertools import pairwise
 
 from tellapart.metrics.base import PERCENT, Metric, for_mean
 from tellapart.metrics.corpus import Candidates
-from tellapart.metrics.function_words import FUNCTION_WORDS
 from tellapart.ngrams import Sentence
 from tellapart.ngrams.ragged import Floats
+from tellapart.text.function_words import FUNCTION_WORDS
 
 
 class Repetition(Metric):

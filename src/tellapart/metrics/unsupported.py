@@ -4,8 +4,8 @@ import numpy as np
 
 from tellapart.metrics.base import PERCENT, Metric
 from tellapart.metrics.corpus import Candidates
-from tellapart.metrics.function_words import FUNCTION_WORDS
 from tellapart.ngrams.ragged import Floats
+from tellapart.text.function_words import FUNCTION_WORDS
 
 
 class Unsupported(Metric):

@@ -12,6 +12,7 @@ from torch import Tensor
 from tellapart.captioners.base import Captioner
 from tellapart.ngrams import CiderD, IdfTable, Sentence
 from tellapart.ngrams.ragged import Ints, offsets_of, sizes_of
+from tellapart.text.codec import Codec, SubwordCodec, WordCodec
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.vision.features import ImageBatch
 
@@ -47,17 +48,57 @@ class Corpus:
     def captions_of(self, image: int) -> range:
         return range(self.offsets[image], self.offsets[image + 1])
 
+    @property
+    def codec(self) -> Codec:
+        return WordCodec(self.vocabulary)
+
     def tokens(self, caption: int) -> list[int]:
         return self.vocabulary.encode(self.sentences[caption], self.max_words)
+
+    def words_of_tokens(self, caption: int) -> list[int]:
+        """For each token, its word's number in the vocabulary."""
+        return self.tokens(caption)
+
+
+@dataclass(frozen=True)
+class SubwordCorpus(Corpus):
+    """For a pretrained model, which learns the captions as written. ``max_words`` counts tokens."""
+
+    texts: Sequence[str]
+    subwords: SubwordCodec
+
+    @cached_property
+    def mean_tokens(self) -> float:
+        return float(np.mean([len(self.tokens(caption)) for caption in range(len(self.texts))]))
+
+    @property
+    def codec(self) -> Codec:
+        return self.subwords
+
+    def tokens(self, caption: int) -> list[int]:
+        return self.subwords.encode(self.texts[caption], self.max_words)
+
+    def words_of_tokens(self, caption: int) -> list[int]:
+        tokens = self.tokens(caption)
+        words = self.subwords.words(tokens)
+        numbers = self.vocabulary.encode(words, len(words) + 1)
+        return [numbers[place] for place in self.subwords.places(tokens)]
 
 
 @dataclass(frozen=True)
 class Batch:
+    """This process's share of a step's images."""
+
     rows: Ints  # the images' positions in the corpus
     images: ImageBatch
-    random: np.random.Generator
+    seed: int
+
+    @cached_property
+    def randoms(self) -> list[np.random.Generator]:
+        """One for each image, so that its draws do not depend on which process has it."""
+        return [np.random.default_rng([self.seed, row]) for row in self.rows]
 
 
 class Objective(Protocol):
     def __call__(self, model: Captioner, batch: Batch) -> Tensor:
-        """The loss, scaled to one token."""
+        """This share's part of the step's loss, which is scaled to one token."""

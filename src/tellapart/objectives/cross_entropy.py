@@ -1,6 +1,6 @@
 """Cross-entropy with DCR's caption weights, long-tail weights and negative samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from tellapart.captioners.base import Captioner
+from tellapart.compute import processes
 from tellapart.listeners.base import padded_tokens
 from tellapart.ngrams.ragged import Floats
 from tellapart.objectives.base import Batch, Corpus
@@ -18,7 +19,7 @@ NO_CAPTION = -1
 
 
 def long_tail_weights(words: int, amplitude: float, start: float) -> Floats:
-    """DCR eq. 13, by token: 1 up to rank F_b = ``start`` x ``words``, then rising to 1 + A."""
+    """DCR eq. 13, by word: 1 up to rank F_b = ``start`` x ``words``, then rising to 1 + A."""
     ranks = np.arange(1, words + 1)
     first = int(start * words)
     weights = 1 + amplitude * np.maximum(ranks - first, 0) / max(words - first, 1)
@@ -36,29 +37,27 @@ class CrossEntropy:
     negatives: NegativeSamples | None = None
 
     def __call__(self, model: Captioner, batch: Batch) -> Tensor:
-        positives = _grid([self._draw(image, batch.random) for image in batch.rows])
+        positives = _grid(list(map(self._draw, batch.rows, batch.randoms)))
         negatives, shares = self.negatives.draw(batch) if self.negatives else ([], np.zeros(0))
         captions = np.hstack([positives, _grid(negatives)]) if negatives else positives
 
         # Positives and negatives share one pass, so that each image is encoded once.
-        rows = [[] if row == NO_CAPTION else self.corpus.tokens(row) for row in captions.flat]
-        tokens, mask = (
-            part.unflatten(0, captions.shape)
-            for part in padded_tokens(rows, batch.images.pooled.device)
-        )
+        device = batch.images.pooled.device
+        tokens, mask = _padded(captions, self.corpus.tokens, device)
+        words, _ = _padded(captions, self.corpus.words_of_tokens, device)
         log_probs = model.train().log_probs(model.encode(batch.images), tokens, mask)
         weights = mask * _like(self.caption_weights[captions], log_probs)[..., None]
 
         own, other = np.s_[:, : positives.shape[1]], np.s_[:, positives.shape[1] :]
-        word_weights = _like(self.token_weights, log_probs)[tokens[own]]
+        word_weights = _like(self.token_weights, log_probs)[words[own]]
         loss: Tensor = -(weights[own] * word_weights * log_probs[own]).sum()
         if self.negatives:
-            penalties = self.negatives.penalties(batch.rows, tokens[other], log_probs[other])
+            penalties = self.negatives.penalties(batch.rows, words[other], log_probs[other])
             # Where only some positives were drawn, the negatives count for that much less.
             drawn = (positives != NO_CAPTION).sum(1) / np.diff(self.corpus.offsets)[batch.rows]
             shares = shares * drawn
-            loss = loss + (weights[other] * penalties).sum((1, 2)) @ _like(shares, loss)
-        return loss.div(mask[own].sum())
+            loss = loss + ((weights[other] * penalties).sum((1, 2)) * _like(shares, loss)).sum()
+        return loss / processes.summed(mask[own].sum())
 
     def _draw(self, image: int, random: np.random.Generator) -> Sequence[int]:
         captions = self.corpus.captions_of(image)
@@ -72,6 +71,14 @@ def _grid(captions: Sequence[Sequence[int]]) -> np.ndarray:
     for row, own in zip(grid, captions, strict=True):
         row[: len(own)] = own
     return grid
+
+
+def _padded(
+    captions: np.ndarray, spell: Callable[[int], list[int]], device: torch.device
+) -> tuple[Tensor, Tensor]:
+    rows = [[] if caption == NO_CAPTION else spell(caption) for caption in captions.flat]
+    tokens, mask = padded_tokens(rows, device)
+    return tokens.unflatten(0, captions.shape), mask.unflatten(0, captions.shape)
 
 
 def _like(values: Floats, other: Tensor) -> Tensor:

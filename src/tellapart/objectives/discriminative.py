@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tellapart.compute import processes
 from tellapart.listeners.vsepp import Vsepp
 from tellapart.ngrams.ragged import Floats, Ints
 from tellapart.objectives.rewards import Generated
@@ -36,10 +37,16 @@ class GlobalDiscriminative:
     @torch.no_grad()
     def __call__(self, generated: Generated) -> Floats:
         """CS-GD eq. 6, with a weight on each part."""
-        captions = self.listener.sentence_vectors(generated.sentences)
-        images = torch.from_numpy(generated.images).to(captions.device)
-        scores = self.image_vectors[images] @ captions.T
-        hardest = (self.image_vectors[self.hardest_images[generated.images]] * captions).sum(-1)
+        # R_B looks through the whole batch, so it needs the other processes' captions too.
+        pairs = zip(generated.images.tolist(), generated.sentences, strict=True)
+        batch = processes.gathered([(processes.rank(), *pair) for pair in pairs])
+        ranks, rows, sentences = zip(*batch, strict=True)
+        device = self.image_vectors.device
+        with torch.autocast(device.type, enabled=False):
+            captions = self.listener.sentence_vectors(sentences)
+            images = torch.tensor(rows, device=device)
+            scores = self.image_vectors[images] @ captions.T
+        hardest = (self.image_vectors[self.hardest_images[list(rows)]] * captions).sum(-1)
         reward = self.r_h * hardest_image_reward(scores.diagonal(), hardest, self.margin)
         reward += self.r_b * hardest_in_batch_reward(scores, images[:, None] == images, self.margin)
-        return np.asarray(reward[:, None].cpu(), np.float64)
+        return np.asarray(reward[:, None].cpu(), np.float64)[np.equal(ranks, processes.rank())]

@@ -31,7 +31,7 @@ class NegativeSamples:
     def draw(self, batch: Batch) -> tuple[list[list[int]], Floats]:
         """A few negatives an image, and the factor that makes them stand for all K x N."""
         drawn, shares = [], []
-        for image in batch.rows:
+        for image, random in zip(batch.rows, batch.randoms, strict=True):
             own = self.corpus.captions[image]
             pool = [
                 caption
@@ -40,22 +40,22 @@ class NegativeSamples:
                 if self.corpus.sentences[caption] not in own
             ]
             count = min(self.config.negatives_per_image, len(pool))
-            drawn.append([pool[place] for place in batch.random.permutation(len(pool))[:count]])
+            drawn.append([pool[place] for place in random.permutation(len(pool))[:count]])
             shares.append(self.config.alpha_ns * len(pool) / max(count, 1))
         return drawn, np.array(shares)
 
-    def penalties(self, images: Ints, tokens: Tensor, log_probs: Tensor) -> Tensor:
+    def penalties(self, images: Ints, words: Tensor, log_probs: Tensor) -> Tensor:
         """The loss of each negative token, (images, negatives, words)."""
         if self.config.negative_form == "floor":
             return floored_likelihood(log_probs, self.config.negative_floor)
-        return unlikelihood(log_probs) * self._is_foreign(images, tokens)
+        return unlikelihood(log_probs) * self._is_foreign(images, words)
 
-    def _is_foreign(self, images: Ints, tokens: Tensor) -> Tensor:
+    def _is_foreign(self, images: Ints, words: Tensor) -> Tensor:
         """True on words that none of the target's references has."""
         vocabulary = self.corpus.vocabulary
         foreign = torch.ones(len(images), len(vocabulary), dtype=torch.bool)
         foreign[:, :FIRST_WORD] = False
         for row, image in enumerate(images):
-            words = [word for sentence in self.corpus.captions[image] for word in sentence]
-            foreign[row, vocabulary.encode(words, len(words))] = False
-        return foreign.to(tokens.device).gather(1, tokens.flatten(1)).view_as(tokens)
+            own = [word for sentence in self.corpus.captions[image] for word in sentence]
+            foreign[row, vocabulary.encode(own, len(own))] = False
+        return foreign.to(words.device).gather(1, words.flatten(1)).view_as(words)

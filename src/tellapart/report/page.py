@@ -8,11 +8,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tellapart.metrics.function_words import FUNCTION_WORDS
 from tellapart.metrics.scores import Scores
 from tellapart.report import plot
 from tellapart.report.gallery import Gallery, to_script_json
 from tellapart.report.score_table import score_rows
+from tellapart.text.function_words import FUNCTION_WORDS
 from tellapart.version import __version__
 
 

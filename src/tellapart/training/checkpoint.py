@@ -1,4 +1,4 @@
-"""Where a stage stands, in one safetensors file."""
+"""Where a stage stands, in one safetensors file. The one before it is kept as a spare."""
 
 import json
 import math
@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from tellapart.errors import ModelError, warn
-from tellapart.storage import write_bytes
+from tellapart.storage import atomic_path
 
 VERSION = 1
 TENSOR_GROUPS = ("weights", "best_weights", "optimizer")
@@ -28,6 +29,20 @@ class Checkpoint:
     best_weights: dict[str, Tensor] = field(default_factory=dict)
     optimizer: dict[str, Tensor] = field(default_factory=dict)
 
+    def keep_moments(self, optimizer: torch.optim.Optimizer) -> None:
+        self.optimizer = {
+            f"{index}/{name}": value
+            for index, moments in optimizer.state_dict()["state"].items()
+            for name, value in moments.items()
+        }
+
+    def restore_moments(self, optimizer: torch.optim.Optimizer) -> None:
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in self.optimizer.items():
+            index, name = key.split("/")
+            moments.setdefault(int(index), {})[name] = value
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+
     def save(self, path: Path) -> None:
         facts = {name: value for name, value in vars(self).items() if name not in TENSOR_GROUPS}
         tensors = {
@@ -35,22 +50,34 @@ class Checkpoint:
             for group in TENSOR_GROUPS
             for name, tensor in getattr(self, group).items()
         }
-        write_bytes(path, save(tensors, {"version": str(VERSION), "facts": json.dumps(facts)}))
+        content = save(tensors, {"version": str(VERSION), "facts": json.dumps(facts)})
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(content)
+            if path.exists():
+                path.replace(_spare(path))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        """What ``path`` holds, or a fresh start if it is missing or damaged."""
-        if not path.exists():
-            return cls()
-        try:
-            with safe_open(path, framework="pt") as file:
-                if int(file.metadata()["version"]) > VERSION:
-                    raise ModelError(f"{path} was written by a newer tellapart. Upgrade tellapart.")
-                checkpoint = cls(**json.loads(file.metadata()["facts"]))
-                for key in file.offset_keys():
-                    group, name = key.split("/", 1)
-                    getattr(checkpoint, group)[name] = file.get_tensor(key).clone()
-        except (SafetensorError, KeyError, TypeError, ValueError) as error:
-            warn(f"The checkpoint {path} is damaged ({error}), so its stage starts again.")
-            return cls()
+        """What ``path`` holds; else its spare; else a fresh start."""
+        for file in filter(Path.exists, (path, _spare(path))):
+            try:
+                return cls._read(file)
+            except (SafetensorError, KeyError, TypeError, ValueError) as error:
+                warn(f"The checkpoint {file} is damaged ({error}). Its steps are taken again.")
+                file.unlink(missing_ok=True)
+        return cls()
+
+    @classmethod
+    def _read(cls, path: Path) -> "Checkpoint":
+        with safe_open(path, framework="pt") as file:
+            if int(file.metadata()["version"]) > VERSION:
+                raise ModelError(f"{path} was written by a newer tellapart. Upgrade tellapart.")
+            checkpoint = cls(**json.loads(file.metadata()["facts"]))
+            for key in file.offset_keys():
+                group, name = key.split("/", 1)
+                getattr(checkpoint, group)[name] = file.get_tensor(key).clone()
         return checkpoint
+
+
+def _spare(path: Path) -> Path:
+    return path.with_suffix(".spare")

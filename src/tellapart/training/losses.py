@@ -9,7 +9,7 @@ import numpy as np
 from tellapart.config.schema import Config, StageConfig
 from tellapart.listeners.similarity import feature_closeness
 from tellapart.ngrams.ragged import Floats, Ints
-from tellapart.objectives.base import Objective
+from tellapart.objectives.base import Corpus, Objective
 from tellapart.objectives.content_sensitive import ContentSensitive
 from tellapart.objectives.cross_entropy import CrossEntropy, long_tail_weights
 from tellapart.objectives.discriminative import GlobalDiscriminative
@@ -26,6 +26,7 @@ class Losses:
 
     config: Config
     materials: Materials
+    corpus: Corpus
     find_neighbours: Callable[[], Ints]  # of the training images
 
     def of_stage(self, stage: StageConfig) -> list[tuple[float, Objective]]:
@@ -34,14 +35,14 @@ class Losses:
         if stage.alpha_l > 0:
             parts.append((stage.alpha_l, self._cross_entropy(stage)))
         if stage.alpha_l < 1:
-            corpus, count = self.materials.corpus, stage.captions_per_image
+            corpus, count = self.corpus, stage.captions_per_image
             parts.append(
                 (1 - stage.alpha_l, PolicyGradient(corpus, self._reward(), count, stage.baseline))
             )
         return parts
 
     def _cross_entropy(self, stage: StageConfig) -> Objective:
-        corpus, dcr = self.materials.corpus, self.config.dcr
+        corpus, dcr = self.corpus, self.config.dcr
         return CrossEntropy(
             corpus,
             stage.captions_per_image,
@@ -51,7 +52,7 @@ class Losses:
         )
 
     def _reward(self) -> Reward:
-        corpus, alpha_r, csgd = self.materials.corpus, self.config.dcr.alpha_r, self.config.csgd
+        corpus, alpha_r, csgd = self.corpus, self.config.dcr.alpha_r, self.config.csgd
         neighbours = self._neighbours if alpha_r else None
         cider = CiderReward(corpus, self._caption_weights, alpha_r, neighbours)
         parts: list[tuple[float, Reward]] = [(1.0, cider)]
@@ -75,7 +76,7 @@ class Losses:
 
     @cached_property
     def _caption_weights(self) -> Floats:
-        corpus, dcr = self.materials.corpus, self.config.dcr
+        corpus, dcr = self.corpus, self.config.dcr
         if not dcr.alpha_w:
             return np.full(len(corpus.sentences), dcr.lambda_w)
         against_own = dcr.weigh_against == "own"

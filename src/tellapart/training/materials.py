@@ -4,12 +4,14 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
+from tellapart.compute import processes
 from tellapart.config.schema import Config
 from tellapart.data import Dataset
 from tellapart.listeners.scan import Scan
 from tellapart.listeners.vsepp import Vsepp
-from tellapart.objectives.base import Corpus
+from tellapart.objectives.base import Corpus, SubwordCorpus
 from tellapart.storage import cache_folder
+from tellapart.text.codec import Codec, SubwordCodec
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.training.listener import Listener, train_listener
@@ -47,10 +49,24 @@ class Materials:
 
     def listener(self, kind: type[Listener], seed: int) -> Listener:
         """Trained on the train split, and kept in the cache."""
-        settings = self.config.listener
-        key = digest(self.fingerprint, seed, settings.model_dump(), self.config.text.min_count)
+        settings, key = self.config.listener, self.listener_key(seed)
         path = cache_folder() / "listeners" / f"{kind.__name__.lower()}-{key}.safetensors"
-        return train_listener(kind, settings, seed, self.corpus, self.features_of("train"), path)
+        features = self.features_of("train")
+        return processes.first_then_others(
+            lambda: train_listener(kind, settings, seed, self.corpus, features, path)
+        )
+
+    def listener_key(self, seed: int) -> str:
+        settings = self.config.listener.model_dump()
+        return digest(self.fingerprint, seed, settings, self.config.text.min_count)
+
+    def corpus_for(self, codec: Codec) -> Corpus:
+        """The corpus in a captioner's own tokens."""
+        corpus = self.corpus
+        if not isinstance(codec, SubwordCodec):
+            return corpus
+        texts = [text for e in self.dataset.split("train").examples for text in e.captions]
+        return SubwordCorpus(corpus.captions, corpus.vocabulary, corpus.max_words, texts, codec)
 
     def features_of(self, split: str) -> Features:
         return self.features.select(self.dataset.split(split).ids)

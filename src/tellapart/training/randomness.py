@@ -16,9 +16,8 @@ def generator(seed: int, purpose: str, count: int = 0) -> np.random.Generator:
 
 
 @contextmanager
-def seeded(seed: int, purpose: str, count: int = 0) -> Iterator[np.random.Generator]:
+def seeded(seed: int, purpose: str, count: int = 0) -> Iterator[None]:
     """Seed torch for the block, then give the caller's CPU generator back as it was."""
-    random = generator(seed, purpose, count)
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(int(random.integers(2**63)))
-        yield random
+        torch.manual_seed(int(generator(seed, purpose, count).integers(2**63)))
+        yield

@@ -2,21 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from tellapart import progress
 from tellapart.captioners.base import Captioner
+from tellapart.compute import processes
+from tellapart.compute.interrupts import uninterrupted
 from tellapart.config.schema import StageConfig
-from tellapart.errors import ModelError
-from tellapart.objectives.base import Batch, Objective
+from tellapart.errors import DivergedError
 from tellapart.training.checkpoint import Checkpoint
-from tellapart.training.randomness import generator, seeded
+from tellapart.training.randomness import generator
+from tellapart.training.update import Objectives, backpropagate, build_optimizer, descend
 from tellapart.vision.features import Features
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
@@ -43,111 +44,105 @@ class Stage:
     title: str  # names the model and the stage in progress reports
     config: StageConfig
     seed: int
+    precision: str
     model: Captioner
     features: Features
-    objectives: Callable[[], Sequence[tuple[float, Objective]]]  # not built for a finished stage
+    objectives: Callable[[], Objectives]  # not built for a finished stage
     validate: Callable[[], dict[str, float]]  # the epoch with the best "cider" is kept
     path: Path
 
     def __post_init__(self) -> None:
         self._steps_per_epoch = math.ceil(len(self.features) / self.config.images_per_step)
         self._steps = self.config.epochs * self._steps_per_epoch
-        self._optimizer = _optimizer(self.model, self.config.weight_decay)
-        self._checkpoint = Checkpoint.load(self.path)
+        self._optimizer = build_optimizer(self.model, self.config.weight_decay)
+        self._state = processes.first_then_others(lambda: Checkpoint.load(self.path))
 
     def run(self) -> list[dict[str, Any]]:
         """Train what is left. Leaves the best weights in the model, and returns the curve."""
-        if self._checkpoint.step < self._steps:
-            self._restore()
-            self._train(self.objectives())
-        self.model.load_state_dict(self._checkpoint.best_weights)
-        return self._checkpoint.curve
+        if not self._is_finished:
+            if self._state.step:
+                self.model.load_weights(self._state.weights)
+                self._state.restore_moments(self._optimizer)
+            objectives = self.objectives()
+            try:
+                self._train(objectives)
+            except KeyboardInterrupt:
+                self._save()
+                raise
+        self.model.load_weights(self._state.best_weights)
+        return self._state.curve
 
-    def _train(self, objectives: Sequence[tuple[float, Objective]]) -> None:
-        state = self._checkpoint
-        last_saved = time.monotonic()
+    @property
+    def _is_finished(self) -> bool:
+        return len(self._state.curve) == self.config.epochs
+
+    def _train(self, objectives: Objectives) -> None:
+        state, last_saved = self._state, time.monotonic()
         with progress.task(self.title, self._steps, state.step) as advance:
-            while state.step < self._steps:
-                started = time.monotonic()
-                state.epoch_loss += self._step(objectives)
-                state.step += 1
-                state.seconds += time.monotonic() - started
-                advance(1)
-                epoch_ended = state.step % self._steps_per_epoch == 0
-                if epoch_ended:
-                    self._end_epoch()
-                if epoch_ended or time.monotonic() - last_saved > SECONDS_BETWEEN_CHECKPOINTS:
-                    self._save()
-                    last_saved = time.monotonic()
+            while not self._is_finished:
+                while state.step < (len(state.curve) + 1) * self._steps_per_epoch:
+                    self._step(objectives)
+                    advance(1)
+                    if time.monotonic() - last_saved > SECONDS_BETWEEN_CHECKPOINTS:
+                        self._save()
+                        last_saved = time.monotonic()
+                self._end_epoch()
+                self._save()
+                last_saved = time.monotonic()
 
-    def _step(self, objectives: Sequence[tuple[float, Objective]]) -> float:
-        step, size = self._checkpoint.step, self.config.images_per_step
-        epoch, place = divmod(step, self._steps_per_epoch)
+    def _step(self, objectives: Objectives) -> None:
+        state, started, size = self._state, time.monotonic(), self.config.images_per_step
+        epoch, place = divmod(state.step, self._steps_per_epoch)
         order = generator(self.seed, f"{self.name} order", epoch).permutation(len(self.features))
         rows = order[place * size : (place + 1) * size]
-        with seeded(self.seed, f"{self.name} step", step) as random:
-            batch = Batch(rows, self.features.batch(rows), random)
-            # DCR eq. 5.
-            loss = torch.stack(
-                [weight * part(self.model, batch) for weight, part in objectives]
-            ).sum()
-        value = loss.item()
-        if not math.isfinite(value):
-            raise ModelError(
-                f"{self.title}: the loss became {value} at step {step + 1}. The last checkpoint "
-                f"is intact. Lower stages.{self.name}.learning_rate, and use a new output folder."
-            )
-        loss.backward()
-        nn.utils.clip_grad_value_(self.model.parameters(), self.config.gradient_clip)
-        for group in self._optimizer.param_groups:
-            group["lr"] = learning_rate(self.config, step, self._steps_per_epoch)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
-        return value
+        seed = int(generator(self.seed, f"{self.name} step", state.step).integers(2**63))
+        loss = backpropagate(self.model, objectives, self.features, rows, seed, self.precision)
+        if not math.isfinite(loss):
+            raise self._diverged(f"the loss became {loss} at step {state.step + 1}")
+        rate = learning_rate(self.config, state.step, self._steps_per_epoch)
+        with uninterrupted():
+            descend(self._optimizer, rate, self.config.gradient_clip)
+            state.epoch_loss += loss
+            state.step += 1
+            state.seconds += time.monotonic() - started
 
     def _end_epoch(self) -> None:
-        state, started = self._checkpoint, time.monotonic()
+        state, started = self._state, time.monotonic()
+        self._check_weights()
         scores = self.validate()
-        state.seconds += time.monotonic() - started
-        epoch, loss = state.step // self._steps_per_epoch, state.epoch_loss / self._steps_per_epoch
-        place = {"stage": self.name, "step": state.step, "epoch": epoch, "seconds": state.seconds}
-        state.curve.append(place | {"loss": loss} | scores)
-        state.epoch_loss = 0.0
-        if scores["cider"] >= state.best_score:
-            state.best_score, state.best_weights = scores["cider"], _copy(self.model.state_dict())
+        epoch, loss = len(state.curve) + 1, state.epoch_loss / self._steps_per_epoch
+        with uninterrupted():
+            state.seconds += time.monotonic() - started
+            place = {"stage": self.name, "step": state.step, "epoch": epoch}
+            state.curve.append(place | {"seconds": state.seconds, "loss": loss} | scores)
+            state.epoch_loss = 0.0
+            if scores["cider"] >= state.best_score:
+                state.best_score, state.best_weights = scores["cider"], _copy(self.model.weights())
         progress.note(
             f"{self.title}, epoch {epoch} of {self.config.epochs}: loss {loss:.3f}, "
             f"validation CIDEr {scores['cider']:.1f}, CIDErBtw {scores['ciderbtw']:.1f}"
         )
 
     def _save(self) -> None:
-        state = self._checkpoint
-        state.weights, state.optimizer = {}, {}
-        if state.step < self._steps:
-            state.weights = self.model.state_dict()
-            for index, moments in self._optimizer.state_dict()["state"].items():
-                state.optimizer |= {f"{index}/{name}": value for name, value in moments.items()}
-        state.save(self.path)
-
-    def _restore(self) -> None:
-        if not self._checkpoint.step:
+        if not processes.is_first():
             return
-        self.model.load_state_dict(self._checkpoint.weights)
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, value in self._checkpoint.optimizer.items():
-            index, name = key.split("/")
-            moments.setdefault(int(index), {})[name] = value
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        self._check_weights()
+        with uninterrupted():
+            self._state.weights, self._state.optimizer = {}, {}
+            if not self._is_finished:
+                self._state.weights = self.model.weights()
+                self._state.keep_moments(self._optimizer)
+            self._state.save(self.path)
 
+    def _check_weights(self) -> None:
+        if not all(weight.isfinite().all() for weight in self.model.weights().values()):
+            raise self._diverged(f"the weights became NaN by step {self._state.step}")
 
-def _optimizer(model: nn.Module, weight_decay: float) -> torch.optim.Optimizer:
-    matrices = [weight for weight in model.parameters() if weight.ndim > 1]
-    biases_and_gains = [weight for weight in model.parameters() if weight.ndim <= 1]
-    groups = [
-        {"params": matrices, "weight_decay": weight_decay},
-        {"params": biases_and_gains, "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, fused=True)
+    def _diverged(self, what: str) -> DivergedError:
+        return DivergedError(
+            f"{self.title}: {what}. Run the command again with a lower "
+            f"stages.{self.name}.learning_rate; the stages before this one are kept."
+        )
 
 
 def _copy(weights: dict[str, Tensor]) -> dict[str, Tensor]:

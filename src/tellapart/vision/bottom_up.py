@@ -11,10 +11,12 @@ import torch
 from numpy.typing import NDArray
 
 from tellapart import progress
+from tellapart.compute import processes
 from tellapart.data import Example
 from tellapart.errors import DataError, name_some, warn
-from tellapart.vision.encoders import IMPORTED, EncoderSpec
-from tellapart.vision.features import IMAGES_PER_SHARD, Features
+from tellapart.vision.encoders import IMPORTED, OWN_GRID, EncoderSpec
+from tellapart.vision.features import Features
+from tellapart.vision.filling import ITEMS_PER_SHARD
 from tellapart.vision.store import FeatureStore, ImageFeatures
 
 NPZ_NAMES = ("feat", "features", "x")
@@ -23,9 +25,14 @@ TSV_LAYOUT = "image_id, image_w, image_h, num_boxes, boxes and features, with ta
 
 def import_features(source: Path, examples: Sequence[Example], device: torch.device) -> Features:
     """Copy these images' features into the store. ``source`` is a file or a folder of them."""
+    return processes.first_then_others(lambda: _imported(source, examples, device))
+
+
+def _imported(source: Path, examples: Sequence[Example], device: torch.device) -> Features:
     files = _feature_files(source)
     stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    spec = EncoderSpec(IMPORTED, hashlib.sha256(ascii(stamps).encode()).hexdigest()[:40], 0, {})
+    revision = hashlib.sha256(ascii(stamps).encode()).hexdigest()[:40]
+    spec = EncoderSpec(IMPORTED, revision, OWN_GRID, {})
     store = FeatureStore(spec.store_folder)
     # Feature files name an image by its id, or by its file name without the extension. The key
     # holds both, since another dataset may give the same id to another file.
@@ -38,7 +45,7 @@ def import_features(source: Path, examples: Sequence[Example], device: torch.dev
             for name, regions in _read(path, wanted):
                 shard[wanted[name]] = _checked(regions, f"{path}, image {name}")
                 advance(1)
-                if len(shard) == IMAGES_PER_SHARD:
+                if len(shard) == ITEMS_PER_SHARD:
                     _flush(shard, store, path)
         _flush(shard, store, source)
     missing = [image for image, key in keys.items() if key not in store]

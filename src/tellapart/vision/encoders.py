@@ -4,9 +4,8 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from PIL import Image
@@ -17,10 +16,12 @@ from tellapart.errors import ModelError
 from tellapart.storage import cache_folder
 from tellapart.vision import histograms
 from tellapart.vision.hub import Pretrained
+from tellapart.vision.language import VisionLanguageModel, is_stepwise
 from tellapart.vision.store import ImageFeatures
 
 BUILTIN = "builtin"
 IMPORTED = "imported"  # features from a file, with no encoder to run
+OWN_GRID = 0  # the regions are the encoder's own, such as a language model's image embeddings
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,15 @@ class EncoderSpec:
         if name == BUILTIN:
             return cls(name, "1", grid, {"size": histograms.SIDE})
         source = Pretrained.find(name)
-        return cls(source.name, source.revision, grid, source.read_json("preprocessor_config.json"))
+        return cls.of(source, OWN_GRID if is_stepwise(source) else grid)
+
+    @classmethod
+    def of(cls, source: Pretrained, grid: int = OWN_GRID) -> "EncoderSpec":
+        return cls(source.name, source.revision, grid, source.image_preprocessing())
+
+    @property
+    def source(self) -> Pretrained:
+        return Pretrained(self.name, self.revision)
 
     @property
     def store_folder(self) -> Path:
@@ -45,57 +54,86 @@ class EncoderSpec:
         return cache_folder() / "features" / f"{Path(self.name).name}-{digest[:12]}"
 
 
-class Encoder:
-    """Loads its weights on first use, so that cached features cost nothing."""
+class Encoder(Protocol):
+    def pixels(self, image: Image.Image) -> Tensor:
+        """One image as the model's input. Other threads call this while the model runs."""
 
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]: ...
+
+
+def load_encoder(spec: EncoderSpec, device: torch.device) -> Encoder:
+    if spec.name == BUILTIN:
+        return _Histograms(spec.grid)
+    return _FrozenTower(spec, device) if spec.grid == OWN_GRID else _Backbone(spec, device)
+
+
+@dataclass(frozen=True)
+class _Histograms:
+    grid: int
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        return histograms.small_pixels(image)
+
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+        return _in_half_precision(*histograms.histogram_features(torch.stack([*pixels]), self.grid))
+
+
+class _FrozenTower:
     def __init__(self, spec: EncoderSpec, device: torch.device) -> None:
-        self.spec = spec
-        self._device = device
-        self._source = Pretrained(spec.name, spec.revision)
+        self._model = VisionLanguageModel(spec.source, device)
+        self._processor = self._model.processor.image_processor
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        return _processed(self._processor, image)
 
     @torch.inference_mode()
-    def __call__(self, images: Sequence[Image.Image]) -> list[ImageFeatures]:
-        if self.spec.name == BUILTIN:
-            pooled, regions = histograms.histogram_features(images, self.spec.grid)
-        else:
-            pooled, regions = self._pretrained_features(images)
-        pairs = zip(pooled.half().cpu().numpy(), regions.half().cpu().numpy(), strict=True)
-        return [ImageFeatures(*pair) for pair in pairs]
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+        # In full precision, or decoding could differ from the model's own `generate`.
+        embeddings = [self._model.image_embeddings(one).float().cpu().numpy() for one in pixels]
+        return [ImageFeatures(regions.mean(0), regions) for regions in embeddings]
 
-    @cached_property
-    def _model(self) -> Any:
-        return self._source.load_model().to(self._device)
 
-    @cached_property
-    def _processor(self) -> Any:
-        return self._source.load("AutoImageProcessor")
-
-    def _pretrained_features(self, images: Sequence[Image.Image]) -> tuple[Tensor, Tensor]:
+class _Backbone:
+    def __init__(self, spec: EncoderSpec, device: torch.device) -> None:
+        self._grid = spec.grid
+        self._model = spec.source.load_model().to(device)
+        self._has_text_tower = hasattr(self._model, "get_text_features")
         if self._model.main_input_name != "pixel_values" and not self._has_text_tower:
             raise ModelError(
-                f"{self.spec.name} is not an image encoder. Use a vision backbone such as "
+                f"{spec.name} is not an image encoder. Use a vision backbone such as "
                 "facebook/dinov2-small, or a CLIP-like model."
             )
-        # The layout is stated because the processor guesses wrong for images 1 or 3 pixels high.
-        inputs = self._processor(
-            images=list(images), return_tensors="pt", input_data_format="channels_first"
-        )
-        pixels = inputs["pixel_values"].to(self._device)
+        self._processor = spec.source.load("AutoImageProcessor")
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        return _processed(self._processor, image)
+
+    @torch.inference_mode()
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+        batch = torch.cat([*pixels]).to(self._model.device)
         if self._has_text_tower:
-            output = self._model.get_image_features(pixel_values=pixels)
+            output = self._model.get_image_features(pixel_values=batch)
             feature_map = _as_feature_map(output.last_hidden_state)
             pooled = output.pooler_output
         else:
             # Not the pooler: many backbones are published without its weights.
-            feature_map = _as_feature_map(self._model(pixel_values=pixels).last_hidden_state)
+            feature_map = _as_feature_map(self._model(pixel_values=batch).last_hidden_state)
             pooled = feature_map.mean((2, 3))
         # On the CPU because MPS pools only by whole factors.
-        cells = functional.adaptive_avg_pool2d(feature_map.cpu(), self.spec.grid)
-        return pooled, cells.flatten(2).transpose(1, 2).contiguous()
+        cells = functional.adaptive_avg_pool2d(feature_map.cpu(), self._grid)
+        return _in_half_precision(pooled, cells.flatten(2).transpose(1, 2).contiguous())
 
-    @property
-    def _has_text_tower(self) -> bool:
-        return hasattr(self._model, "get_text_features")
+
+def _processed(processor: Any, image: Image.Image) -> Tensor:
+    # The layout is stated because the processor guesses wrong for images 1 or 3 pixels high.
+    inputs = processor(images=[image], return_tensors="pt", input_data_format="channels_first")
+    pixels: Tensor = inputs["pixel_values"]
+    return pixels
+
+
+def _in_half_precision(pooled: Tensor, regions: Tensor) -> list[ImageFeatures]:
+    pairs = zip(pooled.half().cpu().numpy(), regions.half().cpu().numpy(), strict=True)
+    return [ImageFeatures(*pair) for pair in pairs]
 
 
 def _as_feature_map(states: Tensor) -> Tensor:

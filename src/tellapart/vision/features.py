@@ -1,8 +1,11 @@
 """The features of a list of images: filling the store, and reading batches from it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +13,15 @@ import torch
 from torch import Tensor, nn
 
 from tellapart import progress
+from tellapart.compute import processes
 from tellapart.data.images import load_image
 from tellapart.errors import DataError, name_some, warn
-from tellapart.vision.encoders import Encoder, EncoderSpec
+from tellapart.vision.encoders import OWN_GRID, Encoder, EncoderSpec, load_encoder
+from tellapart.vision.filling import filled_store
 from tellapart.vision.store import FeatureStore, ImageFeatures, image_key
 
-IMAGES_PER_SHARD = 128
 IMAGES_PER_PASS = 8
+DECODING_THREADS = min(os.cpu_count() or 1, IMAGES_PER_PASS)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,13 @@ class Features:
         return Features(self.encoder, self.store, {id: self.keys[id] for id in ids}, self.device)
 
     def batch(self, rows: Iterable[int]) -> ImageBatch:
-        images = [self.store[self._row_keys[row]] for row in rows]
+        return self._read(self._row_keys[row] for row in rows)
+
+    def of(self, ids: Iterable[str]) -> ImageBatch:
+        return self._read(self.keys[id] for id in ids)
+
+    def _read(self, keys: Iterable[str]) -> ImageBatch:
+        images = [self.store[key] for key in keys]
         regions = [torch.from_numpy(image.regions) for image in images]
         counts = torch.tensor([len(image) for image in regions])
         return ImageBatch(
@@ -66,45 +77,50 @@ class Features:
 
 def encode_images(paths: Mapping[str, Path], spec: EncoderSpec, device: torch.device) -> Features:
     """Encode the images that the store lacks. Unreadable ones are named and left out."""
-    store = FeatureStore(spec.store_folder)
-    keys = _image_keys(paths)
-    missing = list({key: paths[id] for id, key in keys.items() if key not in store}.items())
-    encoder = Encoder(spec, device)
-    with progress.task("Encoding images", len(keys), len(keys) - len(missing)) as advance:
-        for start in range(0, len(missing), IMAGES_PER_SHARD):
-            shard = missing[start : start + IMAGES_PER_SHARD]
-            encoded: dict[str, ImageFeatures] = {}
-            for first in range(0, len(shard), IMAGES_PER_PASS):
-                files = shard[first : first + IMAGES_PER_PASS]
-                encoded |= _encode_readable(files, encoder)
-                advance(len(files))
-            if encoded:
-                store.add(list(encoded), list(encoded.values()))
+    keys = image_keys(paths)
+    files = {key: paths[id] for id, key in keys.items()}
+    store = filled_store(
+        spec.store_folder,
+        files,
+        1 if spec.grid == OWN_GRID else IMAGES_PER_PASS,  # such a tower takes seconds an image
+        lambda passes: _encoded(passes, files, load_encoder(spec, device)),
+        f"Encoding images with {Path(spec.name).name}",
+    )
     readable = {id: key for id, key in keys.items() if key in store}
     if paths and not readable:
         raise DataError(f"None of the images can be read: {name_some(paths.values(), 3)}.")
     return Features(spec, store, readable, device)
 
 
-def _image_keys(paths: Mapping[str, Path]) -> dict[str, str]:
-    keys = {}
-    with progress.task("Reading images", len(paths)) as advance:
-        for id, path in paths.items():
+def image_keys(paths: Mapping[str, Path]) -> dict[str, str]:
+    """Each readable file's key in the stores."""
+    keys, own = [], processes.share(list(paths))
+    with progress.task("Reading images", len(own)) as advance:
+        for id in own:
             try:
-                keys[id] = image_key(path)
+                keys.append((id, image_key(paths[id])))
             except OSError as error:
-                warn(f"Cannot read {path}: {error.strerror}. It is skipped.")
+                warn(f"Cannot read {paths[id]}: {error.strerror}. It is skipped.")
             advance(1)
-    return keys
+    return dict(processes.gathered(keys))
 
 
-def _encode_readable(
-    files: Sequence[tuple[str, Path]], encoder: Encoder
-) -> dict[str, ImageFeatures]:
-    images = {}
-    for key, path in files:
-        try:
-            images[key] = load_image(path)
-        except DataError as error:
-            warn(f"{error} It is skipped.")
-    return dict(zip(images, encoder(list(images.values())), strict=True)) if images else {}
+def _encoded(
+    passes: Sequence[Sequence[str]], files: Mapping[str, Path], encoder: Encoder
+) -> Iterator[dict[str, ImageFeatures]]:
+    """Other threads decode the next pass's images while the model works on this one."""
+
+    def decode(key: str) -> Tensor:
+        return encoder.pixels(load_image(files[key]))
+
+    with ThreadPoolExecutor(DECODING_THREADS) as threads:
+        started = ({key: threads.submit(decode, key) for key in keys} for keys in [*passes, []])
+        for current, _next in pairwise(started):
+            pixels = {}
+            for key, decoded in current.items():
+                try:
+                    pixels[key] = decoded.result()
+                except DataError as error:
+                    warn(f"{error} It is skipped.")
+            features = encoder.features(list(pixels.values())) if pixels else []
+            yield dict(zip(pixels, features, strict=True))

@@ -1,7 +1,6 @@
 """The built-in encoder: histograms of colour and edge direction. It has no weights to fetch."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -14,14 +13,16 @@ COLOUR_LEVELS = 4
 DIRECTIONS = 8
 
 
-def histogram_features(images: Sequence[Image.Image], grid: int) -> tuple[Tensor, Tensor]:
+def small_pixels(image: Image.Image) -> Tensor:
+    return torch.tensor(np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX))) / 256
+
+
+def histogram_features(pixels: Tensor, grid: int) -> tuple[Tensor, Tensor]:
     """Pooled (images, width) and regions (images, grid * grid, width + grid * grid)."""
-    resized = [np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX)) for image in images]
-    pixels = torch.from_numpy(np.stack(resized)).float() / 256
     votes = torch.cat([_colour_votes(pixels), _edge_votes(pixels)], dim=-1).permute(0, 3, 1, 2)
     # The square root lets a small object count beside a large background.
     cells = functional.adaptive_avg_pool2d(votes, grid).flatten(2).transpose(1, 2).sqrt()
-    places = torch.eye(grid * grid).expand(len(images), -1, -1)
+    places = torch.eye(grid * grid).expand(len(pixels), -1, -1)
     return votes.mean((2, 3)).sqrt(), torch.cat([cells, places], dim=-1)
 
 

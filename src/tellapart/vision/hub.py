@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,15 @@ class Pretrained:
             path = folder / file_name if local else _hub_file(self.name, file_name, self.revision)
             return dict(json.loads(path.read_text(encoding="utf-8")))
 
+    def image_preprocessing(self) -> dict[str, Any]:
+        try:
+            return self.read_json("preprocessor_config.json")
+        except ModelError:
+            # Since version 5, transformers saves a processor's parts in one file.
+            with suppress(ModelError, KeyError):
+                return dict(self.read_json("processor_config.json")["image_processor"])
+            raise
+
     def load(self, auto_class: str, **options: Any) -> Any:
         """Call ``from_pretrained`` of the transformers class of this name."""
         import transformers
@@ -39,11 +48,11 @@ class Pretrained:
         folder = Path(self.name)
         if folder.is_dir() and _folder_hash(folder) != self.revision:
             raise ModelError(
-                f"The files of the encoder in {folder} have changed since this model was "
-                "trained on it. Put the old files back, or train again."
+                f"The files in {folder} have changed since this model was trained on "
+                "them. Put the old files back, or train again."
             )
         revision = None if folder.is_dir() else self.revision
-        with _loading(self.name), _transformers_silenced():
+        with _loading(self.name), transformers_silenced():
             loader = getattr(transformers, auto_class)
             return loader.from_pretrained(self.name, revision=revision, **options)
 
@@ -58,7 +67,7 @@ def _hub_file(name: str, file_name: str, revision: str | None) -> Path:
         cached = try_to_load_from_cache(name, file_name, revision=revision)
         if isinstance(cached, str):
             return Path(cached)
-        with _transformers_silenced():
+        with transformers_silenced():
             return Path(hf_hub_download(name, file_name, revision=revision))
 
 
@@ -85,7 +94,7 @@ def _loading(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _transformers_silenced() -> Iterator[None]:
+def transformers_silenced() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

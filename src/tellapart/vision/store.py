@@ -24,8 +24,8 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class ImageFeatures:
-    pooled: NDArray[np.float16]  # (width,)
-    regions: NDArray[np.float16]  # (regions, width); the count may differ between images
+    pooled: NDArray[np.floating[Any]]  # (width,)
+    regions: NDArray[np.floating[Any]]  # (regions, width); the count may differ between images
 
 
 @dataclass(frozen=True)

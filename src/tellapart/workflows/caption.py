@@ -1,101 +1,163 @@
-"""`tellapart caption`: captions for new images, or for a split of a dataset."""
+"""`tellapart caption`: captions that tell the images of a folder, or of a dataset, apart."""
 
-from collections.abc import Sequence
-from os import PathLike
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
-from tellapart.captioners.folder import TrainedModel
+from tellapart import progress
+from tellapart.compute import processes
+from tellapart.compute.devices import choose_device
+from tellapart.config import SMOLVLM
 from tellapart.data import Dataset, Example, locate_images, read_dataset
 from tellapart.data.images import find_images
-from tellapart.decoding.captions import beam_captions
-from tellapart.errors import ConfigError
-from tellapart.listeners.similarity import feature_cosines
-from tellapart.similar import nearest
+from tellapart.data.sidecar_files import Sidecars
+from tellapart.decoding.audit import audit
+from tellapart.decoding.look_alikes import LookAlikes
+from tellapart.decoding.rerank import distinctive_captions
+from tellapart.decoding.verdicts import Captions
+from tellapart.errors import ConfigError, DataError, name_some, warn
+from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath, refuse_to_overwrite
-from tellapart.vision.bottom_up import import_features
-from tellapart.vision.devices import choose_device
-from tellapart.vision.encoders import IMPORTED
-from tellapart.vision.features import Features, encode_images
+from tellapart.workflows.caption_models import clip_like, open_models
+from tellapart.workflows.caption_tables import check_table, write_table
 from tellapart.workflows.features import image_paths
 from tellapart.workflows.report import write_caption_report
 
 Paths = StrPath | Sequence[StrPath]
 
 DATASET_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".txt")
-WIDEST_BEAM = 100
-LOOK_ALIKES = 3
 
 
 def caption(
     images: Paths,
-    model: Paths,
+    model: Paths = SMOLVLM,
     *,
+    distinct: float | None = None,
+    listener: str | None = None,
+    prompt: str | None = None,
+    max_words: int | None = None,
+    trigger: str | None = None,
     beam: int | None = None,
     split: str | None = None,
     features: StrPath | None = None,
+    out: StrPath | None = None,
+    sidecar: str | None = None,
     report: StrPath | None = None,
     device: str = "auto",
     overwrite: bool = False,
-) -> dict[str, str]:
-    """A caption for each image, by name.
+) -> Captions:
+    """A caption for each image, by name, chosen to tell it from its look-alikes.
 
     ``images`` are files and folders. They may start with a dataset, whose ids are then used; a
-    second path is the folder of its images. Several models act as an ensemble. ``report`` names
-    an HTML file to write, which shows each caption beside those of its look-alikes.
+    second path is the folder of its images. ``model`` is a hub id or a folder; several of our own
+    act as an ensemble. ``distinct`` is the strength, and 0 gives the model's plain caption.
+    ``sidecar`` is an extension, such as ".txt". Without ``overwrite``, an image that has such a
+    file keeps it as its caption.
     """
-    beams = caption_beams(
-        images,
-        model,
+    if distinct is not None and not (math.isfinite(distinct) and distinct >= 0):
+        raise ConfigError(f"--distinct must be 0 or more, not {distinct}.")
+    outputs = _Outputs.checked(out, report, overwrite)
+    dataset = _listed(images, split, need_files=features is None)
+    sidecars = None if sidecar is None else Sidecars.beside(image_paths(dataset), sidecar)
+    kept = sidecars.read() if sidecars and not overwrite else {}
+    models = open_models(
+        _as_names(model, "model"),
+        choose_device(device),
+        prompt=prompt,
+        max_words=max_words,
         beam=beam,
-        split=split,
         features=features,
-        report=report,
-        device=device,
-        overwrite=overwrite,
     )
-    return {name: captions[0] for name, captions in beams.items()}
+    cast = models.cast(dataset, listener)
+    prefix = f"{' '.join(trigger.split())}, " if trigger and trigger.strip() else ""
+    captions = distinctive_captions(
+        cast.speaker,
+        cast.listener,
+        cast.folder,
+        models.distinct if distinct is None else distinct,
+        {image: text.removeprefix(prefix) for image, text in kept.items()},
+    )
+    captions.update({image: kept.get(image, prefix + text) for image, text in captions.items()})
+    if sidecars:
+        processes.on_first(lambda: _write_sidecars(sidecars, captions, overwrite))
+    outputs.write(captions, dataset, cast.folder)
+    return captions
 
 
-def caption_beams(
+def check_captions(
     images: Paths,
-    model: Paths,
     *,
-    beam: int | None = None,
+    listener: str | None = None,
     split: str | None = None,
-    features: StrPath | None = None,
+    out: StrPath | None = None,
+    sidecar: str | None = None,
     report: StrPath | None = None,
     device: str = "auto",
     overwrite: bool = False,
-) -> dict[str, list[str]]:
-    """As `caption`, with all ``beam`` captions of each image, best first."""
-    if beam is not None and not 1 <= beam <= WIDEST_BEAM:
-        raise ConfigError(f"The beam must be from 1 to {WIDEST_BEAM}, not {beam}.")
-    if report is not None:
-        refuse_to_overwrite(Path(report), overwrite)
-    where = choose_device(device)
-    models = [TrainedModel.load(folder, where) for folder in _as_paths(model, "model")]
-    read_pixels = [member.encoder.name != IMPORTED for member in models]
-    if features is not None and all(read_pixels):
-        raise ConfigError("This model reads the images themselves, so leave out --features.")
-    dataset = _images_to_caption(images, split, need_files=any(read_pixels))
-    encoded = [_features_for(member, dataset, features, where) for member in models]
-    common = [image for image in dataset.ids if all(image in own.keys for own in encoded)]
-    width = beam or models[0].config.decoding.beam
-    encoded = [own.select(common) for own in encoded]
-    beams = beam_captions(models, encoded, width)
-    if report is not None:
-        k = min(LOOK_ALIKES, len(common) - 1)
-        similar = nearest(common, feature_cosines(encoded[0]), k, "image") if k else None
-        best = {name: captions[0] for name, captions in beams.items()}
-        write_caption_report(Path(report), image_paths(dataset), best, similar)
-    return beams
+) -> Captions:
+    """The captions that the images already have, each with its verdict.
+
+    They come from the files with the extension ``sidecar``, or else from a dataset in any layout.
+    Of several captions for an image, the first is checked.
+    """
+    outputs = _Outputs.checked(out, report, overwrite)
+    dataset = _listed(images, split, need_files=True, is_dataset=sidecar is None)
+    if sidecar is None:
+        given = {e.id: e.captions[0] for e in dataset.examples if e.captions}
+    else:
+        given = Sidecars.beside(image_paths(dataset), sidecar).read()
+    if not any(given.values()):
+        raise DataError(f"No image of {dataset.source} has a caption to check.")
+    if bare := [image for image in dataset.ids if not given.get(image)]:
+        warn(f"These images have no caption to check: {name_some(bare)}.")
+    hearer, heard = clip_like(listener, dataset, choose_device(device))
+    folder = LookAlikes(list(heard.keys), hearer.embed_images(heard))
+    captions = audit(hearer, folder, {i: given[i] for i in folder.images if given.get(i)})
+    outputs.write(captions, dataset, folder)
+    return captions
 
 
-def _images_to_caption(images: Paths, split: str | None, need_files: bool) -> Dataset:
-    first, *others = paths = _as_paths(images, "image")
-    if split is None and not (first.is_file() and first.suffix.lower() in DATASET_SUFFIXES):
+@dataclass(frozen=True)
+class _Outputs:
+    table: Path | None
+    report: Path | None
+
+    @classmethod
+    def checked(cls, out: StrPath | None, report: StrPath | None, overwrite: bool) -> "_Outputs":
+        if out is not None:
+            check_table(Path(out), overwrite)
+        if report is not None:
+            refuse_to_overwrite(Path(report), overwrite)
+        return cls(*(None if path is None else Path(path) for path in (out, report)))
+
+    def write(self, captions: Captions, dataset: Dataset, folder: LookAlikes) -> None:
+        if not processes.is_first():
+            return
+        if self.table:
+            write_table(self.table, captions, image_paths(dataset))
+        if self.report:
+            sets = {i: folder.nearest[first] for first, own in folder.copies.items() for i in own}
+            similar = SimilarSets(sets, "image")
+            write_caption_report(self.report, image_paths(dataset), captions, similar)
+
+
+def _write_sidecars(sidecars: Sidecars, captions: Mapping[str, str], overwrite: bool) -> None:
+    written = sidecars.write(captions, overwrite)
+    kept = len(captions) - written
+    rest = f", and kept {kept:,} that existed (--overwrite replaces them)" if kept else ""
+    progress.note(f"Wrote {written:,} sidecar{'' if written == 1 else 's'}{rest}.")
+
+
+def _listed(
+    images: Paths, split: str | None, *, need_files: bool, is_dataset: bool = False
+) -> Dataset:
+    first, *others = paths = list(map(Path, _as_names(images, "image")))
+    is_dataset |= split is not None or (
+        first.is_file() and first.suffix.lower() in DATASET_SUFFIXES
+    )
+    if not is_dataset:
         found = find_images(paths).items()
         return Dataset(tuple(Example(name, (), name, path) for name, path in found), str(first))
     if len(others) > 1:
@@ -105,28 +167,8 @@ def _images_to_caption(images: Paths, split: str | None, need_files: bool) -> Da
     return locate_images(chosen, others[0] if others else None, required=need_files)
 
 
-def _features_for(
-    model: TrainedModel, dataset: Dataset, file: StrPath | None, device: torch.device
-) -> Features:
-    if model.encoder.name != IMPORTED:
-        return encode_images(image_paths(dataset), model.encoder, device)
-    if file is None:
-        raise ConfigError(
-            f"This model was trained on the features in {model.config.features.file}, and cannot "
-            "read pixels. Name these images' features with --features."
-        )
-    features = import_features(Path(file), dataset.examples, device)
-    width = features.batch([0]).pooled.shape[-1]
-    if width != model.captioner.sizes.pooled:
-        raise ConfigError(
-            f"The features in {file} are {width} wide, and the model needs "
-            f"{model.captioner.sizes.pooled}."
-        )
-    return features
-
-
-def _as_paths(paths: Paths, kind: str) -> list[Path]:
-    listed = [Path(paths)] if isinstance(paths, str | PathLike) else list(map(Path, paths))
+def _as_names(paths: Paths, kind: str) -> list[str]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not listed:
         raise ConfigError(f"Give at least one {kind}.")
-    return listed
+    return [os.fspath(path) for path in listed]

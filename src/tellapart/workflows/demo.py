@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tellapart import progress
+from tellapart.compute import processes
 from tellapart.config.recipe import Recipe
 from tellapart.data.scenes import write_scenes
 from tellapart.metrics.scores import Scores
@@ -20,9 +21,9 @@ ABOUT_THE_DATA = (
 
 def demo(out: StrPath = "runs/demo", *, device: str = "auto") -> Scores:
     """Draw a dataset into ``out``, and `run` on it with nothing to download."""
-    out = Path(out)
+    out, data = Path(out), Path(out, "still-lifes")
     with claimed(out):
         progress.note(f"Generating {IMAGES:,} still lifes and their captions in {out}.")
-        data = write_scenes(out / "still-lifes", IMAGES)
+        processes.on_first(lambda: write_scenes(data, IMAGES))
     with opened_job(data, out, Recipe.load("demo"), None, device) as job:
         return compare(job, out, notes=[ABOUT_THE_DATA], author="reference")

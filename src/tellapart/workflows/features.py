@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 
+from tellapart.compute.devices import choose_device
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import FeaturesConfig
@@ -12,7 +13,6 @@ from tellapart.data import Dataset, locate_images, read_dataset
 from tellapart.errors import DataError, name_some
 from tellapart.storage import StrPath
 from tellapart.vision.bottom_up import import_features
-from tellapart.vision.devices import choose_device
 from tellapart.vision.encoders import EncoderSpec
 from tellapart.vision.features import Features, encode_images
 

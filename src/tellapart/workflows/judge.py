@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tellapart.captioners.folder import TrainedModel, find_model_folder
+from tellapart.compute.devices import choose_device
 from tellapart.config.schema import FeaturesConfig
 from tellapart.data import Dataset
 from tellapart.decoding.likelihood import log_likelihoods
 from tellapart.listeners.base import JointSpace
 from tellapart.listeners.clip import ClipLike
 from tellapart.vision.bottom_up import import_features
-from tellapart.vision.devices import choose_device
 from tellapart.vision.encoders import IMPORTED
 from tellapart.vision.features import Features
 from tellapart.workflows.features import features_of_all

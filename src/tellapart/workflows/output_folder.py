@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tellapart import progress
+from tellapart.compute import processes
 from tellapart.config.recipe import Recipe, flattened
 from tellapart.config.schema import Config
 from tellapart.data import Dataset
-from tellapart.errors import OutputError, name_some
+from tellapart.errors import DivergedError, OutputError, name_some
 from tellapart.similar import SimilarSets
-from tellapart.storage import read_versioned_json, write_json, write_text
+from tellapart.storage import read_versioned_json, remove_partial_files, write_json, write_text
 from tellapart.training.materials import Materials
 
 FORMAT, VERSION = "tellapart-run", 1
@@ -25,26 +26,35 @@ MANIFEST, LOCK, MARK = "run.json", "tellapart.lock", ".tellapart"  # in WORK
 @contextmanager
 def claimed(out: Path) -> Iterator[Path]:
     """Lock ``out``, which must be new, empty or ours, and yield its folder of unfinished work."""
+    with ExitStack() as held:
+        processes.on_first(lambda: held.enter_context(_locked(out)))
+        try:
+            yield out / WORK
+        except DivergedError:
+            # These settings cannot finish. Checkpoints are named by theirs, so others may follow.
+            (out / WORK / MANIFEST).unlink(missing_ok=True)
+            raise
+
+
+def _locked(out: Path) -> AbstractContextManager[object]:
     work = out / WORK
     try:
         is_ours = (work / MANIFEST).exists() or (work / MARK).exists()
-        if not is_ours and out.exists() and any(out.glob("[!.]*")):
+        # Killed between its first two steps, a job leaves an empty `work`.
+        content = chain(out.glob("[!.]*"), work.glob("*")) if out.exists() else ()
+        if not is_ours and any(path != work for path in content):
             raise OutputError(f"{out} holds other files. Give a new or empty folder with --out.")
         work.mkdir(parents=True, exist_ok=True)
         (work / MARK).touch()
         lock = FileLock(work / LOCK).acquire(blocking=False)
+        remove_partial_files(out)
     except Timeout as error:
         raise OutputError(
             f"Another tellapart is working in {out}. Wait for it, or use another folder."
         ) from error
     except OSError as error:
         raise OutputError(f"Cannot write in {out}: {error.strerror}.") from error
-    with lock:
-        try:
-            yield work
-        except KeyboardInterrupt:
-            progress.note("Stopped. The same command goes on from the last checkpoint.")
-            raise
+    return lock
 
 
 def started_or_resumed(work: Path, recipe: Recipe, materials: Materials) -> Materials:

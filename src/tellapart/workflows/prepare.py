@@ -4,17 +4,36 @@ from dataclasses import replace
 
 import torch
 
+from tellapart.captioners.lora import import_peft
+from tellapart.config import SMOLVLM
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import Config
 from tellapart.data import Dataset, Example, ensure_splits, read_dataset
-from tellapart.errors import DataError, name_some, warn
+from tellapart.errors import ConfigError, DataError, name_some, warn
 from tellapart.storage import StrPath
 from tellapart.text.tokenizer import tokenize, tokenize_all
 from tellapart.training.materials import Materials
+from tellapart.vision.encoders import BUILTIN
 from tellapart.vision.features import Features
+from tellapart.vision.hub import Pretrained
+from tellapart.vision.language import STEPWISE_FAMILIES, is_stepwise
 from tellapart.workflows.features import with_features, with_images
 
 FEWEST_TRAINING_IMAGES = 20
+
+
+def check_model(config: Config) -> None:
+    """What fine-tuning needs, checked before the wait for features."""
+    if config.model.kind != "pretrained":
+        return
+    import_peft()
+    name = config.features.encoder
+    if config.features.file or name == BUILTIN or not is_stepwise(Pretrained.find(name)):
+        raise ConfigError(
+            'With model.kind = "pretrained", features.encoder names the model to fine-tune, of the '
+            f"family {' or '.join(STEPWISE_FAMILIES)}, such as {SMOLVLM}. "
+            f"{config.features.file or name} is not one."
+        )
 
 
 def read_captioned(data: StrPath, images: StrPath | None, config: Config) -> Dataset:

@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from tellapart import progress
+from tellapart.captioners.folder import TrainedModel
+from tellapart.compute import processes
 from tellapart.config.recipe import Recipe
 from tellapart.data import Dataset, write_results
 from tellapart.decoding.captions import best_captions
+from tellapart.decoding.look_alikes import LookAlikes
+from tellapart.decoding.rerank import distinctive_captions
+from tellapart.decoding.speakers import BeamSpeaker
 from tellapart.errors import warn
 from tellapart.listeners.vsepp import Vsepp
 from tellapart.metrics.judging import Judge
@@ -17,6 +23,7 @@ from tellapart.metrics.significance import RESAMPLES
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath, write_json
 from tellapart.training.materials import Materials
+from tellapart.vision.features import Features
 from tellapart.workflows.judge import ListenerJudge, open_judge
 from tellapart.workflows.report import write_report
 from tellapart.workflows.score import score
@@ -53,8 +60,12 @@ def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human
     # These come first, so that a wrong name does not cost a training run.
     judge, similar = _judge(job.materials, test), job.sets("test", job.materials.config)
     systems, curves = _train_and_caption(job, out)
-    similar.save(out / "similar.json")
     scores = _scores(test, systems, similar, judge, author)
+    if not processes.is_first():
+        return scores
+    similar.save(out / "similar.json")
+    for name, captions in systems.items():
+        write_results(out / "captions" / f"{name}.json", captions)
     write_json(out / "scores.json", scores.to_dict())
     compared = {name: systems[name] for name in curves}
     write_report(out / "report.html", test, compared, similar, scores, curves=curves, notes=notes)
@@ -87,10 +98,12 @@ def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
     systems, curves = {}, {}
     for name, config in ("baseline", baseline), ("distinctive", distinctive):
         model, curves[name] = job.train(name, config)
-        model.save(out / "models" / name)
-        systems[name] = best_captions(model, features)
+        processes.on_first(partial(model.save, out / "models" / name))
+        systems[name] = _captions(model, features)
         minutes = curves[name][-1]["seconds"] / 60
         progress.note(f"The {name} model took {minutes:.1f} minutes to train.")
+    if distinctive.decoding.distinct:  # what training alone did
+        systems["distinctive-plain"] = best_captions(model, features)
     # RL on CIDEr is itself what makes captions bland, so the baseline also appears without it.
     stages = list(
         takewhile(lambda name: baseline.stages[name].alpha_l == 1, baseline.active_stages)
@@ -98,9 +111,17 @@ def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
     if 0 < len(stages) < len(baseline.active_stages):
         before_rl, _ = job.train("baseline", baseline, until=stages[-1])
         systems["baseline-before-rl"] = best_captions(before_rl, features)
-    for name, captions in systems.items():
-        write_results(out / "captions" / f"{name}.json", captions)
     return systems, curves
+
+
+def _captions(model: TrainedModel, features: Features) -> dict[str, str]:
+    """What `caption` gives for these images with this model."""
+    decoding = model.config.decoding
+    if not decoding.distinct or model.listener is None:
+        return best_captions(model, features)
+    folder = LookAlikes(list(features.keys), model.listener.embed_images(features))
+    speaker = BeamSpeaker([model], [features], decoding.beam)
+    return distinctive_captions(speaker, model.listener, folder, decoding.distinct)
 
 
 def _judge(materials: Materials, test: Dataset) -> Judge:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tellapart.compute.devices import choose_device
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import SimilarConfig
@@ -19,7 +20,6 @@ from tellapart.similar import SimilarSets, at_random, by_cider, nearest
 from tellapart.storage import StrPath, refuse_to_overwrite
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.training.materials import Materials
-from tellapart.vision.devices import choose_device
 from tellapart.workflows.features import features_of_all, with_features
 from tellapart.workflows.prepare import prepare, read_captioned
 

@@ -10,22 +10,23 @@ from typing import Any
 
 from tellapart import progress
 from tellapart.captioners.base import Sizes
-from tellapart.captioners.catalogue import build_captioner
+from tellapart.captioners.catalogue import build_adapted, build_captioner
 from tellapart.captioners.folder import TrainedModel
+from tellapart.compute import processes
+from tellapart.compute.devices import choose_device
 from tellapart.config.effects import idle_settings, settings_through
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import Config, SimilarConfig
 from tellapart.decoding.captions import best_captions
-from tellapart.errors import TellapartWarning, warn
+from tellapart.errors import DataError, TellapartWarning, warn
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
 from tellapart.training.losses import Losses
 from tellapart.training.materials import Materials, digest
 from tellapart.training.randomness import seeded
 from tellapart.training.trainer import Stage
-from tellapart.vision.devices import choose_device
 from tellapart.workflows.output_folder import claimed, started_or_resumed, write_dataset
-from tellapart.workflows.prepare import prepare, read_captioned
+from tellapart.workflows.prepare import check_model, prepare, read_captioned
 from tellapart.workflows.score import score
 from tellapart.workflows.similar import build_sets
 
@@ -45,7 +46,7 @@ def train(
     """Train one captioner into the model folder ``out``. Called again, it goes on."""
     with opened_job(data, Path(out), Recipe.load(preset, config, settings), images, device) as job:
         model, _ = job.train("model", job.materials.config)
-        model.save(Path(out))
+        processes.on_first(lambda: model.save(Path(out)))
     return Path(out)
 
 
@@ -54,9 +55,11 @@ def opened_job(
     data: StrPath, out: Path, recipe: Recipe, images: StrPath | None, device: str
 ) -> Iterator["Job"]:
     where = choose_device(device)
+    check_model(recipe.config())
     dataset = read_captioned(data, images, recipe.config())
     with claimed(out) as work:
-        materials = started_or_resumed(work, recipe, prepare(dataset, recipe, where))
+        prepared = prepare(dataset, recipe, where)
+        materials = processes.first_then_others(lambda: started_or_resumed(work, recipe, prepared))
         corpus = materials.corpus
         progress.note(
             f"Training on {len(corpus.captions):,} images with {len(corpus.sentences):,} captions "
@@ -64,7 +67,7 @@ def opened_job(
         )
         for message in idle_settings(materials.config, len(corpus.captions), len(corpus.sentences)):
             warn(message)
-        write_dataset(out, materials.dataset)
+        processes.on_first(lambda: write_dataset(out, materials.dataset))
         job = Job(materials, work)
         if materials.config.similar != SimilarConfig():
             job.sets("train", materials.config)  # a wrong name should not cost a training run
@@ -85,7 +88,10 @@ class Job:
         features = self.materials.features_of("train")
         model = self._untrained(config)
         ids = list(features.keys)
-        losses = Losses(config, self.materials, lambda: self.sets("train", config).rows(ids))
+        corpus = self.materials.corpus_for(model.codec)
+        losses = Losses(
+            config, self.materials, corpus, lambda: self.sets("train", config).rows(ids)
+        )
         validate = partial(self._validate, model, self.sets("val", config))
         curve: Curve = []
         for stage, schedule in config.active_stages.items():
@@ -96,6 +102,7 @@ class Job:
                 title=f"{name}, {stage}",
                 config=schedule,
                 seed=config.seed,
+                precision=config.precision,
                 model=model.captioner,
                 features=features,
                 objectives=partial(losses.of_stage, schedule),
@@ -116,20 +123,33 @@ class Job:
         pool = self.materials.dataset.split(split)
         if settings.file:
             return build_sets(pool, settings, self.materials)
-        key = digest(settings.model_dump(exclude_defaults=True))
+        key = digest(
+            self.materials.listener_key(config.seed), settings.model_dump(exclude_defaults=True)
+        )
         path = self.work / f"similar-{split}-{key}.json"
-        if not path.exists():
-            build_sets(pool, settings, self.materials).save(path)
-        return SimilarSets.load(path)
+
+        def stored() -> SimilarSets:
+            try:
+                return SimilarSets.load(path)
+            except DataError:  # not made yet, or damaged
+                sets = build_sets(pool, settings, self.materials)
+                sets.save(path)
+                return sets
+
+        return processes.first_then_others(stored)
 
     def _untrained(self, config: Config) -> TrainedModel:
         features, vocabulary = self.materials.features_of("train"), self.materials.corpus.vocabulary
+        if config.model.kind == "pretrained":
+            with seeded(config.seed, "weights"):
+                adapted = build_adapted(config.model, features.encoder, features.device)
+            return TrainedModel(adapted, vocabulary, features.encoder, config)
         sample = features.sample()
         sizes = Sizes(len(vocabulary), sample.pooled.shape[-1], sample.regions.shape[-1])
         with seeded(config.seed, "weights"):
             captioner = build_captioner(config.model, sizes).to(features.device)
         captioner.fit_feature_scale(sample)
-        return TrainedModel(captioner, vocabulary, features.encoder, config)
+        return TrainedModel(captioner, vocabulary, features.encoder, config, self.materials.vsepp)
 
     def _validate(self, model: TrainedModel, similar: SimilarSets) -> dict[str, float]:
         captions = best_captions(model, self.materials.features_of("val"))

@@ -1,0 +1,1 @@
+"""Where the work runs: devices, precision, several processes, and Ctrl-C."""

@@ -1,0 +1,35 @@
+"""Chooses where models run, and in which precision."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+
+from tellapart.compute import processes
+from tellapart.errors import ConfigError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """``auto`` takes CUDA, else Apple's MPS, else the CPU. Each process takes its own GPU."""
+    if name == "auto":
+        has_mps = torch.backends.mps.is_available() and processes.count() == 1
+        name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
+    if name == "cuda" and processes.count() > 1:
+        name = f"cuda:{processes.rank_on_this_machine()}"
+    try:
+        device = torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ConfigError(
+            f"The device {name!r} is not available here. Use auto, cpu, cuda, cuda:N or mps."
+        ) from error
+    if device.type == "cuda" and processes.count() > 1:
+        torch.cuda.set_device(device)
+    return device
+
+
+def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:
+    """``auto`` is bfloat16 on a CUDA GPU that has it, and float32 elsewhere."""
+    is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    if precision == "bfloat16" or (precision == "auto" and is_fast):
+        # Weights that were cast and cached while sampling would get no gradient afterwards.
+        return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
+    return nullcontext()

@@ -1,0 +1,46 @@
+"""Writes each caption beside its image, and never over a file that is there, unless asked."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tellapart.data.files import read_text
+from tellapart.data.names import folded, is_image_name
+from tellapart.errors import ConfigError, OutputError, name_some
+from tellapart.storage import write_text
+
+
+@dataclass(frozen=True)
+class Sidecars:
+    files: dict[str, Path]  # by image
+
+    @classmethod
+    def beside(cls, images: Mapping[str, Path], extension: str) -> "Sidecars":
+        suffix = "." + extension.removeprefix(".")
+        if not re.fullmatch(r"(\.[\w-]+)+", suffix) or is_image_name(suffix):
+            raise ConfigError(f"{extension!r} cannot be a sidecar's extension. Use one like .txt.")
+        files = {image: path.with_name(path.stem + suffix) for image, path in images.items()}
+        # Letter case is folded, because the folder may move to Windows or macOS.
+        owners = {folded(str(file)): image for image, file in files.items()}
+        pairs = ((image, owners[folded(str(file))]) for image, file in files.items())
+        if shared := [f"{one} and {other}" for one, other in pairs if one != other]:
+            raise OutputError(
+                f"These images would share one {suffix} file: {name_some(shared)}. "
+                "Rename one of each pair, or write a table with --out."
+            )
+        return cls(files)
+
+    def read(self) -> dict[str, str]:
+        """The text of those that exist, on one line."""
+        found = {image: file for image, file in self.files.items() if file.exists()}
+        return {image: " ".join(read_text(file).split()) for image, file in found.items()}
+
+    def write(self, captions: Mapping[str, str], overwrite: bool) -> int:
+        """Returns how many were written."""
+        written = 0
+        for image, caption in captions.items():
+            if overwrite or not self.files[image].exists():
+                write_text(self.files[image], caption + "\n")
+                written += 1
+        return written

@@ -1,0 +1,49 @@
+"""The images of a folder as a listener sees them: which are the same, and which are alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from torch import Tensor
+
+from tellapart.similar import nearest
+
+LOOK_ALIKES = 3
+SAME_PICTURE = 0.9999  # a cosine; rounding alone keeps two copies from reaching 1
+SCORES_PER_PASS = 1 << 22
+
+
+@dataclass(frozen=True)
+class LookAlikes:
+    images: Sequence[str]
+    vectors: Tensor  # unit vectors, (images, width)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {image: row for row, image in enumerate(self.images)}
+
+    @cached_property
+    def copies(self) -> dict[str, list[str]]:
+        """The first image of each picture, and all images of that picture."""
+        firsts: list[int] = []
+        for block in self.vectors.split(max(1, SCORES_PER_PASS // len(self.images))):
+            firsts += (block @ self.vectors.T >= SAME_PICTURE).byte().argmax(1).tolist()
+        groups: dict[str, list[str]] = {}
+        for row, image in enumerate(self.images):
+            firsts[row] = firsts[firsts[row]]
+            groups.setdefault(self.images[firsts[row]], []).append(image)
+        return groups
+
+    @cached_property
+    def nearest(self) -> dict[str, list[str]]:
+        """For the first image of each picture, those of the nearest other pictures."""
+        firsts = list(self.copies)
+        if len(firsts) == 1:
+            return {firsts[0]: []}
+        vectors, k = self.vectors_of(firsts), min(LOOK_ALIKES, len(firsts) - 1)
+        return nearest(
+            firsts, lambda rows: (vectors[rows] @ vectors.T).cpu(), k, "image"
+        ).neighbours
+
+    def vectors_of(self, images: Sequence[str]) -> Tensor:
+        return self.vectors[[self.rows[image] for image in images]]

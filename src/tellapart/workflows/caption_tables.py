@@ -1,0 +1,48 @@
+"""The files that `caption --out` writes, chosen by their extension."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tellapart.data import write_results
+from tellapart.data.spreadsheet import csv_text
+from tellapart.decoding.verdicts import Captions
+from tellapart.errors import ConfigError
+from tellapart.storage import refuse_to_overwrite, write_text
+
+COLUMNS = ("file_name", "text", "look_alike", "tells_apart", "confused_with")
+
+
+def check_table(out: Path, overwrite: bool) -> None:
+    if out.suffix.lower() not in (".json", ".jsonl", ".csv"):
+        raise ConfigError(f"{out} must end in .json (COCO results), .jsonl or .csv.")
+    refuse_to_overwrite(out, overwrite)
+
+
+def write_table(out: Path, captions: Captions, paths: Mapping[str, Path]) -> None:
+    rows = _rows(captions, _file_names(paths, out.absolute().parent))
+    if out.suffix.lower() == ".json":
+        write_results(out, captions)
+    elif out.suffix.lower() == ".jsonl":
+        records = (dict(zip(COLUMNS, row, strict=True)) for row in rows)
+        write_text(out, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
+    else:
+        write_text(out, "\ufeff" + csv_text([COLUMNS, *rows]))  # Excel needs the mark for UTF-8
+
+
+def _file_names(paths: Mapping[str, Path], home: Path) -> dict[str, str]:
+    """A metadata.jsonl names images from its own folder, if that holds them all."""
+    home, files = home.resolve(), {i: p.parent.resolve() / p.name for i, p in paths.items()}
+    if not all(file.is_relative_to(home) for file in files.values()):
+        return {}
+    return {image: file.relative_to(home).as_posix() for image, file in files.items()}
+
+
+def _rows(captions: Captions, names: Mapping[str, str]) -> Iterator[list[object]]:
+    def named(image: str | None) -> str:
+        return "" if image is None else names.get(image, image)
+
+    for image, text in captions.items():
+        verdict = captions.verdicts[image]
+        apart, confused = verdict.tells_apart, named(verdict.confused_with)
+        yield [named(image), text, named(verdict.look_alike), apart, confused]
