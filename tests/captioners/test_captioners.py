@@ -58,3 +58,18 @@ def test_learns_a_tiny_set(kind):
         optimizer.step()
     assert all(weight.grad is not None for weight in model.parameters())
     assert greedy(model.eval(), model.encode(images), 8).tokens.tolist() == tokens.tolist()
+
+
+def test_teacher_forcing_has_the_gradient_of_stepping(kind):
+    model, (tokens, _) = toys.captioner(kind), random_captions(4, 3, 6)
+    memory = model.encode(toys.images(4))
+    state, last, stepped = model.start(memory), torch.full((4, 3), END), 0
+    for word in tokens.unbind(-1):
+        log_probs, state = model.step(state, last)
+        stepped, last = stepped + log_probs.gather(-1, word[..., None]).sum(), word
+    forced = model.log_probs(memory, tokens, tokens > 0, as_generated=True).sum()
+    weights = list(model.parameters())
+    expected, found = (
+        torch.autograd.grad(x, weights, retain_graph=True) for x in (stepped, forced)
+    )
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)

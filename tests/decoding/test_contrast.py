@@ -46,11 +46,20 @@ def test_a_wide_beam_under_contrast_is_exhaustive_search(kind):
         assert found.log_probs[target, : len(scores)].tolist() == pytest.approx(scores, abs=1e-4)
 
 
-def test_a_share_of_one_is_greedy_and_of_zero_is_plain_sampling():
+def test_min_p_keeps_the_tokens_near_the_best():
+    model, noise = toys.captioner(), np.random.default_rng(0).random((1, 500, 1))
+    memory = model.encode(toys.images(1))
+    chances = model.step(model.start(memory), torch.zeros(1, 1).long())[0].detach().flatten().exp()
+    second, third = chances.topk(3).values[1:]
+    drawn = sample(MinP(model, float((second + third) / 2 / chances.max())), memory, noise)
+    assert set(drawn.tokens.flatten().tolist()) == set(chances.topk(2).indices.tolist())
+
+
+def test_the_greedy_caption_can_ride_along_with_samples():
     model, noise = toys.captioner(), np.random.default_rng(0).random((5, 2, 8))
     memory = model.encode(toys.images(5))
-    truncated = sample(MinP(model, torch.tensor([1.0, 0.0])), memory, noise)
+    mixed = sample(model, memory, noise, last_is_greedy=True)
     best, drawn = greedy(model, memory, 8), sample(model, memory, noise)
     for image in range(5):
-        expected = [captions_of(best, image)[0], captions_of(drawn, image)[1]]
-        assert captions_of(truncated, image) == expected
+        expected = [captions_of(drawn, image)[0], captions_of(best, image)[0]]
+        assert captions_of(mixed, image) == expected

@@ -93,7 +93,7 @@ def test_every_piece_of_a_word_gets_that_words_weight_and_reward():
         (sentence,) = generated.sentences
         return torch.eye(12)[[sentence.index("zebra")]].numpy()
 
-    drawn = type("Drawn", (), {"tokens": torch.tensor([[tokens]])})
+    drawn = torch.tensor([[tokens]])
     rewards = PolicyGradient(corpus, reward, 1, "greedy")._rewards(drawn, Batch([0], None, 0))
     assert rewards[0, 0, : len(tokens)].tolist() == is_zebra
 

@@ -1,5 +1,9 @@
+import errno
 import json
+import os
 import shutil
+import signal
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -8,6 +12,7 @@ from PIL import Image
 import tellapart
 from tellapart import ConfigError, DataError, ModelError, OutputError, TellapartWarning
 from tellapart.training import trainer
+from tellapart.training.checkpoint import Checkpoint
 from tests.recipes import as_flags, quick
 
 # Models this small babble, which scoring rightly warns of.
@@ -26,6 +31,14 @@ def finished(scenes, tmp_path_factory):
 def results_of(out):
     files = [*out.glob("models/*/*"), *out.glob("captions/*"), out / "scores.json"]
     return {path.relative_to(out): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The stage of each step that is taken."""
+    taken, step = [], trainer.Stage._step
+    monkeypatch.setattr(trainer.Stage, "_step", lambda s, o: (step(s, o), taken.append(s.name)))
+    return taken
 
 
 def forbid_training(monkeypatch):
@@ -88,13 +101,70 @@ def test_a_run_stopped_again_and_again_ends_bit_for_bit_the_same(
     assert results_of(tmp_path) == results_of(finished)
 
 
-def test_a_truncated_checkpoint_is_named_and_made_again(finished, scenes, tmp_path):
+def test_a_truncated_checkpoint_is_named_and_costs_one_epoch(finished, scenes, tmp_path, steps):
     out = shutil.copytree(finished, tmp_path / "run")
     damaged = next(out.glob("work/xe-*.safetensors"))
-    damaged.write_bytes(damaged.read_bytes()[:-100])
+    for path in damaged, next(out.glob("work/similar-test-*")):
+        path.write_bytes(path.read_bytes()[:-100])
     with pytest.warns(TellapartWarning, match=f"{damaged.name} is damaged"):
         tellapart.run(scenes, out, settings=SETTINGS)
     assert results_of(out) == results_of(finished)
+    assert steps == ["xe"] * 3
+
+
+def test_after_a_loss_of_nan_a_lower_rate_goes_on_from_the_stage_before(
+    finished, scenes, tmp_path, steps
+):
+    with pytest.raises(ModelError, match=r"lower stages\.rl\.learning_rate"):
+        tellapart.run(scenes, tmp_path, settings=SETTINGS | {"stages.rl.learning_rate": 1e30})
+    tellapart.run(scenes, tmp_path, settings=SETTINGS)
+    assert results_of(tmp_path) == results_of(finished)
+    assert steps.count("xe") == 2 * 2 * 3
+
+
+def test_a_full_disk_is_named_and_loses_only_the_epoch_in_hand(
+    finished, scenes, tmp_path, command, monkeypatch, steps
+):
+    write = Path.write_bytes
+
+    def until_full(path, content):
+        if len(steps) < 6:
+            return write(path, content)
+        write(path, content[:100])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", until_full)
+        outcome = command("run", scenes, "--out", tmp_path, *as_flags(SETTINGS))
+    assert (outcome.code, list(tmp_path.rglob("*.partial"))) == (2, [])
+    assert "No space left on device" in outcome.err
+    tellapart.run(scenes, tmp_path, settings=SETTINGS)
+    assert results_of(tmp_path) == results_of(finished)
+    assert len(steps) == 2 * 2 * 2 * 3 + 3
+
+
+def test_ctrl_c_during_an_update_saves_after_it(finished, scenes, tmp_path, command, monkeypatch):
+    descend = trainer.descend
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            trainer, "descend", lambda *a: (signal.raise_signal(signal.SIGINT), descend(*a))
+        )
+        outcome = command("run", scenes, "--out", tmp_path, *as_flags(SETTINGS))
+    assert (outcome.code, "the same command goes on" in outcome.err) == (130, True)
+    assert Checkpoint.load(next(tmp_path.glob("work/xe-*"))).step == 1
+    tellapart.run(scenes, tmp_path, settings=SETTINGS)
+    assert results_of(tmp_path) == results_of(finished)
+
+
+@pytest.mark.parametrize("preset", ["transformer-scst-dcr", "tda-cs-gd"])
+def test_bfloat16_trains_nearly_as_float32_does(preset, scenes, tmp_path):
+    losses = []
+    for precision in "float32", "bfloat16":
+        settings = quick() | {"precision": precision}
+        out = tellapart.train(scenes, tmp_path / precision, preset=preset, settings=settings)
+        losses.append(Checkpoint.load(next(out.glob("work/xe-*"))).curve[0]["loss"])
+    assert losses[1] == pytest.approx(losses[0], rel=0.02)
+    assert losses[1] != losses[0]
 
 
 def test_other_settings_are_refused_by_name(finished, scenes):

@@ -1,6 +1,6 @@
 """Att2in: a maxout LSTM whose attention feeds only the cell's two candidates."""
 
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes
@@ -11,6 +11,7 @@ from tellapart.captioners.recurrent import (
     maxout_lstm,
     projection,
 )
+from tellapart.captioners.step_linear import StepLinear
 from tellapart.config.schema import ModelConfig
 from tellapart.vision.features import ImageBatch
 
@@ -20,8 +21,8 @@ class Att2in(Recurrent):
         super().__init__(config, sizes, gate_count=5)
         self.project_regions = projection(sizes.region, config)
         self.attention = AdditiveAttention(config)
-        self.hidden_gates = nn.Linear(config.width, 5 * config.width, bias=False)
-        self.context_candidates = nn.Linear(config.width, 2 * config.width, bias=False)
+        self.hidden_gates = StepLinear(config.width, 5 * config.width, bias=False)
+        self.context_candidates = StepLinear(config.width, 2 * config.width, bias=False)
 
     def encode(self, images: ImageBatch) -> Memory:
         regions = self.project_regions(self.standardize_regions(images.regions))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
+from tellapart.captioners.step_linear import StepLinear, one_gradient_for_all_steps
 from tellapart.config.schema import ModelConfig
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
@@ -38,12 +39,14 @@ class AdditiveAttention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.keys = nn.Linear(config.width, config.attention_width)
-        self.query = nn.Linear(config.width, config.attention_width, bias=False)
+        self.query = StepLinear(config.width, config.attention_width, bias=False)
         self.score = nn.Linear(config.attention_width, 1, bias=False)
 
     def forward(self, hidden: Tensor, regions: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
         """The context, (images, captions, width). ``keys`` is ``self.keys(regions)``."""
-        scores: Tensor = self.score((keys[:, None] + self.query(hidden)[:, :, None]).tanh_())
+        # tanh(x) = 2 sigmoid(2x) - 1. The softmax drops the constant, and sigmoid is faster.
+        doubled = 2 * keys[:, None] + 2 * self.query(hidden)[:, :, None]
+        scores: Tensor = 2 * self.score(doubled.sigmoid_())
         return scores[..., 0].masked_fill(~mask[:, None], -torch.inf).softmax(-1) @ regions
 
 
@@ -74,9 +77,10 @@ class Recurrent(WordCaptioner):
     def forced_logits(self, memory: Memory, inputs: Tensor, mask: Tensor) -> Tensor:
         hidden = self._start(memory, inputs.shape[1])
         outputs = []
-        for word_gates in self._word_gates(inputs).unbind(2):
-            hidden = self.advance(memory, hidden, word_gates)
-            outputs.append(hidden[0])
+        with one_gradient_for_all_steps(self):
+            for word_gates in self._word_gates(inputs).unbind(2):
+                hidden = self.advance(memory, hidden, word_gates)
+                outputs.append(hidden[0])
         logits: Tensor = self.output(self.dropout(torch.stack(outputs, dim=2)[mask]))
         return logits
 

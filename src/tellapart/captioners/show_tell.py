@@ -5,6 +5,7 @@ from torch import nn
 
 from tellapart.captioners.base import Memory, Sizes
 from tellapart.captioners.recurrent import Hidden, Recurrent, lstm, maxout_lstm
+from tellapart.captioners.step_linear import StepLinear
 from tellapart.config.schema import ModelConfig
 from tellapart.vision.features import ImageBatch
 
@@ -16,7 +17,7 @@ class ShowTell(Recurrent):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes, self.gate_count)
         self.project_pooled = nn.Linear(sizes.pooled, config.width)
-        self.hidden_gates = nn.Linear(config.width, self.gate_count * config.width, bias=False)
+        self.hidden_gates = StepLinear(config.width, self.gate_count * config.width, bias=False)
 
     def encode(self, images: ImageBatch) -> Memory:
         """The hidden state and the cell once the image has been read."""

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from tellapart.captioners.base import Memory, Sizes
 from tellapart.captioners.recurrent import AdditiveAttention, Hidden, Recurrent, lstm, projection
+from tellapart.captioners.step_linear import StepLinear
 from tellapart.config.schema import ModelConfig
 from tellapart.vision.features import ImageBatch
 
@@ -18,8 +19,8 @@ class UpDown(Recurrent):
         self.attention = AdditiveAttention(config)
         # The attention LSTM's input is split by source, so that the image's share is made once.
         self.image_gates = nn.Linear(width, 4 * width, bias=False)
-        self.hidden_gates = nn.Linear(2 * width, 4 * width, bias=False)
-        self.language_gates = nn.Linear(3 * width, 4 * width)
+        self.hidden_gates = StepLinear(2 * width, 4 * width, bias=False)
+        self.language_gates = StepLinear(3 * width, 4 * width)
 
     def encode(self, images: ImageBatch) -> Memory:
         image_gates = self.image_gates(self.project_pooled(self.standardize_pooled(images.pooled)))

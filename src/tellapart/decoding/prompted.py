@@ -18,7 +18,7 @@ from tellapart.compute import processes
 from tellapart.data.images import load_image
 from tellapart.decoding.contrast import Contrast
 from tellapart.decoding.drafts import Drafts
-from tellapart.decoding.search import Hypotheses, greedy, sample
+from tellapart.decoding.search import greedy, sample
 from tellapart.decoding.truncation import MinP
 from tellapart.text.sentences import first_sentence, has_whole_sentence, shortened
 from tellapart.vision.encoders import EncoderSpec
@@ -119,8 +119,7 @@ class StepwiseSpeaker(PromptedSpeaker):
 
         def write(order: Order) -> list[str]:
             group = zip(*map(memory_of, (order.image, *order.against)), strict=True)
-            found = self._decode(order, tuple(map(torch.cat, group)))
-            return list(self._texts(found.tokens))
+            return list(self._texts(self._decode(order, tuple(map(torch.cat, group)))))
 
         return write
 
@@ -128,16 +127,17 @@ class StepwiseSpeaker(PromptedSpeaker):
     def _captioner(self) -> PretrainedCaptioner:
         return self.load().eval()
 
-    def _decode(self, order: Order, memory: Memory) -> Hypotheses:
+    def _decode(self, order: Order, memory: Memory) -> Tensor:
         if order.against:
             contrast = Contrast(self._captioner, 1 + len(order.against), CONTRAST)
-            return greedy(contrast, memory, self.max_tokens, self._has_sentence)
+            return greedy(contrast, memory, self.max_tokens, self._has_sentence).tokens
         if not order.samples:
-            return greedy(self._captioner, memory, self.max_tokens, self._has_sentence)
-        shares = torch.tensor([1.0, *[MIN_P] * order.samples], device=self.device)
+            return greedy(self._captioner, memory, self.max_tokens, self._has_sentence).tokens
         random = np.random.default_rng(self.seed(order.image))
-        noise = random.random((1, len(shares), self.max_tokens))
-        return sample(MinP(self._captioner, shares), memory, noise, self._has_sentence)
+        noise = random.random((1, order.samples + 1, self.max_tokens))
+        truncated = MinP(self._captioner, MIN_P)
+        drawn = sample(truncated, memory, noise, self._has_sentence, last_is_greedy=True)
+        return drawn.tokens.flip(1)
 
     def _texts(self, tokens: Tensor) -> Iterator[str]:
         return map(self._captioner.codec.decode, tokens[0].tolist())
@@ -162,7 +162,12 @@ class GenerateSpeaker(PromptedSpeaker):
         image, ask = load_image(self.paths[order.image]), (self.prompt, self.max_tokens)
         texts = self.pretrained.generate(image, *ask, do_sample=False)
         if order.samples:
-            sampling: dict[str, Any] = {"min_p": MIN_P, "temperature": 1.0, "top_k": 0, "top_p": 1.0}
+            sampling: dict[str, Any] = {
+                "min_p": MIN_P,
+                "temperature": 1.0,
+                "top_k": 0,
+                "top_p": 1.0,
+            }
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(self.seed(order.image))
                 texts += self.pretrained.generate(

@@ -46,7 +46,14 @@ def greedy(model: Stepper, memory: Any, max_words: int, until: Until | None = No
     return _search(model, memory, 1, max_words, lambda step, _: (step.argmax(-1), None), until)
 
 
-def sample(model: Stepper, memory: Any, noise: Floats, until: Until | None = None) -> Hypotheses:
+def sample(
+    model: Stepper,
+    memory: Any,
+    noise: Floats,
+    until: Until | None = None,
+    *,
+    last_is_greedy: bool = False,
+) -> Hypotheses:
     """``noise`` is uniform on [0, 1), (images, captions, max_words): one number for each word."""
     device = model.start(memory).image_rows.device
     quantiles = iter(torch.tensor(1 - noise, dtype=torch.float32, device=device).unbind(-1))
@@ -54,6 +61,8 @@ def sample(model: Stepper, memory: Any, noise: Floats, until: Until | None = Non
     def draw(step: Tensor, _so_far: Tensor) -> tuple[Tensor, None]:
         cumulative = step.exp().cumsum_(-1)
         drawn = torch.searchsorted(cumulative, next(quantiles)[..., None] * cumulative[..., -1:])
+        if last_is_greedy:
+            drawn[:, -1, 0] = step[:, -1].argmax(-1)
         return drawn[..., 0].clamp(max=step.shape[-1] - 1), None  # NaN would point past the end
 
     return _search(model, memory, noise.shape[1], noise.shape[2], draw, until)
@@ -89,7 +98,8 @@ def _search(
     for length in range(1, max_words + 1):
         step, state = model.step(state, tokens[..., -1])
         # A caption that has ended can only go on ending, at no cost.
-        step.masked_fill_(ended[..., None], -torch.inf)[..., END].masked_fill_(ended, 0)
+        if not ended.is_cpu or ended.any():
+            step.masked_fill_(ended[..., None], -torch.inf)[..., END].masked_fill_(ended, 0)
         chosen, parents = choose(step, so_far)
         if parents is None:
             so_far = so_far + step.gather(-1, chosen[..., None])[..., 0]

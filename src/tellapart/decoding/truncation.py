@@ -1,5 +1,6 @@
 """Min-p truncation, which keeps a small model's samples away from its wildest words."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +12,15 @@ from tellapart.decoding.search import Stepper
 
 @dataclass(frozen=True)
 class MinP:
-    """Drops tokens below a share of the best one's probability. A share of 1 is greedy."""
+    """Drops the tokens below a share of the best one's probability."""
 
     model: Stepper
-    shares: Tensor  # one for each of an image's captions
+    share: float
 
     def start(self, memory: Any) -> Any:
         return self.model.start(memory)
 
     def step(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
         log_probs, state = self.model.step(state, tokens)
-        floors = log_probs.amax(-1, keepdim=True) + self.shares.log()[:, None]
+        floors = log_probs.amax(-1, keepdim=True) + math.log(self.share)
         return log_probs.masked_fill_(log_probs < floors, -torch.inf), state

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tellapart.captioners.base import Captioner, Memory
 from tellapart.compute import processes
-from tellapart.decoding.search import Hypotheses, greedy, sample
+from tellapart.decoding.search import Hypotheses, sample
 from tellapart.ngrams.ragged import Floats
 from tellapart.objectives.base import Batch, Corpus
 from tellapart.objectives.rewards import Generated, Reward
@@ -27,33 +27,34 @@ class PolicyGradient:
         """A loss whose gradient estimates that of DCR eq. 12, minus the expected reward."""
         # With dropout, the pass that scores the samples would not be the policy that drew them.
         memory = model.eval().encode(batch.images)
-        samples = self._sample(model, memory, batch)
-        rewards = self._rewards(samples, batch)
-        advantages = rewards - self._baseline(model, memory, batch, rewards)
+        drawn = self._draw(model, memory, batch)
+        own, others = np.s_[:, : self.samples_per_image], np.s_[:, self.samples_per_image :]
+        samples = Hypotheses(drawn.tokens[own], drawn.log_probs[own])
+        rewards = self._rewards(samples.tokens, batch)
+        if self.baseline == "others":
+            baseline = (rewards.sum(axis=1, keepdims=True) - rewards) / (self.samples_per_image - 1)
+        else:
+            baseline = self._rewards(drawn.tokens[others], batch)
+        advantages = rewards - baseline
         log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
         weights = torch.as_tensor(advantages[..., : log_probs.shape[-1]], dtype=log_probs.dtype)
         # A constant divisor: the samples' own token count would bias the estimate.
         count = processes.summed(torch.tensor(samples.log_probs.numel())).item()
         return -(weights.to(log_probs.device) * log_probs).sum() / (count * self.corpus.mean_tokens)
 
-    def _sample(self, model: Captioner, memory: Memory, batch: Batch) -> Hypotheses:
-        shape = (self.samples_per_image, self.corpus.max_words)
-        return sample(model, memory, np.stack([random.random(shape) for random in batch.randoms]))
+    def _draw(self, model: Captioner, memory: Memory, batch: Batch) -> Hypotheses:
+        """The samples and then the baseline's captions, in one pass through the weights."""
+        count = self.samples_per_image
+        extra = {"others": 0, "greedy": 1, "second": count}[self.baseline]
+        shape = (count + extra, self.corpus.max_words)
+        noise = np.stack([random.random(shape) for random in batch.randoms])
+        return sample(model, memory, noise, last_is_greedy=self.baseline == "greedy")
 
-    def _baseline(self, model: Captioner, memory: Memory, batch: Batch, rewards: Floats) -> Floats:
-        count, max_words = self.samples_per_image, self.corpus.max_words
-        if self.baseline == "others":
-            others: Floats = (rewards.sum(axis=1, keepdims=True) - rewards) / (count - 1)
-            return others
-        if self.baseline == "second":
-            return self._rewards(self._sample(model, memory, batch), batch)
-        return self._rewards(greedy(model, memory, max_words), batch)
-
-    def _rewards(self, captions: Hypotheses, batch: Batch) -> Floats:
+    def _rewards(self, tokens: Tensor, batch: Batch) -> Floats:
         """(images, captions, 1), or with a word reward (images, captions, max_words)."""
-        images, count, length = captions.tokens.shape
+        images, count, length = tokens.shape
         codec, limit = self.corpus.codec, self.corpus.max_words
-        rows = captions.tokens.flatten(0, 1).tolist()
+        rows = tokens.flatten(0, 1).tolist()
         generated = Generated(np.repeat(batch.rows, count), list(map(codec.words, rows)), limit)
         rewards = self.reward(generated)
         if rewards.shape[1] > 1:  # each token gets its word's reward

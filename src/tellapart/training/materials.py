@@ -39,11 +39,12 @@ class Materials:
         ]
         return digest(content, self.features.encoder.revision, self.features.encoder.grid)
 
-    @cached_property
+    # Not cached here: every process must take the same way through `listener`.
+    @property
     def vsepp(self) -> Vsepp:
         return self.listener(Vsepp, self.config.seed)
 
-    @cached_property
+    @property
     def scan(self) -> Scan:
         return self.listener(Scan, self.config.seed)
 

@@ -1,0 +1,31 @@
+"""Random features of the bottom-up shape, 36 x 2048, in a real store."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tellapart.vision.encoders import IMPORTED, OWN_GRID, EncoderSpec
+from tellapart.vision.features import Features
+from tellapart.vision.filling import filled_store
+from tellapart.vision.store import ImageFeatures
+
+REGIONS, WIDTH = 36, 2048
+
+
+def generated_features(ids: list[str], folder: Path, different: int) -> Features:
+    """The images share ``different`` features between them, to spare the disk."""
+    random = np.random.default_rng(0)
+    regions = random.random((4096, WIDTH), np.float32).astype(np.float16)
+
+    def drawn():
+        own = regions[random.integers(len(regions), size=REGIONS)]
+        return ImageFeatures(own[0], own)
+
+    def encode(passes):
+        return ({key: drawn() for key in keys} for keys in passes)
+
+    keys = {image: str(row % different) for row, image in enumerate(ids)}
+    store = filled_store(folder, keys.values(), 128, encode, "Generating features")
+    spec = EncoderSpec(IMPORTED, f"generated-{different}", OWN_GRID, {})
+    return Features(spec, store, keys, torch.device("cpu"))
