@@ -30,6 +30,10 @@ MIN_P = 0.1
 CONTRAST = 1.0
 
 
+def token_limit(max_words: int) -> int:
+    return max_words * 3 // 2 + 10  # with room for a lead-in, which is cut off
+
+
 class Order(NamedTuple):
     """One decoding of one image."""
 
@@ -56,7 +60,7 @@ class PromptedSpeaker(ABC):
 
     @property
     def max_tokens(self) -> int:
-        return 2 * self.max_words + 12  # with room for a lead-in, which is cut off
+        return token_limit(self.max_words)
 
     def seed(self, image: str) -> int:
         """By content, so that neither its name nor its folder changes an image's samples."""

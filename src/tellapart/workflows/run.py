@@ -58,7 +58,7 @@ def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human
     """``author`` names the row of the references themselves."""
     test = job.materials.dataset.split("test")
     # These come first, so that a wrong name does not cost a training run.
-    judge, similar = _judge(job.materials, test), job.sets("test", job.materials.config)
+    judge, similar = judge_of(job.materials, test), job.sets("test", job.materials.config)
     systems, curves = _train_and_caption(job, out)
     scores = _scores(test, systems, similar, judge, author)
     if not processes.is_first():
@@ -99,7 +99,7 @@ def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
     for name, config in ("baseline", baseline), ("distinctive", distinctive):
         model, curves[name] = job.train(name, config)
         processes.on_first(partial(model.save, out / "models" / name))
-        systems[name] = _captions(model, features)
+        systems[name] = captions_of(model, features)
         minutes = curves[name][-1]["seconds"] / 60
         progress.note(f"The {name} model took {minutes:.1f} minutes to train.")
     if distinctive.decoding.distinct:  # what training alone did
@@ -114,7 +114,7 @@ def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
     return systems, curves
 
 
-def _captions(model: TrainedModel, features: Features) -> dict[str, str]:
+def captions_of(model: TrainedModel, features: Features) -> dict[str, str]:
     """What `caption` gives for these images with this model."""
     decoding = model.config.decoding
     if not decoding.distinct or model.listener is None:
@@ -124,7 +124,7 @@ def _captions(model: TrainedModel, features: Features) -> dict[str, str]:
     return distinctive_captions(speaker, model.listener, folder, decoding.distinct)
 
 
-def _judge(materials: Materials, test: Dataset) -> Judge:
+def judge_of(materials: Materials, test: Dataset) -> Judge:
     config, features = materials.config, materials.features
     name = config.evaluation.judge
     if name != OWN_LISTENER and not all(example.path for example in test.examples):

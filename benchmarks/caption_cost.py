@@ -1,0 +1,49 @@
+"""Time `caption` beside plain `generate`: python benchmarks/caption_cost.py PHOTOS
+
+Both start from the files with an empty cache, and both load their models. The peer has the same
+model, prompt, image settings and token limit.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import torch
+from stopwatch import peak_megabytes, timed
+
+import tellapart
+from tellapart.config import PROMPT, SMOLVLM
+from tellapart.data.images import find_images, load_image
+from tellapart.decoding.prompted import token_limit
+from tellapart.vision.hub import Pretrained
+from tellapart.vision.language import VisionLanguageModel
+from tellapart.workflows.caption_models import MAX_WORDS
+
+
+def generate(files):
+    model = VisionLanguageModel(Pretrained.find(SMOLVLM), torch.device("cpu"))
+    limit = token_limit(MAX_WORDS)
+    return [model.generate(load_image(file), PROMPT, limit, do_sample=False) for file in files]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("--images", type=int, default=25)
+    options = parser.parse_args()
+    files = list(find_images([options.photos]).values())[: options.images]
+    generate(files[:1])  # the imports are paid for by neither
+    _, theirs = timed(lambda: generate(files))
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TELLAPART_CACHE"] = cache
+        captions, ours = timed(lambda: tellapart.caption(files, device="cpu"))
+    for name, text in captions.items():
+        print(name, text, captions.verdicts[name], sep="\t")
+    print(f"{len(files)} images. generate: {theirs}. caption: {ours}.")
+    print(f"Ratio: {ours.wall / theirs.wall:.2f} wall, {ours.cpu / theirs.cpu:.2f} CPU.")
+    print(f"Peak memory: {peak_megabytes():,.0f} MB.")
+
+
+if __name__ == "__main__":
+    main()

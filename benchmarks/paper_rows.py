@@ -1,0 +1,79 @@
+"""The rows of the papers' tables, by name, each with what the paper measured on COCO."""
+
+from dataclasses import dataclass, field
+
+REWEIGHT = {"dcr.lambda_w": 1.5, "dcr.alpha_w": 0.75}
+REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
+LONG_TAIL = {"dcr.long_tail": 1.0}
+XE, SCST = "transformer", "transformer-scst"
+
+
+@dataclass(frozen=True)
+class Row:
+    preset: str
+    baseline: str | None = None  # the row that it is compared with
+    on_coco: tuple[float | None, ...] = ()  # the paper's CIDEr, CIDErBtw and R@1
+    settings: dict = field(default_factory=dict)
+    plain: bool = False  # the preset with both papers' methods off
+
+
+def _pair(preset, without, with_dcr):
+    return {
+        preset: Row(preset, None, without),
+        f"{preset}-dcr": Row(f"{preset}-dcr", preset, with_dcr),
+    }
+
+
+def _variant(preset, settings, *on_coco):
+    return Row(preset, preset, on_coco, settings)
+
+
+def _csgd(model, ciders, recalls):
+    names = [model, f"{model}-cs", f"{model}-gd", f"{model}-cs-gd"]
+    rows = {
+        name: Row(name, None if name == model else model, (cider, None, recall))
+        for name, cider, recall in zip(names, ciders, recalls, strict=False)
+    }
+    return rows | {f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1])}
+
+
+def _seeded(seed):
+    baseline, settings = f"baseline-seed-{seed}", {"seed": seed}
+    return {
+        baseline: Row("default", settings=settings, plain=True),
+        f"default-seed-{seed}": Row("default", baseline, settings=settings),
+    }
+
+
+SELF_RETRIEVAL = "CS-GD, Tables 3 and 4"
+TABLES = {
+    "The default recipe": _seeded(0) | _seeded(1) | _seeded(2),
+    "DCR, Table 1": _pair("fc", (97.90, 83.35, 15.44), (98.88, 83.16, 16.18))
+    | _pair("att2in", (110.04, 83.19, 17.44), (111.39, 82.33, 17.88))
+    | _pair("updown", (111.25, 79.46, 20.10), (113.60, 78.67, 21.18))
+    | _pair(XE, (110.13, 80.98, 21.52), (113.98, 75.75, 22.80))
+    | _pair("fc-scst", (104.43, 90.09, 11.44), (104.61, 89.31, 13.16))
+    | _pair("att2in-scst", (117.96, 87.40, 16.00), (118.52, 87.11, 17.27))
+    | _pair("updown-scst", (121.94, 86.82, 18.50), (123.10, 86.02, 21.44))
+    | _pair(SCST, (125.13, 86.68, 23.38), (128.53, 83.98, 25.84)),
+    SELF_RETRIEVAL: _csgd("st", (103.1, 107.2, 104.0, 107.7), (50.84, 53.60, 61.74, 62.08, 60.24))
+    | _csgd("tda", (117.0, 121.0, 117.9, 121.1), (66.40, 68.82, 74.53, 76.24, 73.60)),
+    "DCR, Table 2 (its rows with all strategies are in Table 1)": {
+        "xe-reweight": _variant(XE, REWEIGHT, 112.44, 75.35, 21.52),
+        "xe-long-tail": _variant(XE, REWEIGHT | LONG_TAIL, 113.21, 75.44, 22.26),
+        "scst-reweight": _variant(SCST, REWEIGHT, 128.11, 84.70, 24.46),
+        "scst-reward": _variant(SCST, REWARD, 127.78, 82.74, 26.46),
+        "scst-long-tail": _variant(SCST, REWARD | LONG_TAIL, 128.12, 83.02, 26.53),
+    },
+    "DCR, Table 3 (alpha_w = 0.75 is scst-reward)": {
+        "alpha-w-0.25": _variant(SCST, REWARD | {"dcr.alpha_w": 0.25}, 127.96, 83.85, 25.72),
+        "alpha-w-1.25": _variant(SCST, REWARD | {"dcr.alpha_w": 1.25}, 125.02, 83.29, 24.54),
+    },
+    "DCR, Table 6 (K = 5 by VSE++ is scst-reweight)": {
+        "k-1": _variant(SCST, REWEIGHT | {"similar.k": 1}, 125.45, 86.24),
+        "k-10": _variant(SCST, REWEIGHT | {"similar.k": 10}, 127.69, 85.73),
+        "by-cider": _variant(SCST, REWEIGHT | {"similar.by": "cider"}, 127.54, 84.81),
+        "by-random": _variant(SCST, REWEIGHT | {"similar.by": "random"}, 123.67, 86.42),
+    },
+}
+ROWS = {name: row for table in TABLES.values() for name, row in table.items()}
