@@ -7,6 +7,7 @@ import torch
 from tellapart.decoding.contrast import Contrast, contrasted
 from tellapart.decoding.search import beam, greedy, sample
 from tellapart.decoding.truncation import MinP
+from tellapart.decoding.unfinished import UnfinishedOnly
 from tests import toys
 from tests.decoding.test_search import captions_of
 
@@ -63,3 +64,11 @@ def test_the_greedy_caption_can_ride_along_with_samples():
     for image in range(5):
         expected = [captions_of(drawn, image)[0], captions_of(best, image)[0]]
         assert captions_of(mixed, image) == expected
+
+
+def test_leaving_out_finished_captions_changes_none():
+    model, noise = toys.captioner(), np.random.default_rng(0).random((1, 9, 12))
+    memory = model.encode(toys.images(1))
+    spared, whole = sample(UnfinishedOnly(model), memory, noise), sample(model, memory, noise)
+    assert captions_of(spared, 0) == captions_of(whole, 0)
+    assert len(set(map(len, captions_of(whole, 0)))) > 2

@@ -10,6 +10,9 @@ from tellapart.text.sentences import first_sentence, has_whole_sentence, shorten
     [
         (" In this image we can see a dog. In the background there are trees.", "A dog."),
         ("In the center of the image, there is a red mug", "A red mug."),
+        ("On the right side of the image, we see a man.", "A man."),
+        ("Picture of a surfer in this picture.", "A surfer."),
+        ("In the front yard stands a tree.", "In the front yard stands a tree."),
         ("The image shows two cats, asleep.", "Two cats, asleep."),
         (
             "This is a photo of a St. Bernard in a U.S. park. It",

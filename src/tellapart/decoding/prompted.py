@@ -20,14 +20,20 @@ from tellapart.decoding.contrast import Contrast
 from tellapart.decoding.drafts import Drafts
 from tellapart.decoding.search import greedy, sample
 from tellapart.decoding.truncation import MinP
-from tellapart.text.sentences import first_sentence, has_whole_sentence, shortened
+from tellapart.decoding.unfinished import UnfinishedOnly
+from tellapart.text.sentences import (
+    first_sentence,
+    has_whole_sentence,
+    shortened,
+    speaks_of_the_picture,
+)
 from tellapart.vision.encoders import EncoderSpec
 from tellapart.vision.features import encode_images
 from tellapart.vision.language import VisionLanguageModel
 
 SAMPLES = 12
 MIN_P = 0.1
-CONTRAST = 1.0
+CONTRAST = 1.5
 
 
 def token_limit(max_words: int) -> int:
@@ -94,6 +100,7 @@ class PromptedSpeaker(ABC):
 
     def _captions(self, drafts: Sequence[str]) -> list[str]:
         plain, *others = map(first_sentence, drafts)
+        others = [text for text in others if not speaks_of_the_picture(text)]
         # A sentence that the model ended itself reads better than one that was cut.
         whole = [text for text in others if len(text.split()) <= self.max_words]
         kept = [plain, *(whole if len(whole) > len(others) // 2 else others)]
@@ -139,7 +146,7 @@ class StepwiseSpeaker(PromptedSpeaker):
             return greedy(self._captioner, memory, self.max_tokens, self._has_sentence).tokens
         random = np.random.default_rng(self.seed(order.image))
         noise = random.random((1, order.samples + 1, self.max_tokens))
-        truncated = MinP(self._captioner, MIN_P)
+        truncated = UnfinishedOnly(MinP(self._captioner, MIN_P))
         drawn = sample(truncated, memory, noise, self._has_sentence, last_is_greedy=True)
         return drawn.tokens.flip(1)
 

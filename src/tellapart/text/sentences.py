@@ -5,16 +5,24 @@ import re
 from tellapart.text.function_words import FUNCTION_WORDS
 
 _PICTURE = r"(?:image|picture|photo|photograph)"
-_SEEN = r"(?:(?:we|i|you|one) can (?:see|observe)|(?:we|i) see|there (?:is|are)|there's)(?: that)?"
-_LEAD_IN = re.compile(
-    rf"""(?:in|on|at|from)\ (?:the\ \w+\ of\ )?(?:this|the)\ (?:given\ )?{_PICTURE}
-          (?:,|(?=\ (?:we|i|you|there|an?|the|some|two|three)\ ))
-      | (?:here\ )?{_SEEN.replace(" ", "[ ]")}(?=\ )
-      | (?:this|the)\ {_PICTURE}\ (?:shows|depicts|features|captures|displays|portrays|contains
-          |presents|showcases|is\ of|consists\ of|is(?=\ an?\ ))(?=\ )
-      | (?:(?:this|it|here)\ is\ )?(?:an?|the)\ {_PICTURE}\ (?:of|showing|depicting)(?=\ )
-      | (?:caption|answer|description):""",
-    re.IGNORECASE | re.VERBOSE,
+_IN_THE_PICTURE = (
+    rf"(?:in|on|at|from) (?:the (?:\w+ ){{1,3}}of )?(?:this|the) (?:given )?{_PICTURE}"
+)
+_SHOWS = "shows|depicts|features|captures|displays|portrays|contains|presents|showcases|consists of"
+_LEAD_INS = (
+    rf"(?:{_IN_THE_PICTURE}|in the (?:foreground|front|center|centre|middle))"
+    r"(?:,|(?= (?:we|i|you|there|an?|the|some|two|three) ))",
+    r"(?:here )?(?:we|i|you) (?:can )?(?:see|observe)(?: that)?(?= )",
+    r"there(?: is| are|'s)(?= )",
+    rf"(?:this|the) {_PICTURE} (?:{_SHOWS}|is of|is(?= an? ))(?= )",
+    rf"(?:(?:this|it|here)(?: is|'s) )?(?:an? |the )?{_PICTURE} (?:of|showing|depicting)(?= )",
+    r"(?:caption|answer|description):",
+)
+_LEAD_IN = re.compile("|".join(_LEAD_INS), re.IGNORECASE)
+_LEAD_OUT = re.compile(rf",? {_IN_THE_PICTURE}(?=\.?$)", re.IGNORECASE)
+_ABOUT_THE_PICTURE = re.compile(
+    rf"\b(?:this|the|first|second|left|right|other|same) {_PICTURE}\b|\b(?:we|i) can see\b",
+    re.IGNORECASE,
 )
 _ABBREVIATION = r"(?<!\bSt)(?<!\bMt)(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bvs)(?<!\.[A-Za-z])"
 _SENTENCE_END = re.compile(rf"""(?:{_ABBREVIATION}\.|[!?])["”')]?(?=\s)|[。！？]|(?=\n)""")
@@ -39,7 +47,12 @@ def first_sentence(text: str) -> str:
         sentence = sentence.strip('"“”')
     while lead_in := _LEAD_IN.match(sentence):
         sentence = sentence[lead_in.end() :].lstrip()
-    return _finished(sentence)
+    return _finished(_LEAD_OUT.sub("", sentence))
+
+
+def speaks_of_the_picture(sentence: str) -> bool:
+    """As in "a dog in the first image": small models do that when they lose the thread."""
+    return _ABOUT_THE_PICTURE.search(sentence) is not None
 
 
 def shortened(sentence: str, max_words: int) -> str:
