@@ -1,6 +1,10 @@
 import csv
 import json
+import os
 import shutil
+import socket
+import subprocess
+import sys
 
 import pytest
 from PIL import Image
@@ -178,3 +182,24 @@ def test_check_lists_the_captions_that_fit_another_image(flags, photos, tiny, co
     outcome = command("caption", photos, "--check", "--listener", tiny("siglip"), *flags)
     assert [line.split("\t")[0] for line in outcome.out.splitlines()] == ["B.PNG", "c.png"]
     assert ": =1+1.png, sub folder/猫.png." in outcome.err
+
+
+def test_without_the_hub_a_folder_works_and_a_hub_id_is_a_clear_error(photos, tiny, tmp_path):
+    def offline(*options):
+        with socket.socket() as deaf:  # bound but not listening, so it refuses at once
+            deaf.bind(("127.0.0.1", 0))
+            hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "NO_PROXY": "*"}
+            caches = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_CACHE": str(tmp_path / "hub")}
+            return subprocess.run(
+                [sys.executable, "-m", "tellapart", "caption", photos, *options],
+                env=os.environ | hub | caches | {"PYTHONIOENCODING": "ascii"},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+
+    local = offline("--model", tiny("llava"), "--listener", tiny("siglip"), "--distinct=0")
+    assert (local.returncode, local.stdout.count("\n")) == (0, len(NAMES))
+    remote = offline()
+    assert (remote.returncode, "Traceback" in remote.stderr) == (2, False)
+    assert "Cannot load the model HuggingFaceTB/SmolVLM" in remote.stderr

@@ -66,6 +66,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     with processes.joined(), _first_process_speaking():
         try:
             app(arguments, prog_name="tellapart")
