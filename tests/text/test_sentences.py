@@ -2,7 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tellapart.text.sentences import first_sentence, has_whole_sentence, shortened
+from tellapart.text.sentences import (
+    first_sentence,
+    has_whole_sentence,
+    shortened,
+    speaks_of_the_picture,
+)
 
 
 @pytest.mark.parametrize(
@@ -13,6 +18,7 @@ from tellapart.text.sentences import first_sentence, has_whole_sentence, shorten
         ("On the right side of the image, we see a man.", "A man."),
         ("Picture of a surfer in this picture.", "A surfer."),
         ("In the front yard stands a tree.", "In the front yard stands a tree."),
+        ("This is a dog.", "A dog."),
         ("The image shows two cats, asleep.", "Two cats, asleep."),
         (
             "This is a photo of a St. Bernard in a U.S. park. It",
@@ -51,6 +57,18 @@ def test_a_sentence_is_whole_once_more_follows(text, is_whole):
 )
 def test_a_long_sentence_is_cut_at_a_clause(limit, caption):
     assert shortened("A brown dog runs on the grass, with a ball in its mouth.", limit) == caption
+
+
+@pytest.mark.parametrize(
+    ("text", "is_about"),
+    [
+        ("A dog in the first image.", True),
+        ("An edited picture.", True),
+        ("A picture frame.", False),
+    ],
+)
+def test_talk_of_the_picture_itself_is_recognised(text, is_about):
+    assert speaks_of_the_picture(text) == is_about
 
 
 @given(st.text(' .,!\n"aAé狗the', max_size=60), st.integers(1, 8))

@@ -25,7 +25,7 @@ def caption(
         _option("DIR_OR_HUB_ID", f"Default: {SMOLVLM}. Repeat it for an ensemble of your own."),
     ] = None,
     distinct: Annotated[
-        float | None, _option("STRENGTH", "0 is the plain caption. Default: 1, or the recipe's.")
+        float | None, _option("STRENGTH", "0 is the plain caption. Default: 0.5, or the recipe's.")
     ] = None,
     out: Annotated[
         Path | None, _option("FILE", "Write .json (COCO results), .jsonl or .csv.")

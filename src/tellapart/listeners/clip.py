@@ -23,7 +23,7 @@ CAPTIONS_PER_PASS = 16
 
 
 class ClipLike:
-    clear_margin = 0.01
+    clear_margin = 0.01  # calibrated for SigLIP; see docs/captioning.md
 
     def __init__(self, name: str, grid: int, device: torch.device) -> None:
         """``grid`` only lets the image cache be shared with a captioner on the same encoder."""

@@ -14,14 +14,16 @@ _LEAD_INS = (
     r"(?:,|(?= (?:we|i|you|there|an?|the|some|two|three) ))",
     r"(?:here )?(?:we|i|you) (?:can )?(?:see|observe)(?: that)?(?= )",
     r"there(?: is| are|'s)(?= )",
-    rf"(?:this|the) {_PICTURE} (?:{_SHOWS}|is of|is(?= an? ))(?= )",
+    rf"(?:this |the |an? )?{_PICTURE} (?:{_SHOWS}|is of|is(?= an? ))(?= )",
     rf"(?:(?:this|it|here)(?: is|'s) )?(?:an? |the )?{_PICTURE} (?:of|showing|depicting)(?= )",
+    r"(?:this is|these are)(?= (?:an?|some|two|three) )",
     r"(?:caption|answer|description):",
 )
 _LEAD_IN = re.compile("|".join(_LEAD_INS), re.IGNORECASE)
 _LEAD_OUT = re.compile(rf",? {_IN_THE_PICTURE}(?=\.?$)", re.IGNORECASE)
+_WHICH_PICTURE = "this|the|first|second|left|right|other|same|two|edited|outdoor|indoor|zoomed in"
 _ABOUT_THE_PICTURE = re.compile(
-    rf"\b(?:this|the|first|second|left|right|other|same) {_PICTURE}\b|\b(?:we|i) can see\b",
+    rf"\b(?:{_WHICH_PICTURE}) {_PICTURE}s?\b|^an? {_PICTURE}(?! frame)\b|\b(?:we|i) (?:can )?see\b",
     re.IGNORECASE,
 )
 _ABBREVIATION = r"(?<!\bSt)(?<!\bMt)(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bvs)(?<!\.[A-Za-z])"

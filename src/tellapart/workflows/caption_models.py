@@ -27,7 +27,7 @@ from tellapart.vision.hub import Pretrained
 from tellapart.vision.language import VisionLanguageModel, is_stepwise
 from tellapart.workflows.features import image_paths
 
-DISTINCT = 1.0
+DISTINCT = 0.5  # chosen on Flickr8k's validation split; see docs/captioning.md
 MAX_WORDS, MOST_WORDS, WIDEST_BEAM = 25, 200, 100
 
 
