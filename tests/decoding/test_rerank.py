@@ -4,9 +4,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from tellapart.decoding.audit import audit
 from tellapart.decoding.look_alikes import LookAlikes
-from tellapart.decoding.rerank import distinctive_captions
+from tellapart.decoding.rerank import audit, distinctive_captions
 
 WORDS = ["mug", "red", "blue", "green", "dog"]
 
@@ -79,6 +78,18 @@ def test_a_given_caption_is_judged_and_not_written_again():
 def test_one_image_alone_gets_its_best_caption():
     captions = distinctive_captions(Speaker(*OFFERED), Listener(), folder(a=[0, 0, 0, 0, 1]), 1)
     assert (captions["a"], str(captions.verdicts["a"])) == ("a dog", "no look-alike")
+
+
+def test_a_verdict_looks_past_the_nearest_three():
+    near = {f"dog {n}": [1, 0, 0, n / 10, 4] for n in range(4)}
+    captions = distinctive_captions(
+        Speaker("a mug"),
+        Listener(),
+        folder(**near, mug=[1, 0, 0, 0, 0]),
+        1,
+        {"dog 1": "dog", "dog 2": "green", "dog 3": "red", "mug": "blue"},
+    )
+    assert str(captions.verdicts["dog 0"]) == "not told apart from mug (nearest: dog 1)"
 
 
 def test_an_audit_names_the_image_that_a_caption_fits_as_well():

@@ -19,6 +19,13 @@ from tellapart.text.sentences import (
         ("Picture of a surfer in this picture.", "A surfer."),
         ("In the front yard stands a tree.", "In the front yard stands a tree."),
         ("This is a dog.", "A dog."),
+        ("Here is a description:\n\nA dog runs. It", "A dog runs."),
+        ("1. A red mug.\n2. A table.", "A red mug."),
+        ("A No. 5 jersey on John F. Kennedy. He", "A No. 5 jersey on John F. Kennedy."),
+        ("A mug with the letter B. It is red.", "A mug with the letter B."),
+        ("A picture of a dog hangs on the wall.", "A picture of a dog hangs on the wall."),
+        ("A man looks at the picture.", "A man looks at the picture."),
+        ("A man in a hat and with a", "A man in a hat."),
         ("The image shows two cats, asleep.", "Two cats, asleep."),
         (
             "This is a photo of a St. Bernard in a U.S. park. It",
@@ -39,7 +46,14 @@ def test_first_sentence(said, caption):
 
 
 @pytest.mark.parametrize(
-    ("text", "is_whole"), [("A 3.", False), ("A St. Bernard", False), ("A dog. The", True)]
+    ("text", "is_whole"),
+    [
+        ("A 3.", False),
+        ("Sure:\n", False),
+        ("1. A", False),
+        ("A St. Bernard", False),
+        ("A dog. The", True),
+    ],
 )
 def test_a_sentence_is_whole_once_more_follows(text, is_whole):
     assert has_whole_sentence(text) == is_whole

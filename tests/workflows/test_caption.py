@@ -91,9 +91,12 @@ def test_a_truncated_draft_is_named_and_written_again(photos, caption, written, 
 def test_copies_share_a_caption_and_a_damaged_image_is_skipped(photos, caption):
     shutil.copy(photos / "c.png", photos / "copy.png")
     Image.open(photos / "c.png").save(photos / "same pixels.bmp")
-    (photos / "broken.jpg").write_bytes(b"not an image")
-    with pytest.warns(TellapartWarning, match="broken.jpg is damaged"):
+    for name in "broken.jpg", "empty.jpg", "void.jpg":
+        (photos / name).write_bytes(b"not an image" if name == "broken.jpg" else b"")
+    with pytest.warns(TellapartWarning) as warned:
         captions = caption(photos)
+    said = " ".join(str(warning.message) for warning in warned)
+    assert all(name in said for name in ("broken.jpg is damaged", "empty.jpg", "void.jpg"))
     assert captions["c.png"] == captions["copy.png"] == captions["same pixels.bmp"]
     assert str(captions.verdicts["same pixels.bmp"]) == "the same picture as c.png"
     assert "broken.jpg" not in captions
@@ -130,8 +133,8 @@ def test_an_existing_sidecar_is_kept_unless_overwriting_is_asked(photos, caption
     assert (captions["c.png"], (photos / "c.txt").read_bytes()) == ("mine", b"mine\r\n")
     assert len(written) == 3
     assert (photos / "sub folder" / "猫.txt").read_text() == captions[NAMES[3]] + "\n"
-    assert caption(photos, sidecar="txt", trigger="ohwx", distinct=0) == captions
-    caption(photos, sidecar=".txt", trigger="ohwx", distinct=0, overwrite=True)
+    assert caption(photos, sidecar="txt", trigger="ohwx", distinct=0, overwrite=True) == captions
+    caption(photos, sidecar=".txt", trigger="ohwx", distinct=0, overwrite_sidecars=True)
     assert (photos / "c.txt").read_text().startswith("ohwx, ")
 
 
@@ -150,7 +153,7 @@ def test_two_images_that_would_share_a_sidecar_stop_the_job_first(photos, captio
         ({"max_words": 0}, "from 1 to"),
         ({"beam": 3}, "--beam does not apply"),
         ({"out": "captions.xlsx"}, r"must end in \.json"),
-        ({"sidecar": ".png", "overwrite": True}, "cannot be a sidecar"),
+        ({"sidecar": ".png", "overwrite_sidecars": True}, "cannot be a sidecar"),
         ({"sidecar": "/../x"}, "cannot be a sidecar"),
         ({"prompt": "What is <image>?"}, "reserves"),
     ],
@@ -159,6 +162,21 @@ def test_two_images_that_would_share_a_sidecar_stop_the_job_first(photos, captio
 def test_a_wrong_option_is_named(options, message, photos, caption):
     with pytest.raises(ConfigError, match=message):
         caption(photos, **options)
+
+
+def test_a_captioner_is_no_listener(photos, caption, tiny, written):
+    with pytest.raises(ModelError, match="cannot match captions"):
+        caption(photos, listener=tiny("llava"))
+    assert not written
+
+
+def test_a_changed_chat_template_is_a_changed_model(photos, tiny, tmp_path, written):
+    model = shutil.copytree(tiny("llava"), tmp_path / "model")
+    template = model / "chat_template.jinja"
+    for _ in range(2):
+        tellapart.caption(photos / "c.png", model, listener=tiny("siglip"), distinct=0)
+        template.write_text("The " + template.read_text())
+    assert len(written) == 2
 
 
 def test_a_model_that_writes_no_text_is_refused(photos, caption):

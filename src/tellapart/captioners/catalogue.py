@@ -11,7 +11,7 @@ from tellapart.captioners.pretrained import PretrainedCaptioner
 from tellapart.captioners.show_tell import FC, ShowTell
 from tellapart.captioners.transformer import Transformer
 from tellapart.captioners.updown import UpDown
-from tellapart.config.schema import ModelConfig
+from tellapart.config.schema import Config, ModelConfig
 from tellapart.vision.encoders import EncoderSpec
 from tellapart.vision.language import VisionLanguageModel
 
@@ -28,10 +28,9 @@ def build_captioner(config: ModelConfig, sizes: Sizes) -> WordCaptioner:
     return CAPTIONERS[config.kind](config, sizes)
 
 
-def build_adapted(
-    config: ModelConfig, base: EncoderSpec, device: torch.device
-) -> PretrainedCaptioner:
+def build_adapted(config: Config, base: EncoderSpec, device: torch.device) -> PretrainedCaptioner:
     """The kind ``pretrained``: the model that encodes the images, with an untrained adapter."""
-    captioner = PretrainedCaptioner(VisionLanguageModel(base.source, device), config.prompt)
-    add_adapter(captioner, config)
+    pretrained = VisionLanguageModel(base.source, device, config.precision)
+    captioner = PretrainedCaptioner(pretrained, config.model.prompt)
+    add_adapter(captioner, config.model)
     return captioner

@@ -69,6 +69,8 @@ class TrainedModel:
         try:
             with torch.random.fork_rng(devices=[]):  # loading leaves the caller's seed alone
                 return cls._built(description, found, device)
+        except torch.OutOfMemoryError as error:
+            raise ModelError(f"The model in {found} does not fit on {device}.") from error
         except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ModelError(f"The model in {found} is damaged: {error}") from error
 
@@ -80,7 +82,7 @@ class TrainedModel:
         vocabulary = Vocabulary(description["vocabulary"])
         encoder = EncoderSpec(**description["encoder"])
         if config.model.kind == "pretrained":
-            adapted = build_adapted(config.model, encoder, device)
+            adapted = build_adapted(config, encoder, device)
             load_adapter(adapted, folder)
             return cls(adapted.eval(), vocabulary, encoder, config)
         sizes = Sizes(**description["sizes"])

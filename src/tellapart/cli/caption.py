@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tellapart import progress
-from tellapart.cli.options import Device
+from tellapart.cli.options import Device, Overwrite
 from tellapart.config import SMOLVLM
 from tellapart.errors import ConfigError
 
@@ -53,8 +53,9 @@ def caption(
         Path | None, _option("PATH", "Bottom-up features, for a model trained on them.")
     ] = None,
     device: Device = "auto",
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace output files and sidecars that exist.")
+    overwrite: Overwrite = False,
+    overwrite_sidecars: Annotated[
+        bool, Option("--overwrite-sidecars", help="Write sidecars, also over those that exist.")
     ] = False,
 ) -> None:
     """Caption images so that look-alikes get different captions.
@@ -74,15 +75,17 @@ def caption(
         "trigger": trigger,
         "beam": beam,
         "features": features,
+        "overwrite_sidecars": overwrite_sidecars or None,
     }
-    idle = [name for name, value in (writing | {"model": model}).items() if value is not None]
+    writing = {name: value for name, value in writing.items() if value is not None}
+    idle = [*writing, *(["model"] if model else [])]
     if check and idle:
         raise ConfigError(f"--check writes no captions. Leave out --{idle[0].replace('_', '-')}.")
     shared: dict[str, Any] = {
         "listener": listener,
         "split": split,
         "out": out,
-        "sidecar": ".txt" if sidecar and extension is None else extension,
+        "sidecar": ".txt" if (sidecar or overwrite_sidecars) and extension is None else extension,
         "report": report,
         "device": device,
         "overwrite": overwrite,

@@ -26,10 +26,14 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
-def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
     """``auto`` is bfloat16 on a CUDA GPU that has it, and float32 elsewhere."""
     is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    if precision == "bfloat16" or (precision == "auto" and is_fast):
+    return precision == "bfloat16" or (precision == "auto" and is_fast)
+
+
+def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:
+    if uses_bfloat16(precision, device):
         # Weights that were cast and cached while sampling would get no gradient afterwards.
         return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
     return nullcontext()

@@ -83,6 +83,11 @@ def gathered(own: Sequence[T]) -> list[T]:
     return [item for part in _from_all(padded) for item in json.loads(part.numpy().tobytes())]
 
 
+def as_the_first_has(own: Sequence[T]) -> list[T]:
+    """For a list on which all must agree, though each may have seen the disk at another moment."""
+    return gathered(own if is_first() else [])
+
+
 def summed(own: "Tensor") -> "Tensor":
     """Add the other processes' tensors to this one, in place."""
     if count() > 1:

@@ -1,9 +1,10 @@
 """The images of a folder as a listener sees them: which are the same, and which are alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from torch import Tensor
 
 from tellapart.similar import nearest
@@ -44,6 +45,24 @@ class LookAlikes:
         return nearest(
             firsts, lambda rows: (vectors[rows] @ vectors.T).cpu(), k, "image"
         ).neighbours
+
+    @cached_property
+    def first_of(self) -> dict[str, str]:
+        return {image: first for first, copies in self.copies.items() for image in copies}
+
+    def rivals(self, texts: Mapping[str, Tensor]) -> Iterator[tuple[str, str, float]]:
+        """Each image, the other picture that its text fits best, and its own lead over that one."""
+        firsts, images = list(self.copies), list(texts)
+        vectors, place = self.vectors_of(firsts), {first: row for row, first in enumerate(firsts)}
+        step = max(1, SCORES_PER_PASS // len(firsts))
+        for some in (images[start : start + step] for start in range(0, len(images), step)):
+            scores = torch.stack([texts[image] for image in some]) @ vectors.T
+            own = list(range(len(some))), [place[self.first_of[image]] for image in some]
+            leads = scores[own]
+            scores[own] = -torch.inf
+            best, rows = scores.max(1)
+            others = [firsts[row] for row in rows.tolist()]
+            yield from zip(some, others, (leads - best).tolist(), strict=True)
 
     def vectors_of(self, images: Sequence[str]) -> Tensor:
         return self.vectors[[self.rows[image] for image in images]]

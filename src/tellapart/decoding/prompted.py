@@ -79,9 +79,9 @@ class PromptedSpeaker(ABC):
             image: self.orders(image, others) if varied else [Order(image)]
             for image, others in look_alikes.items()
         }
-        missing = [o for own in orders.values() for o in own if not self._drafts(o).exist()]
-        processes.wait_for_all()  # nobody writes until all have seen the same cache
-        if missing:
+        every = [order for own in orders.values() for order in own]
+        rows = [row for row, order in enumerate(every) if not self._drafts(order).exist()]
+        if missing := [every[row] for row in processes.as_the_first_has(rows)]:
             write, own_share = self.writer(missing), processes.share(missing)
             with progress.task("Writing captions", len(own_share)) as advance:
                 for order in own_share:

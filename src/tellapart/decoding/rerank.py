@@ -1,14 +1,13 @@
 """Keeps, of a speaker's candidates, the caption by which a listener best finds its image."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from torch import Tensor
 
 from tellapart import progress
 from tellapart.decoding.look_alikes import LookAlikes
 from tellapart.decoding.speakers import Speaker
-from tellapart.decoding.verdicts import Captions, Verdict
+from tellapart.decoding.verdicts import Captions, judged
 from tellapart.listeners.base import JointSpace
 
 IMAGES_PER_PASS = 512
@@ -36,15 +35,23 @@ def distinctive_captions(
     }
     wanted = {image: others for image, others in folder.nearest.items() if not candidates[image]}
     candidates |= speaker.candidates(wanted, varied=distinct > 0)
-    ranked, verdicts = {}, {}
+    ranked, chosen = {}, {}
     for first, texts in embedded(listener, candidates):
-        others, copies = folder.nearest[first], folder.copies[first]
-        order, verdict = _choose(texts, folder, first, others, distinct, listener.clear_margin)
-        best_first = [candidates[first][row] for row in order]
-        for image in copies:
-            ranked[image] = [given[image]] if image in given else best_first
-            verdicts[image] = verdict if len(copies) == 1 else as_copy(verdict, image, copies)
-    return Captions.of({image: ranked[image] for image in folder.images}, verdicts)
+        group = folder.vectors_of([first, *folder.nearest[first]])
+        order = _ranked(texts, group, distinct, listener.clear_margin)
+        vector = texts[order[0]].clone()  # a view would keep all candidates' vectors
+        for image in folder.copies[first]:
+            own = [given[image]] if image in given else [candidates[first][row] for row in order]
+            ranked[image], chosen[image] = own, vector
+    in_order = {image: ranked[image] for image in folder.images}
+    return Captions.of(in_order, judged(folder, chosen, listener.clear_margin))
+
+
+def audit(listener: JointSpace, folder: LookAlikes, captions: Mapping[str, str]) -> Captions:
+    """Verdicts on captions that exist. No listener chose them, so any lead counts."""
+    texts = {image: [text] for image, text in captions.items()}
+    vectors = {image: own[0] for image, own in embedded(listener, texts)}
+    return Captions.of(texts, judged(folder, vectors, 0.0))
 
 
 def embedded(
@@ -60,30 +67,12 @@ def embedded(
             advance(len(some))
 
 
-def as_copy(verdict: Verdict, image: str, copies: Sequence[str]) -> Verdict:
-    twin = copies[1] if image == copies[0] else copies[0]
-    return replace(verdict, look_alike=twin, confused_with=twin, margin=0.0, is_copy=True)
-
-
-def _choose(
-    texts: Tensor,
-    folder: LookAlikes,
-    image: str,
-    others: Sequence[str],
-    distinct: float,
-    clear_margin: float,
-) -> tuple[list[int], Verdict]:
-    images = folder.vectors_of([image, *others])
-
-    def ranked(strength: float) -> tuple[list[int], Verdict]:
-        order = merits(texts, images, strength).argsort(descending=True, stable=True).tolist()
-        order = order if distinct else sorted(order)
-        if not others:
-            return order, Verdict(None)
-        scores = images @ texts[order[0]]
-        margin, rival = float(scores[0] - scores[1:].max()), others[int(scores[1:].argmax())]
-        return order, Verdict(others[0], None if margin >= clear_margin else rival, margin)
-
-    order, verdict = ranked(distinct)
-    # Where nothing tells the images apart, a push for difference would only invent one.
-    return (order, verdict) if verdict.tells_apart else ranked(0)
+def _ranked(texts: Tensor, group: Tensor, distinct: float, clear_margin: float) -> list[int]:
+    if not distinct:
+        return list(range(len(texts)))
+    order = merits(texts, group, distinct).argsort(descending=True, stable=True)
+    own, *others = (group @ texts[order[0]]).tolist()
+    if others and own - max(others) < clear_margin:
+        # Where nothing tells the images apart, a push for difference would only invent one.
+        order = merits(texts, group, 0).argsort(descending=True, stable=True)
+    return order.tolist()

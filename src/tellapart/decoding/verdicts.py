@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from torch import Tensor
+
+from tellapart.decoding.look_alikes import LookAlikes
 from tellapart.text.tokenizer import tokenize
 
 
@@ -28,6 +31,22 @@ class Verdict:
             return f"told apart from {self.look_alike}"
         nearest = f" (nearest: {self.look_alike})" if self.look_alike != self.confused_with else ""
         return f"not told apart from {self.confused_with}{nearest}"
+
+
+def judged(
+    folder: LookAlikes, texts: Mapping[str, Tensor], clear_margin: float
+) -> dict[str, Verdict]:
+    """From the vector of each image's caption, against every other image of the folder."""
+    verdicts = {}
+    for image, rival, margin in folder.rivals(texts):
+        first = folder.first_of[image]
+        if twin := next((copy for copy in folder.copies[first] if copy != image), None):
+            verdicts[image] = Verdict(twin, twin, 0.0, is_copy=True)
+        elif others := folder.nearest[first]:
+            verdicts[image] = Verdict(others[0], None if margin > clear_margin else rival, margin)
+        else:
+            verdicts[image] = Verdict(None)
+    return verdicts
 
 
 class Captions(dict[str, str]):

@@ -17,7 +17,7 @@ from tellapart.vision.encoders import EncoderSpec
 from tellapart.vision.features import Features
 from tellapart.vision.filling import filled_store
 from tellapart.vision.hub import Pretrained
-from tellapart.vision.store import ImageFeatures
+from tellapart.vision.store import FeatureStore, ImageFeatures
 
 CAPTIONS_PER_PASS = 16
 
@@ -29,7 +29,8 @@ class ClipLike:
         """``grid`` only lets the image cache be shared with a captioner on the same encoder."""
         self._source = Pretrained.find(name)
         description = self._source.read_json("config.json")
-        if "text_config" not in description or "vision_config" not in description:
+        has_towers = "text_config" in description and "vision_config" in description
+        if not has_towers or self._source.writes_text():
             raise ModelError(
                 f"{name} cannot match captions to images. Use a CLIP-like model, such as "
                 "google/siglip-base-patch16-224."
@@ -47,7 +48,7 @@ class ClipLike:
         keys = [hashlib.sha256(ascii(text).encode()).hexdigest()[:32] for text in captions]
         texts = dict(zip(keys, captions, strict=True))
         store = filled_store(
-            cache_folder() / "texts" / self._source.revision,
+            self._texts,
             texts,
             CAPTIONS_PER_PASS,
             lambda passes: (self._encode({key: texts[key] for key in keys}) for keys in passes),
@@ -59,6 +60,10 @@ class ClipLike:
     def embed_now(self, captions: Sequence[str]) -> Tensor:
         """On the CPU and past the cache, for captions that will not come again."""
         return functional.normalize(self._vectors(captions).cpu(), dim=-1)
+
+    @cached_property
+    def _texts(self) -> FeatureStore:
+        return FeatureStore(cache_folder() / "texts" / self._source.revision)
 
     @cached_property
     def _towers(self) -> tuple[Any, Any]:

@@ -2,7 +2,7 @@
 
 import re
 
-from tellapart.text.function_words import FUNCTION_WORDS
+from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
 
 _PICTURE = r"(?:image|picture|photo|photograph)"
 _IN_THE_PICTURE = (
@@ -15,40 +15,48 @@ _LEAD_INS = (
     r"(?:here )?(?:we|i|you) (?:can )?(?:see|observe)(?: that)?(?= )",
     r"there(?: is| are|'s)(?= )",
     rf"(?:this |the |an? )?{_PICTURE} (?:{_SHOWS}|is of|is(?= an? ))(?= )",
-    rf"(?:(?:this|it|here)(?: is|'s) )?(?:an? |the )?{_PICTURE} (?:of|showing|depicting)(?= )",
+    rf"(?:(?:this|it|here)(?: is|'s) )?(?:an? |the )?{_PICTURE} (?:of|showing|depicting)(?= )"
+    r"(?!.* (?:hangs|hanging|hung|framed|pinned)\b)",  # then the picture is a thing in the scene
     r"(?:this is|these are)(?= (?:an?|some|two|three) )",
     r"(?:caption|answer|description):",
 )
 _LEAD_IN = re.compile("|".join(_LEAD_INS), re.IGNORECASE)
-_LEAD_OUT = re.compile(rf",? {_IN_THE_PICTURE}(?=\.?$)", re.IGNORECASE)
+_LEAD_OUT = re.compile(rf",? in (?:the (?:\w+ ){{1,3}}of )?(?:this|the) {_PICTURE}(?=\.?$)")
+_PREAMBLE = re.compile(r"\s*(?:[^\n.]*:[ *]*\n\s*)?(?:(?:\d\.|[-*•])(?: |$))?")  # "Sure:\n1. "
 _WHICH_PICTURE = "this|the|first|second|left|right|other|same|two|edited|outdoor|indoor|zoomed in"
 _ABOUT_THE_PICTURE = re.compile(
     rf"\b(?:{_WHICH_PICTURE}) {_PICTURE}s?\b|^an? {_PICTURE}(?! frame)\b|\b(?:we|i) (?:can )?see\b",
     re.IGNORECASE,
 )
-_ABBREVIATION = r"(?<!\bSt)(?<!\bMt)(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bvs)(?<!\.[A-Za-z])"
+_ABBREVIATION = (
+    r"(?<!\b(?:St|Mt|Mr|Ms|Dr|No|vs))(?<!\bMrs)(?<!\.[A-Za-z])"
+    r"(?!(?<= [A-Z])\. (?!(?:A|An|The|It|In|There|This|He|She|They)\b))"  # an initial
+)
 _SENTENCE_END = re.compile(rf"""(?:{_ABBREVIATION}\.|[!?])["”')]?(?=\s)|[。！？]|(?=\n)""")
 _CLAUSE_START = re.compile(
     r"[,;:]| (?=(?:and|but|with|while|which|that|who|as|in|on|at|near|against|under) )"
 )
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _CLOSED = re.compile(r"""[.!?。！？]["”')]?$""")
 FEWEST_WORDS = 3
 
 
 def has_whole_sentence(text: str) -> bool:
     """A full stop counts only once something follows it, since "3." may become "3.5"."""
-    return _SENTENCE_END.search(text.lstrip()) is not None
+    return _SENTENCE_END.search(_PREAMBLE.sub("", text, count=1)) is not None
 
 
 def first_sentence(text: str) -> str:
     """Without "In this image we can see", and of any length."""
-    text = text.strip()
+    text = _PREAMBLE.sub("", text, count=1).strip()
     end = _SENTENCE_END.search(text)
-    sentence = " ".join((text[: end.end()] if end else text).split())
+    sentence = _BLANKS.sub(" ", text[: end.end()] if end else text).strip()
     if sentence.startswith(('"', "“")) and len(re.findall('["“”]', sentence.rstrip('"”'))) == 1:
         sentence = sentence.strip('"“”')
     while lead_in := _LEAD_IN.match(sentence):
         sentence = sentence[lead_in.end() :].lstrip()
+    if sentence.rpartition(" ")[2] in UNFINISHED:  # the model ran out of tokens
+        sentence = _without_loose_end(sentence.split())
     return _finished(_LEAD_OUT.sub("", sentence))
 
 
@@ -64,9 +72,13 @@ def shortened(sentence: str, max_words: int) -> str:
     heads = [sentence[: start.start()].split() for start in _CLAUSE_START.finditer(sentence)]
     fitting = [head for head in heads if FEWEST_WORDS <= len(head) <= max_words]
     words = fitting[-1] if fitting else sentence.split()[:max_words]
+    return _finished(_without_loose_end(words))
+
+
+def _without_loose_end(words: list[str]) -> str:
     while len(words) > 1 and words[-1].lower().strip(",;:") in FUNCTION_WORDS:
-        words.pop()
-    return _finished(" ".join(words))
+        words = words[:-1]
+    return " ".join(words)
 
 
 def _finished(sentence: str) -> str:

@@ -87,7 +87,7 @@ class Stage:
                         self._save()
                         last_saved = time.monotonic()
                 self._end_epoch()
-                self._save()
+                processes.on_first(self._save)
                 last_saved = time.monotonic()
 
     def _step(self, objectives: Objectives) -> None:

@@ -80,13 +80,17 @@ def encode_images(paths: Mapping[str, Path], spec: EncoderSpec, device: torch.de
     keys = image_keys(paths)
     files = {key: paths[id] for id, key in keys.items()}
     store = filled_store(
-        spec.store_folder,
+        FeatureStore(spec.store_folder),
         files,
         1 if spec.grid == OWN_GRID else IMAGES_PER_PASS,  # such a tower takes seconds an image
         lambda passes: _encoded(passes, files, load_encoder(spec, device)),
         f"Encoding images with {Path(spec.name).name}",
     )
     readable = {id: key for id, key in keys.items() if key in store}
+    if same := [
+        paths[id] for id, key in keys.items() if id not in readable and paths[id] != files[key]
+    ]:
+        warn(f"These files are copies of a damaged one, and are skipped too: {name_some(same)}.")
     if paths and not readable:
         raise DataError(f"None of the images can be read: {name_some(paths.values(), 3)}.")
     return Features(spec, store, readable, device)

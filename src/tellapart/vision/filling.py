@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 
 from tellapart import progress
 from tellapart.compute import processes
 from tellapart.compute.interrupts import uninterrupted
+from tellapart.errors import ConfigError
 from tellapart.vision.store import FeatureStore, ImageFeatures
 
 ITEMS_PER_SHARD = 128
@@ -17,21 +17,24 @@ Encode = Callable[[Sequence[Sequence[str]]], Iterable[Mapping[str, ImageFeatures
 
 
 def filled_store(
-    folder: Path, keys: Iterable[str], per_pass: int, encode: Encode, title: str
+    store: FeatureStore, keys: Iterable[str], per_pass: int, encode: Encode, title: str
 ) -> FeatureStore:
-    store = processes.first_then_others(lambda: FeatureStore(folder))
     wanted = list(dict.fromkeys(keys))
     # A batch's other members move its results in the last bit. Cut from all keys, and not from
     # the missing ones, the passes of a resumed job are those of an unbroken one.
     passes = [wanted[first : first + per_pass] for first in range(0, len(wanted), per_pass)]
     passes = [missing for keys in passes if (missing := [key for key in keys if key not in store])]
-    processes.wait_for_all()  # nobody writes until all have seen the same store
-    if own := processes.share(passes):
+    if own := processes.share(processes.as_the_first_has(passes)):
         _fill(store, own, encode, title)
-    if processes.count() == 1:
-        return store
-    processes.wait_for_all()
-    return FeatureStore(folder)
+    if processes.count() > 1:
+        processes.wait_for_all()
+        store.refresh()
+        if len(set(processes.gathered([sum(key in store for key in wanted)]))) > 1:
+            raise ConfigError(
+                "The processes do not see the same cache. Set TELLAPART_CACHE to a folder that all "
+                "machines share."
+            )
+    return store
 
 
 def _fill(store: FeatureStore, passes: Sequence[Sequence[str]], encode: Encode, title: str) -> None:

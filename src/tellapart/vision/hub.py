@@ -5,10 +5,13 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from tellapart.errors import ModelError
+
+MODEL_FILES = (".json", ".safetensors", ".jinja", ".model", ".txt")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Pretrained:
             local = folder.is_dir()
             path = folder / file_name if local else _hub_file(self.name, file_name, self.revision)
             return dict(json.loads(path.read_text(encoding="utf-8")))
+
+    def writes_text(self) -> bool:
+        """Whether it is an image-text-to-text model."""
+        from transformers.models.auto import modeling_auto
+
+        kind = self.read_json("config.json").get("model_type")
+        return kind in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
     def image_preprocessing(self) -> dict[str, Any]:
         try:
@@ -72,11 +82,15 @@ def _hub_file(name: str, file_name: str, revision: str | None) -> Path:
 
 
 def _folder_hash(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted([*folder.glob("*.json"), *folder.glob("*.safetensors")]):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:40]
+    files = sorted(path for path in folder.iterdir() if path.suffix in MODEL_FILES)
+    hashes = (_file_hash(path, path.stat().st_size, path.stat().st_ctime_ns) for path in files)
+    return hashlib.sha256(b"".join(hashes)).hexdigest()[:40]
+
+
+@lru_cache(maxsize=256)
+def _file_hash(path: Path, _size: int, _changed: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @contextmanager

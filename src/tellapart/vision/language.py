@@ -7,7 +7,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from tellapart.errors import ConfigError
+from tellapart.compute.devices import uses_bfloat16
+from tellapart.errors import ConfigError, ModelError
 from tellapart.vision.hub import Pretrained, transformers_silenced
 
 # In these families an image becomes a fixed number of input embeddings, which can be stored.
@@ -24,13 +25,14 @@ def is_stepwise(source: Pretrained) -> bool:
 class VisionLanguageModel:
     """Loads its weights on first use."""
 
-    def __init__(self, source: Pretrained, device: torch.device) -> None:
+    def __init__(self, source: Pretrained, device: torch.device, precision: str = "auto") -> None:
         self.source = source
+        self.precision = precision
         self.device = device
 
     @cached_property
     def model(self) -> Any:
-        dtype = "auto" if self.device.type == "cuda" else "float32"
+        dtype = "bfloat16" if uses_bfloat16(self.precision, self.device) else "float32"
         model = self.source.load("AutoModelForImageTextToText", use_safetensors=True, dtype=dtype)
         return model.to(self.device).eval().requires_grad_(False)
 
@@ -46,6 +48,8 @@ class VisionLanguageModel:
 
     def chat(self, prompt: str, answer: str | None = None) -> str:
         """The text that asks the prompt about one image, in the model's own template."""
+        if not self.processor.chat_template:
+            raise ModelError(f"{self.source.name} has no chat template. Use its instruct version.")
         question = [{"type": "image"}, {"type": "text", "text": prompt}]
         turns = [{"role": "user", "content": question}]
         if answer is not None:

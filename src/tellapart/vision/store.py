@@ -42,9 +42,16 @@ class FeatureStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._locations: dict[str, _Location] = {}
-        for path in sorted(folder.glob(f"v{FORMAT_VERSION}-*.safetensors")):
+        self._shards: set[Path] = set()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in the shards that others have written since."""
+        for path in sorted({*self.folder.glob(f"v{FORMAT_VERSION}-*.safetensors")} - self._shards):
             try:
                 self._open(path)
+            except FileNotFoundError:
+                continue  # another process has found it damaged
             except (SafetensorError, KeyError, TypeError, ValueError):
                 warn(f"The cache file {path} is damaged; its images will be encoded again.")
                 path.unlink(missing_ok=True)
@@ -74,6 +81,7 @@ class FeatureStore:
 
     def _open(self, path: Path) -> None:
         shard = safe_open(path, framework="numpy")
+        self._shards.add(path)
         first_region = 0
         for row, (key, count) in enumerate(json.loads(shard.metadata()["images"])):
             self._locations[key] = _Location(shard, row, first_region, count)

@@ -13,9 +13,8 @@ from tellapart.config import SMOLVLM
 from tellapart.data import Dataset, Example, locate_images, read_dataset
 from tellapart.data.images import find_images
 from tellapart.data.sidecar_files import Sidecars
-from tellapart.decoding.audit import audit
 from tellapart.decoding.look_alikes import LookAlikes
-from tellapart.decoding.rerank import distinctive_captions
+from tellapart.decoding.rerank import audit, distinctive_captions
 from tellapart.decoding.verdicts import Captions
 from tellapart.errors import ConfigError, DataError, name_some, warn
 from tellapart.similar import SimilarSets
@@ -47,21 +46,25 @@ def caption(
     report: StrPath | None = None,
     device: str = "auto",
     overwrite: bool = False,
+    overwrite_sidecars: bool = False,
 ) -> Captions:
     """A caption for each image, by name, chosen to tell it from its look-alikes.
 
     ``images`` are files and folders. They may start with a dataset, whose ids are then used; a
     second path is the folder of its images. ``model`` is a hub id or a folder; several of our own
     act as an ensemble. ``distinct`` is the strength, and 0 gives the model's plain caption.
-    ``sidecar`` is an extension, such as ".txt". Without ``overwrite``, an image that has such a
-    file keeps it as its caption.
+    ``sidecar`` is an extension, such as ".txt". Without ``overwrite_sidecars``, an image that has
+    such a file keeps it as its caption; ``overwrite`` is only for ``out`` and ``report``.
     """
     if distinct is not None and not (math.isfinite(distinct) and distinct >= 0):
         raise ConfigError(f"--distinct must be 0 or more, not {distinct}.")
     outputs = _Outputs.checked(out, report, overwrite)
-    dataset = _listed(images, split, need_files=features is None)
+    dataset = _listed(images, split, need_files=not features or bool(sidecar or listener))
     sidecars = None if sidecar is None else Sidecars.beside(image_paths(dataset), sidecar)
-    kept = sidecars.read() if sidecars and not overwrite else {}
+    kept = sidecars.read() if sidecars and not overwrite_sidecars else {}
+    if empty := [image for image, text in kept.items() if not text]:
+        warn(f"The sidecars of {name_some(empty)} are empty, and stay so until you delete them.")
+        kept = {image: text for image, text in kept.items() if text}
     models = open_models(
         _as_names(model, "model"),
         choose_device(device),
@@ -81,7 +84,7 @@ def caption(
     )
     captions.update({image: kept.get(image, prefix + text) for image, text in captions.items()})
     if sidecars:
-        processes.on_first(lambda: _write_sidecars(sidecars, captions, overwrite))
+        processes.on_first(lambda: _write_sidecars(sidecars, captions, overwrite_sidecars))
     outputs.write(captions, dataset, cast.folder)
     return captions
 
@@ -138,7 +141,7 @@ class _Outputs:
         if self.table:
             write_table(self.table, captions, image_paths(dataset))
         if self.report:
-            sets = {i: folder.nearest[first] for first, own in folder.copies.items() for i in own}
+            sets = {image: folder.nearest[first] for image, first in folder.first_of.items()}
             similar = SimilarSets(sets, "image")
             write_caption_report(self.report, image_paths(dataset), captions, similar)
 
@@ -146,7 +149,7 @@ class _Outputs:
 def _write_sidecars(sidecars: Sidecars, captions: Mapping[str, str], overwrite: bool) -> None:
     written = sidecars.write(captions, overwrite)
     kept = len(captions) - written
-    rest = f", and kept {kept:,} that existed (--overwrite replaces them)" if kept else ""
+    rest = f", and kept {kept:,} that existed (see --overwrite-sidecars)" if kept else ""
     progress.note(f"Wrote {written:,} sidecar{'' if written == 1 else 's'}{rest}.")
 
 

@@ -161,14 +161,11 @@ def _is_ours(path: Path) -> bool:
 
 
 def _language_model(name: str) -> Pretrained:
-    from transformers.models.auto import modeling_auto
-
     source = Pretrained.find(name)
-    kind = source.read_json("config.json").get("model_type")
-    if kind not in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+    if not source.writes_text():
         raise ModelError(
-            f"{name} cannot write captions: transformers knows no image-text-to-text model of "
-            f"the type {kind!r}. Leave --model out to use the default."
+            f"{name} cannot write captions: to transformers it is no image-text-to-text model. "
+            "Leave --model out to use the default."
         )
     return source
 

@@ -102,8 +102,9 @@ def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
         systems[name] = captions_of(model, features)
         minutes = curves[name][-1]["seconds"] / 60
         progress.note(f"The {name} model took {minutes:.1f} minutes to train.")
-    if distinctive.decoding.distinct:  # what training alone did
-        systems["distinctive-plain"] = best_captions(model, features)
+        if config.decoding.distinct:  # what training alone did
+            systems[f"{name}-plain"] = best_captions(model, features)
+        del model  # two pretrained ones may not fit at once
     # RL on CIDEr is itself what makes captions bland, so the baseline also appears without it.
     stages = list(
         takewhile(lambda name: baseline.stages[name].alpha_l == 1, baseline.active_stages)

@@ -142,7 +142,7 @@ class Job:
         features, vocabulary = self.materials.features_of("train"), self.materials.corpus.vocabulary
         if config.model.kind == "pretrained":
             with seeded(config.seed, "weights"):
-                adapted = build_adapted(config.model, features.encoder, features.device)
+                adapted = build_adapted(config, features.encoder, features.device)
             return TrainedModel(adapted, vocabulary, features.encoder, config)
         sample = features.sample()
         sizes = Sizes(len(vocabulary), sample.pooled.shape[-1], sample.regions.shape[-1])
