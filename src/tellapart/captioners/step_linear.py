@@ -22,7 +22,7 @@ class StepLinear(nn.Linear):
         if self.recording is None:
             return super().forward(input)
         output = functional.linear(input, self.weight.detach(), self.bias)
-        recorded: Tensor = _Use.apply(output, input.detach(), *self.recording)
+        recorded: Tensor = _Use.apply(output, input.detach(), *self.recording)  # type: ignore[no-untyped-call]
         return recorded
 
 
@@ -31,7 +31,7 @@ def one_gradient_for_all_steps(model: nn.Module) -> Iterator[None]:
     layers = [layer for layer in model.modules() if isinstance(layer, StepLinear)]
     for layer in layers:
         tape: Tape = []
-        layer.recording = _AllUses.apply(layer.weight, tape), tape
+        layer.recording = _AllUses.apply(layer.weight, tape), tape  # type: ignore[no-untyped-call]
     try:
         yield
     finally:
