@@ -143,6 +143,15 @@ def test_a_full_disk_is_named_and_loses_only_the_epoch_in_hand(
     assert len(steps) == 2 * 2 * 2 * 3 + 3
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell's background jobs ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_during_an_update_saves_after_it(finished, scenes, tmp_path, command, monkeypatch):
     descend = trainer.descend
     with monkeypatch.context() as patch:
