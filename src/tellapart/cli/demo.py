@@ -10,7 +10,11 @@ def demo(
     out: Annotated[Path, Option(metavar="DIR", help="The run folder.")] = Path("runs/demo"),
     device: Device = "auto",
 ) -> None:
-    """Run the whole pipeline on generated pictures, with no download."""
+    """Run the whole pipeline on generated pictures, with no download.
+
+    \b
+    tellapart demo --out runs/demo
+    """
     from tellapart.workflows import demo as workflow
     from tellapart.workflows.run import summary
 

@@ -62,7 +62,15 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Train, measure and run image captioners whose captions tell similar images apart."""
+    """Train, measure and run image captioners whose captions tell similar images apart.
+
+    Each command's --help has more examples.
+
+    \b
+    tellapart caption photos/
+    tellapart score references.json results.json
+    tellapart run flickr8k/ --out runs/flickr8k
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -23,3 +23,15 @@ Encoder = Annotated[
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]
+Results = Annotated[list[Path], Argument(help="Each system's captions; the first is the baseline.")]
+Similar = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Similar sets for CIDErBtw. Default: by CIDEr similarity."),
+]
+Split = Annotated[
+    str | None, Option(metavar="NAME", help="Use this split. Default: the one the results cover.")
+]
+Subset = Annotated[bool, Option("--subset", help="Use the images that every system has.")]
+Judge = Annotated[
+    str | None, Option(metavar="MODEL", help="Add recall and look-alike accuracy, by this model.")
+]

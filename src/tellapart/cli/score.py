@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tellapart import progress
+from tellapart.cli.options import Judge, Similar, Subset
 from tellapart.errors import ConfigError
 
 
@@ -23,10 +24,7 @@ def score(
     results: Annotated[
         list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
     ] = None,
-    similar: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Similar sets for CIDErBtw. Default: by CIDEr similarity."),
-    ] = None,
+    similar: Similar = None,
     k: Annotated[
         int | None, Option("-k", help="Similar images that count. Default: 5, or all in the file.")
     ] = None,
@@ -36,9 +34,7 @@ def score(
     split: Annotated[
         str | None, Option(metavar="NAME", help="Use only this split of the references.")
     ] = None,
-    subset: Annotated[
-        bool, Option("--subset", help="Score the images that every system has.")
-    ] = False,
+    subset: Subset = False,
     style: Annotated[Format, Option("--format", help="How to print the scores.")] = Format.table,
     per_image: Annotated[bool, Option("--per-image", help="Print each image's scores.")] = False,
     bootstrap: Annotated[
@@ -46,10 +42,7 @@ def score(
         Option(metavar="N", help="Resamples for intervals. Default: 1000 with several systems."),
     ] = None,
     seed: Annotated[int, Option(help="For the bootstrap.")] = 0,
-    judge: Annotated[
-        str | None,
-        Option(metavar="MODEL", help="Add recall and look-alike accuracy, by this model."),
-    ] = None,
+    judge: Judge = None,
     images: Annotated[
         Path | None,
         Option(metavar="DIR", help="The images' folder. Without --judge, SigLIP judges."),
@@ -71,7 +64,13 @@ def score(
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --save-idf's file.")] = False,
 ) -> None:
-    """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more."""
+    """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more.
+
+    \b
+    tellapart score references.json results.json
+    tellapart score references.json baseline.json mine.json --similar similar.json --format latex
+    tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
+    """
     from tellapart.data import as_references
     from tellapart.storage import refuse_to_overwrite
     from tellapart.workflows import score as workflow

@@ -8,13 +8,19 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from tellapart import progress
-from tellapart.cli.report import Data, Images, Overwrite, Results, Similar, Split, Subset
+from tellapart.cli.options import Data, Images, Overwrite, Results, Similar, Split, Subset
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The file that `create` wrote.")]
 
 study = Typer(
     name="study",
-    help="Let people judge captions, by the DCR paper's four protocols.",
+    help="""Let people judge captions, by the DCR paper's four protocols.
+
+    \b
+    tellapart study create flickr8k/ baseline.json mine.json --out study.sqlite
+    tellapart study serve study.sqlite
+    tellapart study results study.sqlite
+    """,
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -51,7 +57,11 @@ def create(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Draw a seeded, balanced study from systems' results."""
+    """Draw a seeded, balanced study from systems' results.
+
+    \b
+    tellapart study create flickr8k/ baseline.json mine.json --out study.sqlite
+    """
     from tellapart.workflows.study import create_study
 
     create_study(
@@ -81,7 +91,11 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
-    """Print each participant's link, and serve the study until Ctrl-C."""
+    """Print each participant's link, and serve the study until Ctrl-C.
+
+    \b
+    tellapart study serve study.sqlite
+    """
     from tellapart.workflows.study import serve_study
 
     def announce(links: list[str]) -> None:
@@ -98,7 +112,11 @@ def results(
         Format, Option("--format", help="Tables as text or JSON, or every judgment as CSV.")
     ] = Format.table,
 ) -> None:
-    """Print the paper's tables and tests for the answers so far."""
+    """Print the paper's tables and tests for the answers so far.
+
+    \b
+    tellapart study results study.sqlite --format csv > judgments.csv
+    """
     from tellapart.workflows.study import study_results
 
     print(study_results(path).format(style.value))

@@ -98,7 +98,7 @@ def serve_study(
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
-    on_ready: Callable[[list[str]], None] = lambda _links: None,
+    on_ready: Callable[[list[str]], None] | None = None,
 ) -> None:
     """Serve a study until interrupted. ``on_ready`` is given the participants' whole links."""
     if missing := [name for name in ("fastapi", "uvicorn") if find_spec(name) is None]:
@@ -107,7 +107,7 @@ def serve_study(
         )
     from tellapart.study.server import serve
 
-    serve(Study(Path(study)), host, port, on_ready)
+    serve(Study(Path(study)), host, port, on_ready or (lambda _links: None))
 
 
 def study_results(study: StrPath) -> StudyResults:
