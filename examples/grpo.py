@@ -77,7 +77,9 @@ def main(arguments: list[str] | None = None) -> GRPOTrainer:
         peft_config=LoraConfig(target_modules=r".*(text_model|language_model)\..*_proj"),
     )
     trainer.train()
-    trainer.save_model()
+    # Whole and not as an adapter, so that `tellapart caption --model` opens it.
+    trainer.model.merge_and_unload().save_pretrained(options.out)
+    trainer.processing_class.save_pretrained(options.out)
     return trainer
 
 

@@ -3,6 +3,7 @@ import pickle
 import pytest
 from PIL import Image
 from pycocoevalcap.cider.cider import Cider
+from safetensors.torch import load_file
 
 import tellapart
 from tellapart import DataError
@@ -94,4 +95,7 @@ def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path)
     logged = {key: value for entry in trainer.state.log_history for key, value in entry.items()}
     assert logged["rewards/listener/std"] > 0
     assert -4 <= logged["rewards/dcr/mean"] < 15
-    assert any(w.any() for name, w in trainer.model.named_parameters() if "lora_B" in name)
+    before, after = (load_file(f"{to}/model.safetensors") for to in (tiny("idefics3"), tmp_path))
+    assert any(not weight.equal(after[name]) for name, weight in before.items())
+    picture = scenes / "scene-0001.png"
+    assert tellapart.caption(picture, tmp_path, listener=tiny("siglip"), distinct=0)[picture.name]

@@ -85,7 +85,9 @@ def main(arguments: list[str] | None = None) -> None:
         except SystemExit as stop:
             if stop.code == INTERRUPTED:
                 progress.note("Stopped. The work so far is kept; the same command goes on from it.")
-            raise
+            if stop.code:
+                raise
+    sys.exit(0)
 
 
 @contextmanager

@@ -6,7 +6,17 @@ from typing import Annotated
 from typer import Option
 
 from tellapart import progress
-from tellapart.cli.options import Data, Images, Judge, Overwrite, Results, Similar, Split, Subset
+from tellapart.cli.options import (
+    Data,
+    Device,
+    Images,
+    Judge,
+    Overwrite,
+    Results,
+    Similar,
+    Split,
+    Subset,
+)
 
 
 def report(
@@ -24,6 +34,7 @@ def report(
     sample: Annotated[
         int | None, Option(metavar="N", help="Show N random sets. Fewer get sharper pictures.")
     ] = None,
+    device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
     """Write one HTML file with scores, charts and a gallery of look-alike images.
@@ -44,6 +55,7 @@ def report(
         metrics=metrics,
         judge=judge,
         sample=sample,
+        device=device,
         overwrite=overwrite,
     )
     progress.note(f"Wrote {out}. Open it in a browser.")

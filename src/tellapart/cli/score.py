@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tellapart import progress
-from tellapart.cli.options import Judge, Similar, Subset
+from tellapart.cli.options import Device, Judge, Similar, Subset
 from tellapart.errors import ConfigError
 
 
@@ -62,6 +62,7 @@ def score(
         Path | None,
         Option(metavar="FILE", help="Write the references' idf table. Needs no RESULTS."),
     ] = None,
+    device: Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --save-idf's file.")] = False,
 ) -> None:
     """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more.
@@ -96,6 +97,7 @@ def score(
             bootstrap=bootstrap,
             seed=seed,
             per_image=per_image,
+            device=device,
         )
         print(scores.format(style.value, per_image=per_image))
     if save_idf is not None:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from tellapart import progress
-from tellapart.cli.options import Data, Images, Overwrite, Results, Similar, Split, Subset
+from tellapart.cli.options import Data, Device, Images, Overwrite, Results, Similar, Split, Subset
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The file that `create` wrote.")]
 
@@ -55,6 +55,7 @@ def create(
         str | None,
         Option(metavar="MODEL", help="Also correlate this model's listener rank with people."),
     ] = None,
+    device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
     """Draw a seeded, balanced study from systems' results.
@@ -78,6 +79,7 @@ def create(
         subset=subset,
         images=images,
         judge=judge,
+        device=device,
         overwrite=overwrite,
     )
     progress.note(f"Next: tellapart study serve {shlex.quote(str(out))}")

@@ -52,11 +52,10 @@ def joined() -> Iterator[None]:
     has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
     backend = "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
     distributed.init_process_group(backend, timeout=LONGEST_WAIT)
-    try:
-        with _acting_as(distributed.get_rank(), distributed.get_world_size()):
-            yield
-    finally:
-        distributed.destroy_process_group()
+    with _acting_as(distributed.get_rank(), distributed.get_world_size()):
+        yield
+    # Not after an error: NCCL would wait for the others, while they wait for this one.
+    distributed.destroy_process_group()
 
 
 @contextmanager

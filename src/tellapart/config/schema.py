@@ -54,7 +54,7 @@ class ModelConfig(Section):
     feed_forward: Count = 2048
     attention_width: Count = 512
     lora_rank: Count = 8
-    prompt: str = "Describe this photo in one sentence."
+    prompt: str = "Describe this photo in one sentence."  # not PROMPT: that one may change
 
     @model_validator(mode="after")
     def _heads_divide_the_width(self) -> Self:

@@ -1,5 +1,6 @@
 """A system's captions, one an image: read them, pair them with references, write them."""
 
+import json
 import os
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from tellapart.data.folders import entries_in_folder
 from tellapart.data.layouts.recognise import entries_in_file, entries_in_object
 from tellapart.data.matching import match_ids
 from tellapart.errors import DataError, name_some, warn
-from tellapart.storage import StrPath, write_json
+from tellapart.storage import StrPath, write_text
 
 # Up to 15 digits, which every JSON reader holds exactly.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -103,4 +104,5 @@ def write_results(path: StrPath, captions: Mapping[str, str]) -> None:
         {"image_id": int(image_id) if _INTEGER.fullmatch(image_id) else image_id, "caption": text}
         for image_id, text in captions.items()
     ]
-    write_json(Path(path), rows)
+    # In ASCII, because pycocotools reads it in the locale's encoding.
+    write_text(Path(path), json.dumps(rows, indent=1) + "\n")

@@ -15,6 +15,11 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return "".join(_line([_guarded(cell) for cell in row]) for row in rows)
 
 
+def as_inert_path(name: str) -> str:
+    """A relative path that needs no apostrophe, at which other programs would lose the file."""
+    return f"./{name}" if _FORMULA.match(name) else name
+
+
 def _line(cells: list[str]) -> str:
     # Where semicolons or tabs separate cells, an unquoted "a;=b" would start a formula.
     split_elsewhere = any(";" in cell or "\t" in cell for cell in cells)

@@ -36,5 +36,6 @@ class UnfinishedOnly:
         elif 0 < len(kept := (tokens[0, captions] != END).nonzero()[:, 0]) < len(captions):
             inner, captions = inner.select(kept), captions[kept]
         own, inner = self.model.step(inner, tokens[:, captions])
-        log_probs = own.new_zeros(*tokens.shape, own.shape[-1]).index_copy_(1, captions, own)
+        log_probs = own.new_zeros(*tokens.shape, own.shape[-1])
+        log_probs[:, captions] = own
         return log_probs, UnfinishedState(inner, captions)

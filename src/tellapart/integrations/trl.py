@@ -1,7 +1,7 @@
 """Rewards for TRL's GRPOTrainer. A completion's reward never depends on the rest of its batch.
 
 Each is a plain, picklable callable with a ``__name__``; TRL would take an ``nn.Module`` for a
-text reward model. See docs/rewards.md.
+text reward model. See docs/fine-tuning.md.
 """
 
 from collections.abc import Mapping, Sequence

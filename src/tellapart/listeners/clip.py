@@ -36,6 +36,7 @@ class ClipLike:
                 "google/siglip-base-patch16-224."
             )
         self.is_clip = description.get("model_type") == "clip"
+        self._is_siglip = str(description.get("model_type")).startswith("siglip")
         self.encoder = EncoderSpec.find(name, grid)
         self._device = device
 
@@ -80,10 +81,10 @@ class ClipLike:
         inputs = tokenizer(
             list(captions),
             # SigLIP reads its last position, so it needs the padding that it was trained with.
-            padding=True if self.is_clip else "max_length",
+            padding="max_length" if self._is_siglip else True,
             truncation=True,
             max_length=model.config.text_config.max_position_embeddings,
-            return_attention_mask=self.is_clip,
+            return_attention_mask=not self._is_siglip,
             return_tensors="pt",
         )
         vectors: Tensor = model.get_text_features(**inputs.to(self._device)).pooler_output

@@ -170,9 +170,11 @@ class Study:
         # The rollback journal, unlike WAL, leaves every committed answer in the file itself,
         # so a copy taken after a crash has them all.
         address = f"{self.path.resolve().as_uri()}?mode=rw"
+        if not address.startswith("file:///"):  # SQLite takes a Windows share only as a path
+            address = address.replace("file://", "file:////", 1)
         with (
             self._turn,
-            closing(sqlite3.connect(address, SECONDS_TO_WAIT_FOR_A_LOCK, uri=True)) as db,
+            closing(sqlite3.connect(address, timeout=SECONDS_TO_WAIT_FOR_A_LOCK, uri=True)) as db,
         ):
             db.execute("PRAGMA synchronous = EXTRA")
             with db:

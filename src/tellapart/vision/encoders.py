@@ -26,12 +26,12 @@ OWN_GRID = 0  # the regions are the encoder's own, such as a language model's im
 
 @dataclass(frozen=True)
 class EncoderSpec:
-    """All that decides an image's features. A model folder stores it."""
+    """Names an image's features. A model folder stores it."""
 
     name: str
     revision: str
     grid: int
-    preprocessing: dict[str, Any]
+    preprocessing: dict[str, Any]  # for the record; the revision decides it
 
     @classmethod
     def find(cls, name: str, grid: int) -> "EncoderSpec":
@@ -88,7 +88,7 @@ class _FrozenTower:
 
     @torch.inference_mode()
     def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
-        # In full precision, or decoding could differ from the model's own `generate`.
+        # Not rounded to float16, or decoding could differ from the model's own `generate`.
         embeddings = [self._model.image_embeddings(one).float().cpu().numpy() for one in pixels]
         return [ImageFeatures(regions.mean(0), regions) for regions in embeddings]
 
@@ -103,7 +103,8 @@ class _Backbone:
                 f"{spec.name} is not an image encoder. Use a vision backbone such as "
                 "facebook/dinov2-small, or a CLIP-like model."
             )
-        self._processor = spec.source.load("AutoImageProcessor")
+        # Left to choose, it resizes differently wherever torchvision is installed.
+        self._processor = spec.source.load("AutoImageProcessor", backend="pil")
 
     def pixels(self, image: Image.Image) -> Tensor:
         return _processed(self._processor, image)

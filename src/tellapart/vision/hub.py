@@ -9,9 +9,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from tellapart.errors import ModelError
+from tellapart import progress
+from tellapart.errors import DependencyError, ModelError, name_some
+from tellapart.storage import cache_folder, write_json
 
 MODEL_FILES = (".json", ".safetensors", ".jinja", ".model", ".txt")
+# This one's main branch has only pickled weights. The commit is the hub's conversion of them.
+SAFETENSORS_COMMITS = {"openai/clip-vit-base-patch32": "c237dc49a33fc61debc9276459120b7eac67e7ef"}
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,15 @@ class Pretrained:
 
     @classmethod
     def find(cls, name: str) -> "Pretrained":
-        """Pin ``name`` to the copy already downloaded, or else to the hub's newest."""
+        """Pin ``name`` to the copy already downloaded, or else to the hub's newest.
+
+        ``ID@REVISION`` names a branch, tag or commit.
+        """
         if Path(name).is_dir():
             return cls(str(Path(name).resolve()), _folder_hash(Path(name)))
-        return cls(name, _hub_file(name, "config.json", None).parent.name)
+        name, _, revision = name.partition("@")
+        description = _hub_file(name, "config.json", revision or SAFETENSORS_COMMITS.get(name))
+        return cls(name, description.parent.name)
 
     def read_json(self, file_name: str) -> dict[str, Any]:
         folder = Path(self.name)
@@ -53,21 +62,53 @@ class Pretrained:
 
     def load(self, auto_class: str, **options: Any) -> Any:
         """Call ``from_pretrained`` of the transformers class of this name."""
+        folder = Path(self.name)
+        if folder.is_dir():
+            if _folder_hash(folder) != self.revision:
+                raise ModelError(
+                    f"The files in {folder} have changed since this model was trained on "
+                    "them. Put the old files back, or train again."
+                )
+            return self._from_pretrained(auto_class, **options)
+        # transformers asks the hub even for files that it has, and retries for minutes if it is
+        # offline. Told not to ask, it makes do without a missing file. So note what was enough.
+        snapshot = _hub_file(self.name, "config.json", self.revision).parent
+        enough = cache_folder() / "downloads" / self.revision / f"{auto_class}.json"
+        is_here = _has_all_files(snapshot, enough)
+        if "Model" in auto_class and not any(snapshot.glob("*.safetensors")):
+            progress.note(f"Downloading {self.name}.")
+        loaded = self._from_pretrained(
+            auto_class, revision=self.revision, local_files_only=is_here, **options
+        )
+        if not is_here:
+            files = (path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*"))
+            write_json(enough, sorted(files))
+        return loaded
+
+    def load_model(self, auto_class: str = "AutoModel", dtype: str = "float32") -> Any:
+        model, report = self.load(
+            auto_class, use_safetensors=True, dtype=dtype, output_loading_info=True
+        )
+        # transformers fills a gap with random numbers. No encoder here uses a bare pooler.
+        if missing := sorted(k for k in report["missing_keys"] if not k.startswith("pooler.")):
+            raise ModelError(
+                f"{self.name} lacks weights that a {type(model).__name__} needs: "
+                f"{name_some(missing, 3)}. Give a whole model."
+            )
+        return model.eval()
+
+    def _from_pretrained(self, auto_class: str, **options: Any) -> Any:
         import transformers
 
-        folder = Path(self.name)
-        if folder.is_dir() and _folder_hash(folder) != self.revision:
-            raise ModelError(
-                f"The files in {folder} have changed since this model was trained on "
-                "them. Put the old files back, or train again."
-            )
-        revision = None if folder.is_dir() else self.revision
         with _loading(self.name), transformers_silenced():
-            loader = getattr(transformers, auto_class)
-            return loader.from_pretrained(self.name, revision=revision, **options)
+            return getattr(transformers, auto_class).from_pretrained(self.name, **options)
 
-    def load_model(self) -> Any:
-        return self.load("AutoModel", use_safetensors=True, dtype="float32").eval()
+
+def _has_all_files(folder: Path, listing: Path) -> bool:
+    try:
+        return all((folder / name).exists() for name in json.loads(listing.read_bytes()))
+    except (OSError, ValueError):
+        return False
 
 
 def _hub_file(name: str, file_name: str, revision: str | None) -> Path:
@@ -97,10 +138,13 @@ def _file_hash(path: Path, _size: int, _changed: int) -> bytes:
 def _loading(name: str) -> Iterator[None]:
     try:
         yield
-    except ModelError:
+    except (ModelError, DependencyError):
         raise
+    except ImportError as error:  # torchvision, for many models' processors
+        raise DependencyError(f"Cannot load {name}: {' '.join(str(error).split())}") from error
     except Exception as error:  # the hub client, transformers and safetensors share no base class
         cause = str(error).strip().split("\n")[0]
+        cause = cause.removesuffix(" Please do not set `use_safetensors=True`.")
         raise ModelError(
             f"Cannot load the model {name}: {cause}\nCheck the name and the connection to "
             "huggingface.co, or give a folder that holds the model as safetensors."

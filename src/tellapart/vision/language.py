@@ -33,8 +33,8 @@ class VisionLanguageModel:
     @cached_property
     def model(self) -> Any:
         dtype = "bfloat16" if uses_bfloat16(self.precision, self.device) else "float32"
-        model = self.source.load("AutoModelForImageTextToText", use_safetensors=True, dtype=dtype)
-        return model.to(self.device).eval().requires_grad_(False)
+        model = self.source.load_model("AutoModelForImageTextToText", dtype)
+        return model.to(self.device).requires_grad_(False)
 
     @cached_property
     def processor(self) -> Any:

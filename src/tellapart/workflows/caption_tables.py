@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tellapart.data import write_results
-from tellapart.data.spreadsheet import csv_text
+from tellapart.data.spreadsheet import as_inert_path, csv_text
 from tellapart.decoding.verdicts import Captions
 from tellapart.errors import ConfigError
 from tellapart.storage import refuse_to_overwrite, write_text
@@ -27,7 +27,8 @@ def write_table(out: Path, captions: Captions, paths: Mapping[str, Path]) -> Non
         records = (dict(zip(COLUMNS, row, strict=True)) for row in rows)
         write_text(out, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
     else:
-        write_text(out, "\ufeff" + csv_text([COLUMNS, *rows]))  # Excel needs the mark for UTF-8
+        cells = ([as_inert_path(str(file)), *rest] for file, *rest in rows)
+        write_text(out, "\ufeff" + csv_text([COLUMNS, *cells]))  # Excel needs the mark for UTF-8
 
 
 def _file_names(paths: Mapping[str, Path], home: Path) -> dict[str, str]:

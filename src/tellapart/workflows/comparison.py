@@ -30,6 +30,7 @@ class Comparison:
         metrics: str | Iterable[str] | None,
         judge: str | None = None,
         bootstrap: int = 0,
+        device: str = "auto",
     ) -> Scores:
         return score(
             self.dataset,
@@ -40,6 +41,7 @@ class Comparison:
             judge=judge,
             bootstrap=bootstrap,
             per_image=True,
+            device=device,
         )
 
 

@@ -38,6 +38,7 @@ def make_report(
     metrics: str | Iterable[str] | None = None,
     judge: str | None = None,
     sample: int | None = None,
+    device: str = "auto",
     overwrite: bool = False,
 ) -> Scores:
     """Score systems, write one HTML file that shows them side by side, and return the scores.
@@ -53,6 +54,7 @@ def make_report(
         metrics: As for ``score``. CIDEr and CIDErBtw are always there.
         judge: An image-text model, which adds recall and look-alike accuracy.
         sample: Show only this many sets, drawn at random. Fewer sets get sharper pictures.
+        device: Where the judge runs.
         overwrite: Replace ``out`` if it exists.
     """
     refuse_to_overwrite(Path(out), overwrite)
@@ -61,7 +63,7 @@ def make_report(
     if metrics is not None:
         metrics = [*([metrics] if isinstance(metrics, str) else metrics), "ciderbtw"]
     given = read_comparison(data, results, similar, split=split, subset=subset, images=images)
-    scores = given.score(metrics, judge, RESAMPLES)
+    scores = given.score(metrics, judge, RESAMPLES, device)
     write_report(Path(out), given.dataset, given.systems, given.similar, scores, sample=sample)
     return scores
 

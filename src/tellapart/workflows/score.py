@@ -50,6 +50,7 @@ def score(
     bootstrap: int | None = None,
     seed: int = 0,
     per_image: bool = False,
+    device: str = "auto",
 ) -> Scores:
     """Score one system, or several side by side. Scores are x 100, as papers print them.
 
@@ -72,6 +73,7 @@ def score(
         bootstrap: How many resamples: by default 1,000 for several systems, and none for one.
         seed: For the bootstrap.
         per_image: Keep each image's scores, in ``systems[i].per_image``.
+        device: Where the judge runs.
     """
     keys = _keys(metrics, has_images=judge is not None or images is not None)
     _check_options(k, btw_idf, bootstrap, seed)
@@ -97,7 +99,7 @@ def score(
 
     neighbours = Neighbours.of(sets, pool) if sets else None
     btw_idf = btw_idf or ("cider" if table else "similar")
-    chosen = MetricSet(keys, dataset, pool, corpus, neighbours, btw_idf, judge, images)
+    chosen = MetricSet(keys, dataset, pool, corpus, neighbours, btw_idf, judge, images, device)
     if metrics is None and judge is not None and chosen.judging.judge.is_clip:
         keys.add("clipscore")
     measured = chosen.measure(systems)

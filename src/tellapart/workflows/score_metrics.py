@@ -46,6 +46,7 @@ class MetricSet:
     btw_idf: str
     judge: str | Judge | None
     images: StrPath | None
+    device: str
 
     def measure(self, systems: Sequence[Candidates]) -> Measurements:
         """Raises only if none of the metrics can be had."""
@@ -119,7 +120,8 @@ class MetricSet:
         from tellapart.config import SIGLIP
         from tellapart.workflows.judge import open_judge  # imports torch
 
-        return Judging(open_judge(name or SIGLIP, ours), len(ours), np.arange(len(ours)))
+        judge = open_judge(name or SIGLIP, ours, self.device)
+        return Judging(judge, len(ours), np.arange(len(ours)))
 
 
 # The jars' drivers take time to import, and few runs need them.

@@ -41,6 +41,7 @@ def create_study(
     subset: bool = False,
     images: StrPath | None = None,
     judge: str | None = None,
+    device: str = "auto",
     overwrite: bool = False,
 ) -> list[str]:
     """Write a study to one SQLite file, and return each participant's path on its server.
@@ -59,6 +60,7 @@ def create_study(
         subset: Use the images that all systems have, where otherwise a gap is an error.
         images: The folder of the images, if it is not the dataset's.
         judge: An image-text model, whose listener rank is then correlated with people too.
+        device: Where the judge runs.
         overwrite: Replace ``out`` if it exists, unless it is a study that holds answers.
     """
     path = Path(out)
@@ -82,7 +84,7 @@ def create_study(
     if "comparison" in chosen and judge is None:
         progress.note("Without --judge, the results will correlate only CIDErBtw with people.")
     elif "comparison" in chosen and judge is not None:
-        judge_name, measures["listener_rank"] = _listener_ranks(judge, given.dataset, items)
+        judge_name, measures["listener_rank"] = _listener_ranks(judge, given.dataset, items, device)
         signature += f"|judge:{judge_name}"
     _protect(path, overwrite)  # answers may have come in meanwhile
     write_study(path, plan, items, drawn, pictures, measures, signature)
@@ -182,13 +184,13 @@ def _picture(path: Path | None) -> bytes | None:
 
 
 def _listener_ranks(
-    name: str, dataset: Dataset, items: Sequence[Item]
+    name: str, dataset: Dataset, items: Sequence[Item], device: str
 ) -> tuple[str, dict[str, dict[str, float]]]:
     """Where each caption's own image ranks among all that were found. Ties count against it."""
     from tellapart.workflows.judge import open_judge  # imports torch
 
     found = replace(dataset, examples=tuple(e for e in dataset.examples if e.path))
-    judging = Judging(open_judge(name, found), len(found), np.arange(len(found)))
+    judging = Judging(open_judge(name, found, device), len(found), np.arange(len(found)))
     column = {image: place for place, image in enumerate(found.ids)}
     ranks: dict[str, dict[str, float]] = {system: {} for system in items[0].captions}
     for system, own in ranks.items():
