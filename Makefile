@@ -15,11 +15,12 @@ test: .venv/installed-dev
 	$(BIN)/pytest
 
 # The tests again, with each dependency at the lowest version that pyproject.toml allows.
+# Those warn about the newest versions of their own dependencies, which is no fault of ours.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-lowest/lowest.txt
 	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/lowest.txt --editable ".[dev]"
-	.venv-lowest/bin/pytest
+	.venv-lowest/bin/pytest -W default::DeprecationWarning -W default::FutureWarning
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tellapart needs Python 3.11 or newer: make PYTHON=python3.11")'

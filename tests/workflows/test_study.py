@@ -65,7 +65,7 @@ def test_the_seed_decides_the_images(material, out):
 
 
 def test_listener_ranks_count_ties_against_the_caption(material, out, monkeypatch):
-    def open_judge(name, dataset):
+    def open_judge(name, dataset, _device):
         def scores(captions):
             return np.array(
                 [
