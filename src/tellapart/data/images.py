@@ -73,7 +73,9 @@ def load_image(path: StrPath) -> Image.Image:
         ) from None
     except UnidentifiedImageError:
         if path.suffix.lower() in (".heic", ".heif") and "HEIF" not in _formats():
-            raise DataError(f"{path} is HEIC, which needs: pip install 'tellapart[heic]'") from None
+            raise DataError(
+                f"{path} is HEIC, which needs an extra (pip install 'tellapart[heic]')."
+            ) from None
         raise DataError(f"{path} is damaged, or is not an image.") from None
     except PermissionError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
