@@ -40,7 +40,7 @@ _ALLIANCE = r"(?i:(?:canada|sino|korean|eu|japan|non)-u\.s|u\.s\.-u\.(?:k|s\.s\.
 _NAME = r"[A-Za-z][\w:.-]*+"
 _TAG = (
     rf"""<(?:[!?][A-Za-z-][^>\n]*+|/{_NAME} *"""
-    rf"""|{_NAME}(?: +{_NAME}(?: *= *(?:'[^'\n]*'|"[^"\n]*"))?)*+ */? *)>"""
+    rf"""|{_NAME}(?>(?: +{_NAME}(?: *= *(?:'[^'\n]*'|"[^"\n]*"))?)*) */? *)>"""
 )
 
 
@@ -122,7 +122,7 @@ def _addresses() -> Iterator[Rule]:
     yield _rule(www)
     yield _rule(site)
     label = f"[^{never}{{}}.]"
-    yield _rule(rf"(?:(?i:&lt;)|<)?[A-Za-z0-9][^{never}{{}}]*@{label}++(?:\.{label}++)*+>?")
+    yield _rule(rf"(?:(?i:&lt;)|<)?[A-Za-z0-9][^{never}{{}}]*@{label}++(?>(?:\.{label}++)*)>?")
     yield _rule(rf"@[A-Za-z_]\w*|#{_WORD_START}+")
 
 
@@ -153,7 +153,7 @@ def _abbreviations() -> Iterator[Rule]:
     title = f"{_any_of(words.TITLES)}|(?=.[a-z]){_any_of(words.LOWER_CASE_TITLES)}"
     yield _rule(rf"(?:{_ALLIANCE}|{title}|{_INITIALS}|[A-Za-z])\.")
     yield _rule(f"{_ALLIANCE}|{_INITIALS}", before=r"\s")
-    stem = f"(?:{_WORD_START}|{_DIGIT})++"
+    stem = f"(?>(?:{_WORD_START}|{_DIGIT})+)"
     yield _rule(rf"(?:{stem}\.)+{_any_of(words.FILE_EXTENSIONS)}", before=r"[\s.?!,]")
 
 

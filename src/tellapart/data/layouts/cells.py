@@ -63,7 +63,7 @@ def _patterns(delimiter: str) -> tuple[re.Pattern[str], re.Pattern[str], re.Patt
     mark = re.escape(delimiter)
     suffix = "|".join(map(re.escape, IMAGE_SUFFIXES))
     return (
-        re.compile(rf' *+"((?:[^"]++|"")*+)" *+(?={mark}|\n|\Z)'),
+        re.compile(rf' *+"((?>(?:[^"]++|"")*))" *+(?={mark}|\n|\Z)'),
         re.compile(rf"[^{mark}\n]*"),
         re.compile(rf"\n(?:[^{mark}\n]*(?:{suffix})(?:#\d+)?|[\w-]*\d) *{mark}", re.IGNORECASE),
     )

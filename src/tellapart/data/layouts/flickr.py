@@ -40,7 +40,7 @@ def _read_lines(lines: list[str], pattern: re.Pattern[str]) -> list[Entry] | Non
 
 def _unquoted(caption: str) -> str:
     """Undo the quoting that a spreadsheet adds; the original files have none."""
-    if caption.startswith('"') and re.fullmatch(r'"(?:[^"]++|"")*+"', caption):
+    if caption.startswith('"') and re.fullmatch(r'"(?>(?:[^"]++|"")*)"', caption):
         return caption[1:-1].replace('""', '"')
     return caption
 

@@ -16,8 +16,8 @@ from tellapart.data.layouts.fields import fields_of, plain
 from tellapart.data.layouts.records import read_records
 from tellapart.data.spreadsheet import unguarded
 
-_QUOTED = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
-_LIST_CELL = re.compile(rf"\[\s*+(?:{_QUOTED}\s*+,?\s*+)++\]")
+_QUOTED = r"""(?:'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)")"""
+_LIST_CELL = re.compile(rf"\[\s*+(?>(?:{_QUOTED}\s*+,?\s*+)+)\]")
 _NUMBER_THEN_CAPTION = re.compile(r"\s*(\d+)\s+(\S.*)")
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:\.0+)?")
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
