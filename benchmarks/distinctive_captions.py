@@ -58,9 +58,9 @@ def plot(judged, path):
     axes.plot(*zip(*(points[f"--distinct {s}"] for s in STRENGTHS), strict=True), "o-")
     axes.plot(*zip(points["plain"], points["human"], strict=True), "s", color="grey")
     for name, point in points.items():
-        axes.annotate(name.split()[-1], point, xytext=(4, 4), textcoords="offset points")
+        axes.annotate(name.split()[-1], point, xytext=(6, 0), textcoords="offset points")
     axes.set(xlabel="Closeness to the human captions", ylabel="Right image of four, %")
-    axes.margins(0.12)
+    axes.margins(0.15)
     figure.savefig(path, dpi=110)
 
 
