@@ -19,6 +19,7 @@ from tellapart.text.sentences import (
         ("Picture of a surfer in this picture.", "A surfer."),
         ("In the front yard stands a tree.", "In the front yard stands a tree."),
         ("This is a dog.", "A dog."),
+        ("I saw a bowl of food.", "A bowl of food."),
         ("Here is a description:\n\nA dog runs. It", "A dog runs."),
         ("1. A red mug.\n2. A table.", "A red mug."),
         ("A No. 5 jersey on John F. Kennedy. He", "A No. 5 jersey on John F. Kennedy."),
