@@ -47,6 +47,7 @@ def test_two_processes_train_what_one_does(scenes, tmp_path, command):
     one, two = command(*run, tmp_path / "1"), launched("torchrun", tmp_path, *run, tmp_path / "2")
     assert (one.code, two.returncode) == (0, 0), two.stderr
     assert two.stdout.count("Distinctive minus baseline") == 1
+    assert "test images, chance decides" in two.stdout
     for path in tmp_path.glob("1/work/*.safetensors"):
         curves = [Checkpoint.load(tmp_path / n / "work" / path.name).curve for n in "12"]
         assert curves[1][0]["loss"] == pytest.approx(curves[0][0]["loss"], rel=1e-3)

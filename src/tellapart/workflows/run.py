@@ -30,6 +30,7 @@ from tellapart.workflows.score import score
 from tellapart.workflows.train import Curve, Job, opened_job
 
 OWN_LISTENER = "listener"
+FEW_TEST_IMAGES = 100
 RECALL = ["r1", "r5", "r10"]
 METRICS = ["bleu", "rouge_l", "cider", "ciderbtw", "unique", "vocabulary", "length", *RECALL]
 
@@ -86,6 +87,11 @@ def summary(scores: Scores) -> str:
         low, high = distinctive.difference_intervals[key]
         change = f"{distinctive.differences[key]:+6.1f}  ({low:+.1f} to {high:+.1f})"
         lines.append(f"  {scores.headings[key]:9}{change:26}{better} is better")
+    if distinctive.images < FEW_TEST_IMAGES:
+        lines.append(
+            f"With {distinctive.images} test images, chance decides most of this: the intervals "
+            "leave out the luck of training.\nSee 'Small datasets' in docs/training.md."
+        )
     return "\n".join(lines)
 
 
