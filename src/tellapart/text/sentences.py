@@ -12,7 +12,8 @@ _SHOWS = "shows|depicts|features|captures|displays|portrays|contains|presents|sh
 _LEAD_INS = (
     rf"(?:{_IN_THE_PICTURE}|in the (?:foreground|front|center|centre|middle))"
     r"(?:,|(?= (?:we|i|you|there|an?|the|some|two|three) ))",
-    r"(?:here )?(?:we|i|you) (?:can )?(?:see|observe|saw(?= (?:an?|some|two|three) ))(?: that)?(?= )",
+    r"(?:here )?(?:we|i|you) (?:can )?(?:see|observe)(?: that)?(?= )",
+    r"i saw(?= (?:an?|some|two|three) )",
     r"there(?: is| are|'s)(?= )",
     rf"(?:this |the |an? )?{_PICTURE} (?:{_SHOWS}|is of|is(?= an? ))(?= )",
     rf"(?:(?:this|it|here)(?: is|'s) )?(?:an? |the )?{_PICTURE} (?:of|showing|depicting)(?= )"
