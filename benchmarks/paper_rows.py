@@ -15,6 +15,7 @@ class Row:
     on_coco: tuple[float | None, ...] = ()  # the paper's CIDEr, CIDErBtw and R@1
     settings: dict = field(default_factory=dict)
     plain: bool = False  # the preset with both papers' methods off
+    split: str = "test"
 
 
 def _pair(preset, without, with_dcr):

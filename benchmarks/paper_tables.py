@@ -8,65 +8,18 @@ import argparse
 import json
 from pathlib import Path
 
-import tellapart
 from benchmarks.paper_rows import ROWS, SELF_RETRIEVAL, TABLES
+from benchmarks.paper_trials import COMPARED, SCALED_DOWN, Trial
 from tellapart import progress
 from tellapart.cli.terminal import Terminal
 from tellapart.config.recipe import Recipe, parse_overrides
-from tellapart.config.schema import FeaturesConfig
-from tellapart.data import as_results, write_results
 from tellapart.metrics.catalogue import HEADINGS
-from tellapart.metrics.significance import RESAMPLES
 from tellapart.storage import write_json
-from tellapart.workflows.judge import LikelihoodJudge
-from tellapart.workflows.run import captions_of, judge_of
+from tellapart.workflows.run import RECALL
 from tellapart.workflows.train import opened_job
 
-SCALED_DOWN = {"fit_to_data": True, "features": FeaturesConfig().model_dump()}
 METRICS = "bleu3,bleu4,meteor,rouge_l,cider,ciderbtw,r1,r5,r10,unique,vocabulary,length"
-COMPARED = ("cider", "ciderbtw", "r1")
-RECALL = ("r1", "r5", "r10")
-SELF_RETRIEVAL_POOL = 200  # it costs a pass for every caption and image
 TRAINED_ENOUGH = 68  # a baseline's CIDEr
-
-
-class Trials:
-    def __init__(self, job, settings, metrics):
-        self.job, self.settings, self.metrics = job, settings, metrics
-        self.test = job.materials.dataset.split("test")
-
-    def model(self, name):
-        row, corpus = ROWS[name], self.job.materials.corpus
-        recipe = Recipe.load(row.preset, overrides=SCALED_DOWN | self.settings | row.settings)
-        config = recipe.fitted_to(len(corpus.captions), list(map(len, corpus.sentences)))
-        return self.job.train(name, config.as_baseline() if row.plain else config)[0]
-
-    def captions(self, name):
-        path = self.job.work.parent / "rows" / f"{name}.json"
-        if not path.exists():
-            write_results(
-                path, captions_of(self.model(name), self.job.materials.features_of("test"))
-            )
-        return as_results(path)
-
-    def scores(self, name):
-        materials = self.job.materials
-        scores = tellapart.score(
-            self.test,
-            {own: self.captions(own) for own in filter(None, (ROWS[name].baseline, name))},
-            similar=self.job.sets("test", materials.config),  # the same sets for every row
-            metrics=self.metrics,
-            judge=judge_of(materials, self.test),
-            bootstrap=RESAMPLES,
-        )
-        result = {"signature": scores.signature} | scores.systems[-1].to_dict()
-        if name in TABLES[SELF_RETRIEVAL]:
-            pool = self.test.ids[:SELF_RETRIEVAL_POOL]
-            judge = LikelihoodJudge(name, self.model(name), materials.features.select(pool))
-            references, captions = self.test.references, self.captions(name)
-            pooled = [{image: part[image] for image in pool} for part in (references, captions)]
-            result["self_retrieval"] = dict(tellapart.score(*pooled, metrics=RECALL, judge=judge))
-        return result
 
 
 def compared(name, result, key):
@@ -101,7 +54,7 @@ def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: all of {', '.join(ROWS)}")
-    parser.add_argument("--work", type=Path, required=True, help="may be a default run's folder")
+    parser.add_argument("--work", type=Path, required=True, help="for checkpoints and captions")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     parser.add_argument("--metrics", default=METRICS, help="METEOR needs Java")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
@@ -110,13 +63,14 @@ def main(arguments=None):
         parser.error(f"There is no row {unknown.pop()}.")
     settings, files = parse_overrides(options.set), {n: options.results / f"{n}.json" for n in ROWS}
     if missing := [name for name in options.rows or ROWS if not files[name].exists()]:
-        recipe = Recipe.load(overrides=settings)
+        recipe = Recipe.load("transformer-scst", overrides=SCALED_DOWN | settings)
         with (
             progress.shown_on(Terminal()),
             opened_job(options.data, options.work, recipe, None, "auto") as job,
         ):
             for name in missing:
-                write_json(files[name], Trials(job, settings, options.metrics).scores(name))
+                result = Trial(name, job, settings).result(options.metrics)
+                write_json(files[name], result, indent=None)
     for title, rows in TABLES.items():
         if done := {n: json.loads(files[n].read_text()) for n in rows if files[n].exists()}:
             print(table(title, done))

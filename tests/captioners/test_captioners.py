@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from tellapart.compute.devices import in_precision
 from tellapart.decoding.search import greedy
 from tellapart.text.vocabulary import END
 from tests import toys
@@ -73,3 +74,21 @@ def test_teacher_forcing_has_the_gradient_of_stepping(kind):
         torch.autograd.grad(x, weights, retain_graph=True) for x in (stepped, forced)
     )
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("as_generated", [False, True])
+def test_bfloat16_gives_nearly_the_log_probs_and_gradient_of_float32(kind, as_generated):
+    model, images = toys.captioner(kind), toys.images(4)
+    tokens, mask = random_captions(4, 5, 6)
+    mask[2, 1] = False
+    found = []
+    for precision in "float32", "bfloat16":
+        with in_precision(precision, torch.device("cpu")):
+            memory = model.encode(images)
+            log_probs = model.log_probs(memory, tokens * mask, mask, as_generated=as_generated)
+        gradients = torch.autograd.grad(log_probs.sum(), list(model.parameters()))
+        found.append((log_probs, torch.cat([gradient.flatten() for gradient in gradients])))
+    (exact, exact_gradient), (rounded, rounded_gradient) = found
+    torch.testing.assert_close(rounded, exact, atol=0.1, rtol=0.02)
+    assert (rounded[~mask] == 0).all()
+    assert torch.cosine_similarity(rounded_gradient, exact_gradient, dim=0) > 0.995

@@ -65,6 +65,20 @@ def test_siglip_as_judge_gives_the_models_own_cosines(hub_model, scenes):
     assert not judge.is_clip
 
 
+def test_in_bfloat16_both_towers_give_nearly_the_same(hub_model, scenes, tmp_path, monkeypatch):
+    table = tmp_path / "captions.csv"
+    table.write_text("image,caption\nscene-0000.png,a mug\nscene-0001.png,a vase")
+    dataset, found = locate_images(read_dataset(table), scenes), []
+    for precision in "auto", "bfloat16":
+        monkeypatch.setenv("TELLAPART_CACHE", str(tmp_path / precision))
+        encoder = hub_model(SIGLIP)
+        tellapart.extract_features(table, encoder=encoder, images=scenes, precision=precision)
+        judge = open_judge(SIGLIP, dataset, precision=precision)
+        found.append(judge.scores(["a red mug", "a dog"]))
+    assert found[1] == pytest.approx(found[0], abs=4e-3)
+    assert (found[1] != found[0]).any()
+
+
 def test_sets_by_a_clip_like_model(hub_model, scenes, tmp_path):
     table = tmp_path / "captions.csv"
     rows = ["a red mug", "a blue vase", "a green bottle"]

@@ -17,6 +17,8 @@ from tellapart.vision.standardize import Standardize
 
 Memory = tuple[Tensor, ...]  # encoded images; each tensor has one row an image
 
+WORDS_PER_BLOCK = 64
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -81,11 +83,13 @@ class Captioner(nn.Module, ABC):
         ``as_generated`` gives the distribution that `step` draws from, as a policy gradient needs.
         """
         inputs = functional.pad(tokens[..., :-1], (1, 0), value=END)
-        logits = self.forced_logits(memory, inputs, mask)
+        scored = _rounded_up(mask) if mask.is_cpu and torch.is_autocast_enabled("cpu") else mask
+        logits = self.forced_logits(memory, inputs, scored)
         if as_generated:
-            _forbid_unusable(logits, mask.nonzero()[:, -1] == 0)
-        chosen = -functional.cross_entropy(logits, tokens[mask], reduction="none")
-        return chosen.new_zeros(mask.shape).masked_scatter(mask, chosen)
+            _forbid_unusable(logits, scored.nonzero()[:, -1] == 0)
+        chosen = logits.log_softmax(-1).gather(-1, tokens[scored][:, None])
+        chosen = chosen.to(torch.promote_types(chosen.dtype, torch.float32))
+        return chosen.new_zeros(mask.shape).masked_scatter(scored, chosen).where(mask, 0)
 
 
 class WordCaptioner(Captioner):
@@ -100,6 +104,12 @@ class WordCaptioner(Captioner):
     def fit_feature_scale(self, images: ImageBatch) -> None:
         self.standardize_pooled.fit(images.pooled)
         self.standardize_regions.fit(images.regions[images.region_mask])
+
+
+def _rounded_up(mask: Tensor) -> Tensor:
+    """With a little of the padding: oneDNN compiles a bfloat16 product for each number of rows."""
+    spare = -mask.sum() % WORDS_PER_BLOCK
+    return mask | ((~mask).flatten().cumsum(0) <= spare).view_as(mask)
 
 
 def _forbid_unusable(logits: Tensor, is_first_word: Tensor) -> None:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
+from tellapart.captioners.dropout import Dropout
 from tellapart.captioners.step_linear import StepLinear, one_gradient_for_all_steps
 from tellapart.config.schema import ModelConfig
 
@@ -32,7 +33,7 @@ def _gated(gates: Tensor, candidate: Tensor, cell: Tensor) -> tuple[Tensor, Tens
 
 
 def projection(features: int, config: ModelConfig) -> nn.Module:
-    return nn.Sequential(nn.Linear(features, config.width), nn.ReLU(), nn.Dropout(config.dropout))
+    return nn.Sequential(nn.Linear(features, config.width), nn.ReLU(), Dropout(config.dropout))
 
 
 class AdditiveAttention(nn.Module):
@@ -56,7 +57,7 @@ class Recurrent(WordCaptioner):
     def __init__(self, config: ModelConfig, sizes: Sizes, gate_count: int) -> None:
         super().__init__(sizes)
         self.width = config.width
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.embedding = nn.Embedding(sizes.vocabulary, config.width)
         self.input_gates = nn.Linear(config.width, gate_count * config.width)
         self.output = nn.Linear(config.width, sizes.vocabulary)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
+from tellapart.captioners.dropout import Dropout
 from tellapart.config.schema import ModelConfig
 from tellapart.vision.features import ImageBatch
 
@@ -15,7 +16,7 @@ class Transformer(WordCaptioner):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(sizes)
         self.width = config.width
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.project_pooled = nn.Linear(sizes.pooled, config.width)
         self.project_regions = nn.Linear(sizes.region, config.width)
         self.encoder = nn.ModuleList(_encoder_layer(config) for _ in range(config.encoder_layers))
@@ -92,7 +93,7 @@ class DecoderLayer(nn.Module):
         super().__init__()
         width = config.width
         self.heads = config.heads
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.words_in = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.words_out = nn.Linear(width, width)
         self.image_query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
@@ -139,8 +140,21 @@ class DecoderLayer(nn.Module):
             part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for part in (queries, *source.chunk(2, dim=-1))
         )
-        context = functional.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
-        return context.transpose(1, 2)
+        return attention(query, key, value, mask, causal).transpose(1, 2)
+
+
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool
+) -> Tensor:
+    if not (query.is_cpu and query.dtype == torch.bfloat16):
+        return functional.scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
+    # On sentences this short, torch's bfloat16 kernel for CPUs takes four times as long.
+    scores = query @ key.mT / math.sqrt(query.shape[-1])
+    if causal:
+        mask = torch.ones(scores.shape[-2:], dtype=torch.bool).tril()
+    if mask is not None:
+        scores = scores + torch.where(mask, 0, -torch.inf).to(scores.dtype)
+    return scores.softmax(-1) @ value
 
 
 def _encoder_layer(config: ModelConfig) -> nn.Module:

@@ -12,6 +12,9 @@ def features(
     grid: Annotated[int, Option(metavar="N", help="Keep N x N regions an image.")] = 4,
     images: Images = None,
     device: Device = "auto",
+    precision: Annotated[
+        str, Option(metavar="NAME", help="bfloat16 is faster where the processor has it.")
+    ] = "auto",
 ) -> None:
     """Encode a dataset's images into the cache, and print where they are.
 
@@ -21,4 +24,7 @@ def features(
     """
     from tellapart.workflows.features import extract_features
 
-    print(extract_features(data, encoder=encoder, grid=grid, images=images, device=device))
+    store = extract_features(
+        data, encoder=encoder, grid=grid, images=images, device=device, precision=precision
+    )
+    print(store)

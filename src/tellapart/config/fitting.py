@@ -14,6 +14,7 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
     captions = len(caption_lengths)
     width = 128 if images < SMALL else 256 if images < LARGE else 512
     first_stage = next(iter(config.active_stages))
+    is_lstm = config.model.kind != "transformer"
     long_caption = sorted(caption_lengths)[int(0.95 * (captions - 1))]
     return {
         "text": {
@@ -28,6 +29,8 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
         },
         "model": {
             "width": width,
+            # The papers' 0.5 needs their 30 epochs.
+            "dropout": min(config.model.dropout, 0.3 if images < LARGE else 1),
             "layers": 2 if images < LARGE else 3,
             "encoder_layers": 0 if images < LARGE else 3,
             "heads": 4 if images < LARGE else 8,
@@ -35,13 +38,13 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
             "attention_width": width,
         },
         "stages": {
-            name: _fitted_stage(stage, images, name == first_stage)
+            name: _fitted_stage(stage, images, name == first_stage, is_lstm)
             for name, stage in config.stages.items()
         },
     }
 
 
-def _fitted_stage(stage: StageConfig, images: int, is_first: bool) -> dict[str, Any]:
+def _fitted_stage(stage: StageConfig, images: int, is_first: bool, is_lstm: bool) -> dict[str, Any]:
     images_per_step = _clamp(images // 20, 4, 24) if images < LARGE else 50
     is_cross_entropy = stage.alpha_l == 1 or (is_first and stage.alpha_l > 0)
     if images >= LARGE:
@@ -50,7 +53,7 @@ def _fitted_stage(stage: StageConfig, images: int, is_first: bool) -> dict[str, 
         # Few images make short epochs, so they get more of them.
         steps, fewest, most = (2_000, 8, 25) if is_cross_entropy else (750, 3, 8)
         epochs = _clamp(round(steps * images_per_step / images), fewest, most)
-        learning_rate = 1.5e-3 if is_cross_entropy else 1e-4
+        learning_rate = (1.5e-3 if is_cross_entropy else 1e-4) * (3 if is_lstm else 1)
     return {
         "epochs": epochs if stage.epochs else 0,
         "images_per_step": images_per_step,

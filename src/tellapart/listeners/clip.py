@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tellapart.compute.devices import in_precision
 from tellapart.errors import ModelError
 from tellapart.listeners.base import ROWS_PER_PASS
 from tellapart.storage import cache_folder
@@ -25,7 +26,7 @@ CAPTIONS_PER_PASS = 16
 class ClipLike:
     clear_margin = 0.01  # calibrated for SigLIP; see docs/captioning.md
 
-    def __init__(self, name: str, grid: int, device: torch.device) -> None:
+    def __init__(self, name: str, grid: int, device: torch.device, precision: str = "auto") -> None:
         """``grid`` only lets the image cache be shared with a captioner on the same encoder."""
         self._source = Pretrained.find(name)
         description = self._source.read_json("config.json")
@@ -39,6 +40,7 @@ class ClipLike:
         self._is_siglip = str(description.get("model_type")).startswith("siglip")
         self.encoder = EncoderSpec.find(name, grid)
         self._device = device
+        self._precision = "float32" if precision == "auto" else precision  # scores come from it
 
     def embed_images(self, features: Features) -> Tensor:
         """``features`` must come from ``self.encoder``."""
@@ -87,5 +89,6 @@ class ClipLike:
             return_attention_mask=not self._is_siglip,
             return_tensors="pt",
         )
-        vectors: Tensor = model.get_text_features(**inputs.to(self._device)).pooler_output
-        return vectors
+        with in_precision(self._precision, self._device):
+            vectors: Tensor = model.get_text_features(**inputs.to(self._device)).pooler_output
+        return vectors.float()

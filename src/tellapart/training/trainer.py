@@ -12,6 +12,7 @@ from torch import Tensor
 from tellapart import progress
 from tellapart.captioners.base import Captioner
 from tellapart.compute import processes
+from tellapart.compute.devices import in_precision
 from tellapart.compute.interrupts import uninterrupted
 from tellapart.config.schema import StageConfig
 from tellapart.errors import DivergedError
@@ -109,7 +110,8 @@ class Stage:
     def _end_epoch(self) -> None:
         state, started = self._state, time.monotonic()
         self._check_weights()
-        scores = self.validate()
+        with in_precision(self.precision, self.features.device):
+            scores = self.validate()
         epoch, loss = len(state.curve) + 1, state.epoch_loss / self._steps_per_epoch
         with uninterrupted():
             state.seconds += time.monotonic() - started

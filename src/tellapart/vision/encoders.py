@@ -61,10 +61,13 @@ class Encoder(Protocol):
     def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]: ...
 
 
-def load_encoder(spec: EncoderSpec, device: torch.device) -> Encoder:
+def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto") -> Encoder:
     if spec.name == BUILTIN:
         return _Histograms(spec.grid)
-    return _FrozenTower(spec, device) if spec.grid == OWN_GRID else _Backbone(spec, device)
+    if spec.grid == OWN_GRID:
+        return _FrozenTower(spec, device)
+    # Only when asked for: a judge's scores come from these features too.
+    return _Backbone(spec, device, torch.bfloat16 if precision == "bfloat16" else torch.float32)
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,9 @@ class _FrozenTower:
 
 
 class _Backbone:
-    def __init__(self, spec: EncoderSpec, device: torch.device) -> None:
+    def __init__(self, spec: EncoderSpec, device: torch.device, dtype: torch.dtype) -> None:
         self._grid = spec.grid
-        self._model = spec.source.load_model().to(device)
+        self._model = spec.source.load_model().to(device, dtype)
         self._has_text_tower = hasattr(self._model, "get_text_features")
         if self._model.main_input_name != "pixel_values" and not self._has_text_tower:
             raise ModelError(
@@ -111,7 +114,7 @@ class _Backbone:
 
     @torch.inference_mode()
     def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
-        batch = torch.cat([*pixels]).to(self._model.device)
+        batch = torch.cat([*pixels]).to(self._model.device, self._model.dtype)
         if self._has_text_tower:
             output = self._model.get_image_features(pixel_values=batch)
             feature_map = _as_feature_map(output.last_hidden_state)
@@ -121,7 +124,7 @@ class _Backbone:
             feature_map = _as_feature_map(self._model(pixel_values=batch).last_hidden_state)
             pooled = feature_map.mean((2, 3))
         # On the CPU because MPS pools only by whole factors.
-        cells = functional.adaptive_avg_pool2d(feature_map.cpu(), self._grid)
+        cells = functional.adaptive_avg_pool2d(feature_map.cpu().float(), self._grid)
         return _in_half_precision(pooled, cells.flatten(2).transpose(1, 2).contiguous())
 
 

@@ -75,7 +75,9 @@ class Features:
         return self.batch(range(0, len(self), -(-len(self) // most)))
 
 
-def encode_images(paths: Mapping[str, Path], spec: EncoderSpec, device: torch.device) -> Features:
+def encode_images(
+    paths: Mapping[str, Path], spec: EncoderSpec, device: torch.device, precision: str = "auto"
+) -> Features:
     """Encode the images that the store lacks. Unreadable ones are named and left out."""
     keys = image_keys(paths)
     files = {key: paths[id] for id, key in keys.items()}
@@ -83,7 +85,7 @@ def encode_images(paths: Mapping[str, Path], spec: EncoderSpec, device: torch.de
         FeatureStore(spec.store_folder),
         files,
         1 if spec.grid == OWN_GRID else IMAGES_PER_PASS,  # such a tower takes seconds an image
-        lambda passes: _encoded(passes, files, load_encoder(spec, device)),
+        lambda passes: _encoded(passes, files, load_encoder(spec, device, precision)),
         f"Encoding images with {Path(spec.name).name}",
     )
     readable = {id: key for id, key in keys.items() if key in store}

@@ -8,7 +8,7 @@ import torch
 from tellapart.compute.devices import choose_device
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
-from tellapart.config.schema import FeaturesConfig
+from tellapart.config.schema import Config, FeaturesConfig
 from tellapart.data import Dataset, locate_images, read_dataset
 from tellapart.errors import DataError, name_some
 from tellapart.storage import StrPath
@@ -24,11 +24,12 @@ def extract_features(
     grid: int = 4,
     images: StrPath | None = None,
     device: str = "auto",
+    precision: str = "auto",
 ) -> Path:
     """Encode the images of ``data`` that the cache lacks, and return the store's folder."""
-    recipe = Recipe.load(overrides={"features": {"encoder": encoder, "grid": grid}})
-    config = recipe.config().features
-    dataset = with_images(read_dataset(data), images, config)
+    settings = {"features": {"encoder": encoder, "grid": grid}, "precision": precision}
+    config = Recipe.load(overrides=settings).config()
+    dataset = with_images(read_dataset(data), images, config.features)
     return with_features(dataset, config, choose_device(device))[1].store.folder
 
 
@@ -39,14 +40,14 @@ def with_images(dataset: Dataset, images: StrPath | None, config: FeaturesConfig
 
 
 def with_features(
-    dataset: Dataset, config: FeaturesConfig, device: torch.device
+    dataset: Dataset, config: Config, device: torch.device
 ) -> tuple[Dataset, Features]:
     """The images that have features, and those features."""
-    if config.file:
-        features = import_features(Path(config.file), dataset.examples, device)
+    if config.features.file:
+        features = import_features(Path(config.features.file), dataset.examples, device)
     else:
-        encoder = EncoderSpec.find(config.encoder, config.grid)
-        features = encode_images(image_paths(dataset), encoder, device)
+        encoder = EncoderSpec.find(config.features.encoder, config.features.grid)
+        features = encode_images(image_paths(dataset), encoder, device, config.precision)
     usable = tuple(example for example in dataset.examples if example.id in features.keys)
     return replace(dataset, examples=usable), features
 

@@ -46,7 +46,11 @@ class LikelihoodJudge:
 
 
 def open_judge(
-    name: str, dataset: Dataset, device: str = "auto", grid: int = FeaturesConfig().grid
+    name: str,
+    dataset: Dataset,
+    device: str = "auto",
+    grid: int = FeaturesConfig().grid,
+    precision: str = "auto",
 ) -> ListenerJudge | LikelihoodJudge:
     """A CLIP-like model by hub id or folder, or one of our captioners by its folder."""
     where = choose_device(device)
@@ -57,5 +61,5 @@ def open_judge(
         else:
             features = features_of_all(dataset, model.encoder, where)
         return LikelihoodJudge(f"likelihood({Path(name).resolve().name})", model, features)
-    listener = ClipLike(name, grid, where)
+    listener = ClipLike(name, grid, where, precision)
     return ListenerJudge(name, listener, features_of_all(dataset, listener.encoder, where))

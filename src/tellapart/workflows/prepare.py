@@ -55,7 +55,7 @@ def prepare(dataset: Dataset, recipe: Recipe, device: torch.device) -> Materials
     config = recipe.config()
     dataset = ensure_splits(dataset, config.seed)
     _check_size(dataset, config)  # before the long wait for features, and again after it
-    dataset, features = with_features(dataset, config.features, device)
+    dataset, features = with_features(dataset, config, device)
     _check_size(dataset, config)
     _warn_of_leaks(dataset, features)
     train = dataset.split("train").examples

@@ -138,7 +138,7 @@ def judge_of(materials: Materials, test: Dataset) -> Judge:
         warn(f"{name} cannot judge without the images, so a listener is trained for that.")
         name = OWN_LISTENER
     if name != OWN_LISTENER:
-        return open_judge(name, test, str(features.device), config.features.grid)
+        return open_judge(name, test, str(features.device), config.features.grid, config.precision)
     # Another seed: the listener that chose the similar sets or gave a reward is no judge.
     listener = materials.listener(Vsepp, config.seed + 1)
     return ListenerJudge("vsepp", listener, materials.features_of("test"))

@@ -57,7 +57,7 @@ def find_similar(
         if by in ("vsepp", "scan"):
             materials = prepare(dataset, recipe, where)
         else:
-            materials = Materials(*with_features(chosen, config.features, where), config)
+            materials = Materials(*with_features(chosen, config, where), config)
         readable = tuple(e for e in chosen.examples if e.id in materials.features.keys)
         pools = _pools(replace(chosen, examples=readable), None, k)
         found = [build_sets(pool, config.similar, materials) for pool in pools]
@@ -77,7 +77,8 @@ def build_sets(pool: Dataset, config: SimilarConfig, materials: Materials) -> Si
         return nearest(pool.ids, feature_cosines(features), config.k, config.by)
     listener: JointSpace
     if config.by == "clip":
-        listener = ClipLike(config.clip, materials.config.features.grid, features.device)
+        grid, precision = materials.config.features.grid, materials.config.precision
+        listener = ClipLike(config.clip, grid, features.device, precision)
         features = features_of_all(pool, listener.encoder, features.device)
     else:
         listener = materials.vsepp

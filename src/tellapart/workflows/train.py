@@ -13,7 +13,7 @@ from tellapart.captioners.base import Sizes
 from tellapart.captioners.catalogue import build_adapted, build_captioner
 from tellapart.captioners.folder import TrainedModel
 from tellapart.compute import processes
-from tellapart.compute.devices import choose_device
+from tellapart.compute.devices import choose_device, training_precision
 from tellapart.config.effects import idle_settings, settings_through
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import Config, SimilarConfig
@@ -102,7 +102,7 @@ class Job:
                 title=f"{name}, {stage}",
                 config=schedule,
                 seed=config.seed,
-                precision=config.precision,
+                precision=training_precision(config, features.device),
                 model=model.captioner,
                 features=features,
                 objectives=partial(losses.of_stage, schedule),
