@@ -33,15 +33,24 @@ def test_scan_attention_agrees_with_a_plain_transcription():
         torch.testing.assert_close(cosines[image, sentence], expected)
 
 
-@pytest.mark.parametrize("kind", [Vsepp, Scan])
-def test_a_score_does_not_depend_on_padding(kind):
+@pytest.mark.parametrize(("kind", "reader"), [(Vsepp, "gru"), (Vsepp, "bag"), (Scan, "gru")])
+def test_a_score_does_not_depend_on_padding(kind, reader):
     images, sentences = toys.images(3), [["a"], ["b", "a", "new", "a"], []]
     features = kind.features_of(images).shape[-1]
-    listener = kind(ListenerConfig(word_width=4, width=8), Vocabulary(["a", "b"]), features)
+    config = ListenerConfig(reader=reader, word_width=4, width=8)
+    listener = kind(config, Vocabulary(["a", "b"]), features)
     together = listener(images, sentences)
     for image, sentence in np.ndindex(3, 3):
         alone = listener(toys.one_image(images, image), [sentences[sentence]])
         torch.testing.assert_close(together[image, sentence], alone[0, 0])
+
+
+@pytest.mark.parametrize("reader", ["gru", "bag"])
+def test_only_the_gru_reads_word_order(reader):
+    listener = Vsepp(ListenerConfig(reader=reader, width=8), Vocabulary(["a", "b"]), 4)
+    first, swapped, other = listener.embed_captions(["a b", "b a", "a a"])
+    assert torch.allclose(first, swapped, atol=1e-6) == (reader == "bag")
+    assert not torch.allclose(first, other, atol=1e-3)
 
 
 def test_siglip_as_judge_gives_the_models_own_cosines(hub_model, scenes):

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from tellapart.objectives.policy_gradient import PolicyGradient
-from tellapart.objectives.ranking import ranking_loss
+from tellapart.objectives.ranking import ranking_loss, softmax_loss
 from tests import toys
 
 MAX_WORDS = 3
@@ -52,6 +52,17 @@ def test_a_constant_reward_teaches_nothing(baseline):
 
     objective = PolicyGradient(toys.corpus([["x y"]] * 2), constant, 4, baseline)
     assert objective(toys.captioner(vocabulary=4), toys.batch([0, 1])).item() == 0
+
+
+def test_softmax_loss_agrees_with_a_plain_transcription():
+    scores, images = torch.rand(4, 4, generator=torch.Generator().manual_seed(0)), [0, 1, 0, 2]
+    odds, expected = (scores.double() / 0.07).exp(), 0
+    for pair in range(4):
+        rivals = [other for other in range(4) if other == pair or images[other] != images[pair]]
+        for among in odds[pair, rivals], odds[rivals, pair]:
+            expected -= (odds[pair, pair] / among.sum()).log().item() / 4
+    same_image = torch.tensor(images)[:, None] == torch.tensor(images)
+    assert softmax_loss(scores, same_image) == pytest.approx(expected, rel=1e-5)
 
 
 def test_ranking_loss_by_hand():

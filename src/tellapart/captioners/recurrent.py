@@ -1,6 +1,7 @@
 """What the LSTM captioners share: the two cells, additive attention, and the loop over words."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -61,6 +62,13 @@ class Recurrent(WordCaptioner):
         self.embedding = nn.Embedding(sizes.vocabulary, config.width)
         self.input_gates = nn.Linear(config.width, gate_count * config.width)
         self.output = nn.Linear(config.width, sizes.vocabulary)
+        nn.init.normal_(self.embedding.weight, std=0.3)
+
+    @torch.no_grad()
+    def fit_word_frequencies(self, tokens: Sequence[int]) -> None:
+        """Without this start, the LSTM saturates its state to say which words are common."""
+        counts = torch.bincount(torch.tensor(tokens), minlength=self.sizes.vocabulary) + 1
+        self.output.bias.copy_(counts.log() - counts.log().mean())
 
     @abstractmethod
     def first_hidden(self, memory: Memory) -> Hidden:

@@ -30,7 +30,7 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
         "model": {
             "width": width,
             # The papers' 0.5 needs their 30 epochs.
-            "dropout": min(config.model.dropout, 0.3 if images < LARGE else 1),
+            "dropout": min(config.model.dropout, 0.2 if images < LARGE else 1),
             "layers": 2 if images < LARGE else 3,
             "encoder_layers": 0 if images < LARGE else 3,
             "heads": 4 if images < LARGE else 8,

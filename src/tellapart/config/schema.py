@@ -29,6 +29,8 @@ class TextConfig(Section):
 
 
 class ListenerConfig(Section):
+    reader: Literal["gru", "bag"] = "gru"
+    loss: Literal["hinge", "softmax"] = "hinge"
     word_width: Count = 300
     width: Count = 1024
     margin: Rate = 0.2

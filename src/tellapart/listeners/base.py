@@ -30,17 +30,14 @@ class JointSpace(Protocol):
 
 
 class TrainableListener(nn.Module, ABC):
-    """A GRU over our own words, and a linear map of the image features."""
+    """Embeddings of our own words, and a linear map of the image features."""
 
-    def __init__(
-        self, vocabulary: Vocabulary, features: int, word_width: int, width: int, both_ways: bool
-    ) -> None:
+    def __init__(self, vocabulary: Vocabulary, features: int, word_width: int, width: int) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self.standardize = Standardize(features)
         self.image_map = nn.Linear(features, width)
         self.embedding = nn.Embedding(len(vocabulary), word_width)
-        self.gru = nn.GRU(word_width, width, batch_first=True, bidirectional=both_ways)
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
 
     @staticmethod
@@ -56,16 +53,18 @@ class TrainableListener(nn.Module, ABC):
         # Copies: cuDNN keeps a GRU's weights in one buffer, which safetensors refuses.
         return {name: tensor.clone() for name, tensor in self.state_dict().items()}
 
-    def read(self, sentences: Sequence[Sequence[str]]) -> tuple[rnn.PackedSequence, Tensor]:
-        """The GRU's output at each word, and its last state."""
+    def word_vectors(self, sentences: Sequence[Sequence[str]]) -> tuple[Tensor, Tensor]:
+        """(sentences, longest, width), zero on padding; and the sentences' lengths."""
         encoded = [self.vocabulary.encode(sentence, MAX_WORDS) for sentence in sentences]
-        tokens, _ = padded_tokens(encoded, self.embedding.weight.device)
-        lengths = torch.tensor([len(row) for row in encoded])
-        words = rnn.pack_padded_sequence(
-            self.embedding(tokens), lengths, batch_first=True, enforce_sorted=False
-        )
-        outputs, last = self.gru(words)
-        return outputs, last
+        tokens, mask = padded_tokens(encoded, self.embedding.weight.device)
+        return self.embedding(tokens) * mask[..., None], torch.tensor(list(map(len, encoded)))
+
+
+def read(gru: nn.GRU, words: Tensor, lengths: Tensor) -> tuple[rnn.PackedSequence, Tensor]:
+    """The GRU's output at each word, and its last state."""
+    packed = rnn.pack_padded_sequence(words, lengths, batch_first=True, enforce_sorted=False)
+    outputs, last = gru(packed)
+    return outputs, last
 
 
 def padded_tokens(rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import rnn
 
 from tellapart.config.schema import ListenerConfig
-from tellapart.listeners.base import TrainableListener
+from tellapart.listeners.base import TrainableListener, read
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.vision.features import ImageBatch
 
@@ -18,7 +18,8 @@ LEAK = 0.1
 
 class Scan(TrainableListener):
     def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
-        super().__init__(vocabulary, features, config.word_width, config.width, both_ways=True)
+        super().__init__(vocabulary, features, config.word_width, config.width)
+        self.gru = nn.GRU(config.word_width, config.width, batch_first=True, bidirectional=True)
 
     @staticmethod
     def features_of(images: ImageBatch) -> Tensor:
@@ -26,7 +27,8 @@ class Scan(TrainableListener):
 
     def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
         regions = functional.normalize(self.image_map(self.standardize(images.regions)), dim=-1)
-        both_ways, lengths = rnn.pad_packed_sequence(self.read(sentences)[0], batch_first=True)
+        outputs, _ = read(self.gru, *self.word_vectors(sentences))
+        both_ways, lengths = rnn.pad_packed_sequence(outputs, batch_first=True)
         # Padding stays a zero vector through the sum and the normalisation.
         words = functional.normalize(both_ways.unflatten(-1, (2, -1)).sum(-2), dim=-1)
         return attended_cosines(regions, images.region_mask, words).sum(-1) / lengths.to(words)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from tellapart.config.schema import ListenerConfig
-from tellapart.listeners.base import ROWS_PER_PASS, TrainableListener
+from tellapart.listeners.base import ROWS_PER_PASS, TrainableListener, read
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.vision.features import Features, ImageBatch
@@ -17,7 +17,10 @@ class Vsepp(TrainableListener):
     clear_margin = 0.02
 
     def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
-        super().__init__(vocabulary, features, config.word_width, config.width, both_ways=False)
+        has_gru = config.reader == "gru"
+        word_width = config.word_width if has_gru else config.width
+        super().__init__(vocabulary, features, word_width, config.width)
+        self.gru = nn.GRU(word_width, config.width, batch_first=True) if has_gru else None
 
     @staticmethod
     def features_of(images: ImageBatch) -> Tensor:
@@ -31,7 +34,9 @@ class Vsepp(TrainableListener):
         return functional.normalize(self.image_map(self.standardize(images.pooled)), dim=-1)
 
     def sentence_vectors(self, sentences: Sequence[Sequence[str]]) -> Tensor:
-        return functional.normalize(self.read(sentences)[1][0], dim=-1)
+        words, lengths = self.word_vectors(sentences)
+        vectors = words.sum(1) if self.gru is None else read(self.gru, words, lengths)[1][0]
+        return functional.normalize(vectors, dim=-1)
 
     @torch.no_grad()
     def embed_images(self, features: Features) -> Tensor:

@@ -14,7 +14,7 @@ from tellapart.listeners.scan import Scan
 from tellapart.listeners.vsepp import Vsepp
 from tellapart.ngrams.ragged import owners_of, sizes_of
 from tellapart.objectives.base import Corpus
-from tellapart.objectives.ranking import ranking_loss
+from tellapart.objectives.ranking import ranking_loss, softmax_loss
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.randomness import generator, seeded
 from tellapart.vision.features import Features
@@ -55,9 +55,7 @@ def train_listener(
                 images = image_of[captions]
                 scores = listener(features.batch(images), [corpus.sentences[c] for c in captions])
                 same_image = torch.from_numpy(images[:, None] == images).to(scores.device)
-                # From a cold start, the hardest negative alone collapses the space to a point.
-                hardest = state.step >= SHARE_OF_SUMMED_STEPS * steps
-                loss = ranking_loss(scores, same_image, settings.margin, hardest)
+                loss = _loss(scores, same_image, settings, state.step / steps)
                 _descend(loss, optimizer, settings.learning_rate * (1 - state.step / steps))
                 state.step += 1
                 advance(1)
@@ -66,6 +64,13 @@ def train_listener(
                 state.keep_moments(optimizer)
             state.save(path)
     return listener.eval().requires_grad_(False)
+
+
+def _loss(scores: Tensor, same_image: Tensor, settings: ListenerConfig, done: float) -> Tensor:
+    if settings.loss == "softmax":
+        return softmax_loss(scores, same_image)
+    # From a cold start, the hardest negative alone collapses the space to a point.
+    return ranking_loss(scores, same_image, settings.margin, done >= SHARE_OF_SUMMED_STEPS)
 
 
 def _descend(loss: Tensor, optimizer: torch.optim.Optimizer, learning_rate: float) -> None:

@@ -58,7 +58,7 @@ class Materials:
         )
 
     def listener_key(self, seed: int) -> str:
-        settings = self.config.listener.model_dump()
+        settings = self.config.listener.model_dump(exclude_defaults=True)
         return digest(self.fingerprint, seed, settings, self.config.text.min_count)
 
     def corpus_for(self, codec: Codec) -> Corpus:

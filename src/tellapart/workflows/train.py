@@ -12,6 +12,7 @@ from tellapart import progress
 from tellapart.captioners.base import Sizes
 from tellapart.captioners.catalogue import build_adapted, build_captioner
 from tellapart.captioners.folder import TrainedModel
+from tellapart.captioners.recurrent import Recurrent
 from tellapart.compute import processes
 from tellapart.compute.devices import choose_device, training_precision
 from tellapart.config.effects import idle_settings, settings_through
@@ -139,7 +140,8 @@ class Job:
         return processes.first_then_others(stored)
 
     def _untrained(self, config: Config) -> TrainedModel:
-        features, vocabulary = self.materials.features_of("train"), self.materials.corpus.vocabulary
+        features, corpus = self.materials.features_of("train"), self.materials.corpus
+        vocabulary = corpus.vocabulary
         if config.model.kind == "pretrained":
             with seeded(config.seed, "weights"):
                 adapted = build_adapted(config, features.encoder, features.device)
@@ -149,6 +151,9 @@ class Job:
         with seeded(config.seed, "weights"):
             captioner = build_captioner(config.model, sizes).to(features.device)
         captioner.fit_feature_scale(sample)
+        if isinstance(captioner, Recurrent):
+            captions = range(len(corpus.sentences))
+            captioner.fit_word_frequencies([t for c in captions for t in corpus.tokens(c)])
         return TrainedModel(captioner, vocabulary, features.encoder, config, self.materials.vsepp)
 
     def _validate(self, model: TrainedModel, similar: SimilarSets) -> dict[str, float]:
