@@ -47,7 +47,8 @@ def forbid_training(monkeypatch):
 
 def test_the_saved_scores_are_those_of_the_saved_captions(finished, scenes):
     saved = {s["name"]: s for s in json.loads((finished / "scores.json").read_text())["systems"]}
-    assert list(saved) == ["baseline", "distinctive", "baseline-before-rl", "human"]
+    extra = ["distinctive-plain", "baseline-before-rl", "human"]
+    assert list(saved) == ["baseline", "distinctive", *extra]
     assert list(saved["human"]["scores"]) == ["r1", "r5", "r10"]
     for name in "baseline", "distinctive":
         captions, similar = finished / "captions" / f"{name}.json", finished / "similar.json"
@@ -61,7 +62,8 @@ def test_the_saved_scores_are_those_of_the_saved_captions(finished, scenes):
 def test_the_two_models_differ_only_by_the_method(finished):
     models = [finished / "models" / name for name in ("baseline", "distinctive")]
     baseline, distinctive = (json.loads((m / "model.json").read_text())["config"] for m in models)
-    assert [key for key in baseline if baseline[key] != distinctive[key]] == ["dcr"]
+    differing = [key for key in baseline if baseline[key] != distinctive[key]]
+    assert differing == ["dcr", "csgd", "decoding"]
     assert len({(model / "model.safetensors").read_bytes() for model in models}) == 2
 
 

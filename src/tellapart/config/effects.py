@@ -8,7 +8,8 @@ from tellapart.config.schema import Config
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
 REWARD_ONLY = ("dcr.alpha_r", "csgd.")
-NOT_TRAINING = ("evaluation.judge", "fit_to_data", "decoding.distinct")
+RERANKING = ("decoding.distinct", "decoding.wide_beam", "decoding.contrast")
+NOT_TRAINING = ("evaluation.judge", "fit_to_data", *RERANKING)
 
 
 def settings_through(config: Config, last_stage: str) -> Settings:

@@ -115,6 +115,8 @@ class StageConfig(Section):
 class DecodingConfig(Section):
     beam: Annotated[int, Field(ge=1, le=100)] = 3
     distinct: Weight = 0.0
+    wide_beam: Annotated[int, Field(ge=0, le=100)] = 0
+    contrast: bool = True
 
 
 class EvaluationConfig(Section):

@@ -23,7 +23,7 @@ class Speaker(Protocol):
 
 @dataclass(frozen=True)
 class BeamSpeaker:
-    """Our own captioners: the plain beam, and beams under contrast."""
+    """Our own captioners: the plain beam, a wider one, and beams under contrast."""
 
     models: Sequence[TrainedModel]
     features: Sequence[Features]
@@ -32,10 +32,14 @@ class BeamSpeaker:
     def candidates(
         self, look_alikes: Mapping[str, Sequence[str]], varied: bool
     ) -> dict[str, list[str]]:
-        strengths = (0.0, *CONTRASTS) if varied and any(look_alikes.values()) else (0.0,)
+        decoding, searches = self.models[0].config.decoding, [(self.width, 0.0)]
+        if varied and decoding.wide_beam > self.width:
+            searches.append((decoding.wide_beam, 0.0))
+        if varied and decoding.contrast and any(look_alikes.values()):
+            searches += [(self.width, strength) for strength in CONTRASTS]
         beams = [
-            beam_captions(self.models, self.features, self.width, look_alikes, strength)
-            for strength in strengths
+            beam_captions(self.models, self.features, width, look_alikes, strength)
+            for width, strength in searches
         ]
         return {
             image: list(dict.fromkeys(caption for found in beams for caption in found[image]))
