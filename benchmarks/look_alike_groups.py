@@ -4,15 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn import functional
+from sentence_vectors import embed, mean_vectors
 
 from tellapart.config import SIGLIP
 from tellapart.data import locate_images, read_dataset
 from tellapart.listeners.clip import ClipLike
-from tellapart.vision.hub import Pretrained
 from tellapart.workflows.features import features_of_all
 
-JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
 CPU = torch.device("cpu")
 GROUP = 4
 
@@ -37,20 +35,12 @@ class Judge:
     """Compares a caption with the mean of each image's human captions 1 to 4."""
 
     def __init__(self, groups):
-        source = Pretrained.find(JUDGE)
-        self._tokenizer, self._model = source.load("AutoTokenizer"), source.load_model()
-        means = [self.embed(e.captions[1:5]).mean(0) for group in groups for e in group]
-        self.images = functional.normalize(torch.stack(means)).unflatten(0, (-1, GROUP))
-
-    @torch.no_grad()
-    def embed(self, texts):
-        inputs = self._tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
-        states = self._model(**inputs).last_hidden_state
-        return functional.normalize((states * inputs["attention_mask"][..., None]).sum(1))
+        means = mean_vectors([e.captions[1:5] for group in groups for e in group])
+        self.images = means.unflatten(0, (-1, GROUP))
 
     def __call__(self, captions):
         """Whether it picks each caption's own image, and the cosine with it; each (groups, 4)."""
-        cosines = self.embed(captions).unflatten(0, (-1, GROUP)) @ self.images.transpose(1, 2)
+        cosines = embed(captions).unflatten(0, (-1, GROUP)) @ self.images.transpose(1, 2)
         is_right = cosines.argmax(-1) == torch.arange(GROUP)
         return is_right.numpy().astype(float), cosines.diagonal(dim1=1, dim2=2).numpy()
 

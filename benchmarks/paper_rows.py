@@ -5,14 +5,19 @@ from dataclasses import dataclass, field
 REWEIGHT = {"dcr.lambda_w": 1.5, "dcr.alpha_w": 0.75}
 REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
 LONG_TAIL = {"dcr.long_tail": 1.0}
+WEAK_CS = {"csgd.r_cs": 0.1}
+NO_RL = {"stages.rl.epochs": 0}
 XE, SCST = "transformer", "transformer-scst"
+COMPARED = ("cider", "ciderbtw", "r1")
+TEXT_R1 = "text_r1"
+FIGURE_4 = (SCST, "scst-reward", "scst-long-tail", f"{SCST}-dcr")
 
 
 @dataclass(frozen=True)
 class Row:
     preset: str
     baseline: str | None = None  # the row that it is compared with
-    on_coco: tuple[float | None, ...] = ()  # the paper's CIDEr, CIDErBtw and R@1
+    on_coco: tuple[float | None, ...] = ()  # the paper's figures for COMPARED
     settings: dict = field(default_factory=dict)
     plain: bool = False  # the preset with both papers' methods off
     split: str = "test"
@@ -35,20 +40,57 @@ def _csgd(model, ciders, recalls):
         name: Row(name, None if name == model else model, (cider, None, recall))
         for name, cider, recall in zip(names, ciders, recalls, strict=False)
     }
-    return rows | {f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1])}
+    return rows | {
+        f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1]),
+        f"{model}-cs-0.1": _variant(model, WEAK_CS, None, None, None),
+    }
 
 
 def _seeded(seed):
-    baseline, settings = f"baseline-seed-{seed}", {"seed": seed}
+    before_rl, baseline, settings = (
+        f"before-rl-seed-{seed}",
+        f"baseline-seed-{seed}",
+        {"seed": seed},
+    )
     return {
-        baseline: Row("default", settings=settings, plain=True),
+        before_rl: Row("default", settings=settings | NO_RL, plain=True),
+        baseline: Row("default", before_rl, settings=settings, plain=True),
         f"default-seed-{seed}": Row("default", baseline, settings=settings),
     }
+
+
+def _search():
+    """Each row adds to an earlier one. All are scored on the validation split."""
+    plain = {"stages.xe.weight_decay": 0.1, "stages.rl.baseline": "others"}
+    plain |= {"listener.reader": "bag", "listener.loss": "softmax"}
+    dcr = plain | LONG_TAIL | {"dcr.lambda_w": 1.25, "dcr.alpha_w": 0.25, "dcr.alpha_r": 0.5}
+    dcr |= {"dcr.alpha_ns": 0.04, "dcr.negative_form": "unlikelihood"}
+    both = dcr | {"csgd.r_h": 1.0, "csgd.r_b": 1.0}
+    harder = {"csgd.r_h": 3.0, "csgd.r_b": 3.0, "stages.rl.learning_rate": 3e-4}
+    contrast = {"decoding.distinct": 0.5}
+    rerank = contrast | {"decoding.wide_beam": 10, "decoding.contrast": False}
+    tried = {
+        "plain-xe": (None, plain | NO_RL),
+        "plain-xe-rerank": ("plain-xe", plain | NO_RL | rerank),
+        "plain-rl": ("plain-xe", plain),
+        "plain-rl-rerank": ("plain-rl", plain | rerank),
+        "dcr-xe": ("plain-xe", dcr | NO_RL),
+        "dcr": ("plain-rl", dcr),
+        "dcr-gd": ("plain-rl", both),
+        "dcr-gd-harder": ("dcr-gd", both | harder),
+        "dcr-gd-cs": ("dcr-gd", both | WEAK_CS),
+        "dcr-gd-xe-in-rl": ("dcr-gd", both | {"stages.rl.alpha_l": 0.1}),
+        "dcr-gd-wider": ("dcr-gd", both | {"model.width": 384, "model.feed_forward": 1536}),
+        "dcr-gd-contrast": ("dcr-gd", both | contrast),
+        "dcr-gd-rerank": ("dcr-gd", both | rerank),
+    }
+    return {name: Row(SCST, base, settings=own, split="val") for name, (base, own) in tried.items()}
 
 
 SELF_RETRIEVAL = "CS-GD, Tables 3 and 4"
 TABLES = {
     "The default recipe": _seeded(0) | _seeded(1) | _seeded(2),
+    "Past the papers, on the validation split": _search(),
     "DCR, Table 1": _pair("fc", (97.90, 83.35, 15.44), (98.88, 83.16, 16.18))
     | _pair("att2in", (110.04, 83.19, 17.44), (111.39, 82.33, 17.88))
     | _pair("updown", (111.25, 79.46, 20.10), (113.60, 78.67, 21.18))

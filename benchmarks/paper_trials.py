@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 
 import tellapart
-from benchmarks.paper_rows import ROWS, SELF_RETRIEVAL, TABLES
+from benchmarks.paper_rows import COMPARED, ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
+from benchmarks.sentence_vectors import ReferenceJudge
 from tellapart.compute.devices import in_precision
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import FeaturesConfig
@@ -17,7 +18,6 @@ from tellapart.workflows.run import RECALL, captions_of, judge_of
 
 # One beam width lets TDA share UpDown's cross-entropy stage.
 SCALED_DOWN = {"fit_to_data": True, "features": FeaturesConfig().model_dump(), "decoding.beam": 3}
-COMPARED = ("cider", "ciderbtw", "r1")
 SELF_RETRIEVAL_POOL = 200  # it costs a pass for every caption and image
 
 
@@ -49,12 +49,20 @@ class Trial:
         shared["judge"] = judge_of(materials, pool)
         scores = tellapart.score(pool, captions, metrics=metrics, **shared)
         result = {"signature": scores.signature, "scores": dict(scores)}
+        systems = {"own": captions}
         if self.row.baseline:
             baseline = Trial(self.row.baseline, self.job, self.settings).captions(split)
-            both = {"baseline": baseline, "own": captions}
-            paired = tellapart.score(pool, both, metrics=COMPARED, **shared)["own"]
-            result["differences"] = paired.differences
-            result["difference_intervals"] = paired.difference_intervals
+            systems = {"baseline": baseline} | systems
+        paired = tellapart.score(pool, systems, metrics=COMPARED, **shared)["own"]
+        result["differences"] = paired.differences
+        result["difference_intervals"] = paired.difference_intervals
+        if self.config.listener.reader == "bag":  # it reads the features of the judge's own tower
+            shared["judge"] = ReferenceJudge(pool)
+            by_text = tellapart.score(pool, systems, metrics="r1", **shared)["own"]
+            result["scores"][TEXT_R1] = by_text["r1"]
+            if self.row.baseline:
+                result["differences"][TEXT_R1] = by_text.differences["r1"]
+                result["difference_intervals"][TEXT_R1] = by_text.difference_intervals["r1"]
         if self.name in TABLES[SELF_RETRIEVAL]:
             result["self_retrieval"] = self._self_retrieval(pool, captions)
         return result | {"words_by_frequency": words_by_frequency(captions.values())}

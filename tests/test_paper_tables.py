@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
-from benchmarks import paper_tables
+from benchmarks import paper_page, paper_tables
 from benchmarks.paper_rows import ROWS
+from benchmarks.paper_trials import words_by_frequency
 from tellapart.config.recipe import Recipe
 from tellapart.training.trainer import Stage
 from tests.recipes import SMALL, as_flags
@@ -12,7 +15,7 @@ def test_every_row_is_a_recipe_that_differs_from_all_others():
     for row in ROWS.values():
         config = Recipe.load(row.preset, overrides=row.settings).config()
         configs.add((config.as_baseline() if row.plain else config).model_dump_json())
-        assert row.baseline is None or ROWS[row.baseline].baseline is None
+        assert row.baseline is None or ROWS[row.baseline].split == row.split
     assert len(configs) == len(ROWS)
 
 
@@ -21,7 +24,7 @@ def test_every_row_is_a_recipe_that_differs_from_all_others():
 )
 def test_a_difference_is_set_against_the_papers(interval, verdict):
     result = {"differences": {"cider": 0.5}, "difference_intervals": {"cider": interval}}
-    assert paper_tables.compared("fc-dcr", result, "cider").endswith(f"COCO +1.0: {verdict}")
+    assert paper_page.compared("fc-dcr", result, "cider").endswith(f"COCO +1.0: {verdict}")
 
 
 @pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
@@ -36,3 +39,24 @@ def test_a_finished_row_is_printed_and_not_trained_again(scenes, tmp_path, capsy
     monkeypatch.setattr(Stage, "run", lambda _: pytest.fail("trained again"))
     paper_tables.main(arguments)
     assert capsys.readouterr().out == printed
+
+
+def test_the_page_in_the_docs_is_what_the_stored_rows_give(tmp_path):
+    root = Path(__file__).parents[1]
+    measured = [path.stem for path in root.glob("benchmarks/results/*.json")]
+    paper_tables.main(["no-data", *measured, "--work=none", f"--page={tmp_path / 'tables.md'}"])
+    assert (tmp_path / "tables.md").read_text() == (root / "docs" / "tables.md").read_text()
+    assert (tmp_path / paper_page.FIGURE).exists()
+
+
+@pytest.mark.parametrize(("listed", "label"), [(70.0, "fc"), (70.4, "fc †")])
+def test_a_difference_from_another_run_of_the_baseline_is_marked(listed, label):
+    own = {"scores": {"cider": 71.5}, "differences": {"cider": 1.5}}
+    results = {"fc": {"scores": {"cider": listed}}, "fc-dcr": own}
+    assert paper_page.baseline_label("fc-dcr", results) == label
+
+
+def test_words_are_counted_by_their_frequency():
+    captions = ["a dog and a cat", "a dog", "birds"]
+    frequencies, words = zip(*words_by_frequency(captions), strict=True)
+    assert (frequencies, words) == ((1, 2, 3), (3, 1, 1))
