@@ -125,6 +125,14 @@ def test_an_idle_setting_draws_a_warning(scenes, tmp_path):
         )
 
 
+@pytest.mark.filterwarnings("ignore:.*length penalty")
+def test_a_stage_that_ruins_the_model_draws_a_warning(scenes, tmp_path):
+    settings = quick(epochs=10, images_per_step=8)
+    settings["stages.rl"] = {"epochs": 1, "images_per_step": 8, "learning_rate": 1.0}
+    with pytest.warns(TellapartWarning, match="model, rl: validation CIDEr fell from"):
+        tellapart.train(scenes, tmp_path, preset="transformer-scst", settings=settings)
+
+
 def test_training_leaves_the_callers_random_state_alone(scenes, tmp_path):
     before = torch.get_rng_state()
     tellapart.train(scenes, tmp_path, settings=quick())

@@ -33,6 +33,10 @@ from tellapart.workflows.similar import build_sets
 
 Curve = list[dict[str, Any]]
 
+COLLAPSE = (
+    30  # points of validation CIDEr; mere noise or a trade for distinctiveness costs far less
+)
+
 
 def train(
     data: StrPath,
@@ -110,6 +114,7 @@ class Job:
                 validate=validate,
                 path=self.work / f"{stage}-{key}.safetensors",
             ).run()
+            _warn_of_collapse(f"{name}, {stage}", curve, rows)
             before = {key: curve[-1][key] if curve else 0 for key in ("step", "seconds")}
             curve += [
                 row | {key: row[key] + sofar for key, sofar in before.items()} for row in rows
@@ -163,3 +168,12 @@ class Job:
             warnings.simplefilter("ignore", TellapartWarning)  # early epochs babble
             scores = score(references, captions, similar=similar, metrics=["cider", "ciderbtw"])
         return dict(scores.systems[0].scores)
+
+
+def _warn_of_collapse(title: str, earlier: Curve, stage: Curve) -> None:
+    before, after = (max((row["cider"] for row in rows), default=0) for rows in (earlier, stage))
+    if after < min(before - COLLAPSE, before / 2):
+        warn(
+            f"{title}: validation CIDEr fell from {before:.1f} to {after:.1f}, so this stage "
+            "ruined the model. Lower its learning rate, or a reward's weight, such as csgd.r_cs."
+        )
