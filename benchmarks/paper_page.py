@@ -70,7 +70,7 @@ def self_retrieval_table(results):
         [
             name,
             *(f"{own['self_retrieval'][key]:.1f}" for key in keys),
-            str(ROWS[name].on_coco[2] or ""),
+            str(ROWS[name].on_coco[2]),
         ]
         for name, own in results.items()
     ]

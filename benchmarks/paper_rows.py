@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 REWEIGHT = {"dcr.lambda_w": 1.5, "dcr.alpha_w": 0.75}
 REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
 LONG_TAIL = {"dcr.long_tail": 1.0}
-WEAK_CS = {"csgd.r_cs": 0.1}
 NO_RL = {"stages.rl.epochs": 0}
 XE, SCST = "transformer", "transformer-scst"
 COMPARED = ("cider", "ciderbtw", "r1")
@@ -40,10 +39,7 @@ def _csgd(model, ciders, recalls):
         name: Row(name, None if name == model else model, (cider, None, recall))
         for name, cider, recall in zip(names, ciders, recalls, strict=False)
     }
-    return rows | {
-        f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1]),
-        f"{model}-cs-0.1": _variant(model, WEAK_CS, None, None, None),
-    }
+    return rows | {f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1])}
 
 
 def _seeded(seed):
@@ -78,7 +74,8 @@ def _search():
         "dcr": ("plain-rl", dcr),
         "dcr-gd": ("plain-rl", both),
         "dcr-gd-harder": ("dcr-gd", both | harder),
-        "dcr-gd-cs": ("dcr-gd", both | WEAK_CS),
+        "dcr-gd-cs": ("dcr-gd", both | {"csgd.r_cs": 1.0}),
+        "dcr-gd-cs-0.1": ("dcr-gd", both | {"csgd.r_cs": 0.1}),
         "dcr-gd-xe-in-rl": ("dcr-gd", both | {"stages.rl.alpha_l": 0.1}),
         "dcr-gd-wider": ("dcr-gd", both | {"model.width": 384, "model.feed_forward": 1536}),
         "dcr-gd-contrast": ("dcr-gd", both | contrast),
