@@ -72,7 +72,7 @@ def _search():
         "plain-rl-rerank": ("plain-rl", plain | rerank),
         "dcr-xe": ("plain-xe", dcr | NO_RL),
         "dcr": ("plain-rl", dcr),
-        "dcr-gd": ("plain-rl", both),
+        "dcr-gd": ("dcr", both),
         "dcr-gd-harder": ("dcr-gd", both | harder),
         "dcr-gd-cs": ("dcr-gd", both | {"csgd.r_cs": 1.0}),
         "dcr-gd-cs-0.1": ("dcr-gd", both | {"csgd.r_cs": 0.1}),
