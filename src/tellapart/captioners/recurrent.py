@@ -94,7 +94,8 @@ class Recurrent(WordCaptioner):
         return logits
 
     def _start(self, memory: Memory, captions: int) -> Hidden:
-        return tuple(part[:, None].expand(-1, captions, -1) for part in self.first_hidden(memory))
+        # Given an expanded view, a linear layer would copy its weight for every image.
+        return tuple(part[:, None].repeat(1, captions, 1) for part in self.first_hidden(memory))
 
     def _word_gates(self, tokens: Tensor) -> Tensor:
         gates: Tensor = self.input_gates(self.dropout(self.embedding(tokens)))
