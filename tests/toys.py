@@ -13,13 +13,14 @@ from tellapart.objectives.base import Batch, Corpus
 from tellapart.text.vocabulary import END, FIRST_WORD, Vocabulary
 from tellapart.vision.features import ImageBatch
 
-KINDS = list(CAPTIONERS)
+KINDS = [*CAPTIONERS, "tied fc"]
 POOLED, REGION = 6, 5
 
 
 def captioner(kind="transformer", vocabulary=7, seed=0, dropout=0.0, width=16):
     config = ModelConfig(
-        kind=kind,
+        kind=kind.removeprefix("tied "),
+        tied_words=kind.startswith("tied "),
         width=width,
         dropout=dropout,
         layers=2,

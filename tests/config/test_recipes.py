@@ -58,6 +58,17 @@ def test_one_switch_scales_a_preset_down_but_not_what_the_user_set():
     assert (config.model.kind, config.model.width, config.text.max_words) == ("updown", 256, 9)
 
 
+def test_an_lstm_is_regularised_only_when_it_is_fitted_to_small_data():
+    scaled = Recipe.load("tda", overrides={"fit_to_data": True})
+    for config, expected in [
+        (fitted(scaled, 6000), (True, 0.1, 0)),
+        (fitted(scaled, 113_287), (False, 0, 0)),
+        (fitted(Recipe.load("tda"), 6000), (False, 0, 0)),
+    ]:
+        decays = (stage.weight_decay for stage in config.stages.values())
+        assert (config.model.tied_words, *decays) == expected
+
+
 @pytest.mark.parametrize(
     ("assignment", "message"),
     [

@@ -1,10 +1,12 @@
 """What the LSTM captioners share: the two cells, additive attention, and the loop over words."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
 from tellapart.captioners.dropout import Dropout
@@ -12,6 +14,7 @@ from tellapart.captioners.step_linear import StepLinear, one_gradient_for_all_st
 from tellapart.config.schema import ModelConfig
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
+INPUT_SPREAD = 0.3  # of a word vector's entries at the start
 
 
 def lstm(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,23 +55,42 @@ class AdditiveAttention(nn.Module):
         return scores[..., 0].masked_fill(~mask[:, None], -torch.inf).softmax(-1) @ regions
 
 
+class WordLayers(nn.Module):
+    """From words to the LSTM's input, and from its output to the next word's logits."""
+
+    def __init__(self, config: ModelConfig, vocabulary: int) -> None:
+        super().__init__()
+        spread = 0.5 / math.sqrt(config.width)
+        self.dropout = Dropout(config.dropout)
+        self.norm = nn.LayerNorm(config.width) if config.tied_words else nn.Identity()
+        self.input_scale = INPUT_SPREAD / spread if config.tied_words else 1.0
+        # One matrix for the input and one for the output, or one for both.
+        spreads = [spread] if config.tied_words else [INPUT_SPREAD, spread]
+        self.matrices = nn.ParameterList(s * torch.randn(vocabulary, config.width) for s in spreads)
+        self.bias = nn.Parameter(torch.zeros(vocabulary))
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        words: Tensor = self.dropout(functional.embedding(tokens, self.matrices[0]))
+        return self.input_scale * words
+
+    def logits(self, outputs: Tensor) -> Tensor:
+        return functional.linear(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
+
+
 class Recurrent(WordCaptioner):
     """A captioner that is one `advance` a word."""
 
     def __init__(self, config: ModelConfig, sizes: Sizes, gate_count: int) -> None:
         super().__init__(sizes)
         self.width = config.width
-        self.dropout = Dropout(config.dropout)
-        self.embedding = nn.Embedding(sizes.vocabulary, config.width)
+        self.words = WordLayers(config, sizes.vocabulary)
         self.input_gates = nn.Linear(config.width, gate_count * config.width)
-        self.output = nn.Linear(config.width, sizes.vocabulary)
-        nn.init.normal_(self.embedding.weight, std=0.3)
 
     @torch.no_grad()
     def fit_word_frequencies(self, tokens: Sequence[int]) -> None:
         """Without this start, the LSTM saturates its state to say which words are common."""
         counts = torch.bincount(torch.tensor(tokens), minlength=self.sizes.vocabulary) + 1
-        self.output.bias.copy_(counts.log() - counts.log().mean())
+        self.words.bias.copy_(counts.log() - counts.log().mean())
 
     @abstractmethod
     def first_hidden(self, memory: Memory) -> Hidden:
@@ -81,7 +103,7 @@ class Recurrent(WordCaptioner):
         hidden = tuple(part.unflatten(0, tokens.shape) for part in state.history)
         hidden = hidden or self._start(state.memory, tokens.shape[1])
         hidden = self.advance(state.memory, hidden, self._word_gates(tokens))
-        return self.output(self.dropout(hidden[0])), tuple(part.flatten(0, 1) for part in hidden)
+        return self.words.logits(hidden[0]), tuple(part.flatten(0, 1) for part in hidden)
 
     def forced_logits(self, memory: Memory, inputs: Tensor, mask: Tensor) -> Tensor:
         hidden = self._start(memory, inputs.shape[1])
@@ -90,13 +112,12 @@ class Recurrent(WordCaptioner):
             for word_gates in self._word_gates(inputs).unbind(2):
                 hidden = self.advance(memory, hidden, word_gates)
                 outputs.append(hidden[0])
-        logits: Tensor = self.output(self.dropout(torch.stack(outputs, dim=2)[mask]))
-        return logits
+        return self.words.logits(torch.stack(outputs, dim=2)[mask])
 
     def _start(self, memory: Memory, captions: int) -> Hidden:
         # Given an expanded view, a linear layer would copy its weight for every image.
         return tuple(part[:, None].repeat(1, captions, 1) for part in self.first_hidden(memory))
 
     def _word_gates(self, tokens: Tensor) -> Tensor:
-        gates: Tensor = self.input_gates(self.dropout(self.embedding(tokens)))
+        gates: Tensor = self.input_gates(self.words.embed(tokens))
         return gates

@@ -5,6 +5,7 @@ from torch import nn
 from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes
+from tellapart.captioners.dropout import Dropout
 from tellapart.captioners.recurrent import Hidden, Recurrent, lstm, maxout_lstm
 from tellapart.captioners.step_linear import StepLinear
 from tellapart.config.schema import ModelConfig
@@ -17,6 +18,7 @@ class ShowTell(Recurrent):
 
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes, self.gate_count)
+        self.dropout = Dropout(config.dropout)
         self.project_pooled = nn.Linear(sizes.pooled, config.width)
         self.hidden_gates = StepLinear(config.width, self.gate_count * config.width, bias=False)
         # The image is read only once, so the forget gate starts open.

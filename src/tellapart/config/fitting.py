@@ -36,6 +36,7 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
             "heads": 4 if images < LARGE else 8,
             "feed_forward": 4 * width,
             "attention_width": width,
+            "tied_words": config.model.tied_words or (is_lstm and images < LARGE),
         },
         "stages": {
             name: _fitted_stage(stage, images, name == first_stage, is_lstm)
@@ -47,6 +48,7 @@ def fitted_settings(config: Config, images: int, caption_lengths: Sequence[int])
 def _fitted_stage(stage: StageConfig, images: int, is_first: bool, is_lstm: bool) -> dict[str, Any]:
     images_per_step = _clamp(images // 20, 4, 24) if images < LARGE else 50
     is_cross_entropy = stage.alpha_l == 1 or (is_first and stage.alpha_l > 0)
+    weight_decay = stage.weight_decay
     if images >= LARGE:
         epochs, learning_rate = (15, 5e-4) if is_cross_entropy else (10, 1e-5)
     else:
@@ -54,12 +56,15 @@ def _fitted_stage(stage: StageConfig, images: int, is_first: bool, is_lstm: bool
         steps, fewest, most = (2_000, 8, 25) if is_cross_entropy else (750, 3, 8)
         epochs = _clamp(round(steps * images_per_step / images), fewest, most)
         learning_rate = (1.5e-3 if is_cross_entropy else 1e-4) * (3 if is_lstm else 1)
+        if is_lstm and is_cross_entropy:
+            weight_decay = max(weight_decay, 0.1)
     return {
         "epochs": epochs if stage.epochs else 0,
         "images_per_step": images_per_step,
         "learning_rate": learning_rate,
         "warmup": 0.1,
         "decay": "linear",
+        "weight_decay": weight_decay,
     }
 
 

@@ -55,6 +55,7 @@ class ModelConfig(Section):
     heads: Count = 8
     feed_forward: Count = 2048
     attention_width: Count = 512
+    tied_words: bool = False
     lora_rank: Count = 8
     prompt: str = "Describe this photo in one sentence."  # not PROMPT: that one may change
 
