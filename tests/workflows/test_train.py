@@ -14,6 +14,7 @@ from tellapart.config.recipe import Recipe
 from tellapart.decoding.likelihood import log_likelihoods
 from tellapart.objectives.base import Batch
 from tellapart.training.checkpoint import Checkpoint
+from tellapart.workflows.train import _warn_of_collapse
 from tellapart.training.losses import Losses
 from tellapart.workflows.train import Job, opened_job
 from tests import toys
@@ -131,6 +132,15 @@ def test_a_stage_that_ruins_the_model_draws_a_warning(scenes, tmp_path):
     settings["stages.rl"] = {"epochs": 1, "images_per_step": 8, "learning_rate": 1.0}
     with pytest.warns(TellapartWarning, match="model, rl: validation CIDEr fell from"):
         tellapart.train(scenes, tmp_path, preset="transformer-scst", settings=settings)
+
+
+@pytest.mark.parametrize(
+    ("before", "epochs", "warns"),
+    [(67, [48, 27, 22], True), (81, [75, 20], False), (20, [8], False), (300, [260], False)],
+)
+def test_only_a_large_fall_of_the_kept_epoch_counts_as_ruin(recwarn, before, epochs, warns):
+    _warn_of_collapse("rl", [{"cider": before}], [{"cider": cider} for cider in epochs])
+    assert len(recwarn) == warns
 
 
 def test_training_leaves_the_callers_random_state_alone(scenes, tmp_path):

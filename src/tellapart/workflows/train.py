@@ -33,9 +33,8 @@ from tellapart.workflows.similar import build_sets
 
 Curve = list[dict[str, Any]]
 
-COLLAPSE = (
-    30  # points of validation CIDEr; mere noise or a trade for distinctiveness costs far less
-)
+# A fall in validation CIDEr. Noise, or a trade for distinctiveness, costs far less.
+COLLAPSE_POINTS, COLLAPSE_SHARE = 15, 0.25
 
 
 def train(
@@ -172,7 +171,7 @@ class Job:
 
 def _warn_of_collapse(title: str, earlier: Curve, stage: Curve) -> None:
     before, after = (max((row["cider"] for row in rows), default=0) for rows in (earlier, stage))
-    if after < min(before - COLLAPSE, before / 2):
+    if before - after > max(COLLAPSE_POINTS, COLLAPSE_SHARE * before):
         warn(
             f"{title}: validation CIDEr fell from {before:.1f} to {after:.1f}, so this stage "
             "ruined the model. Lower its learning rate, or a reward's weight, such as csgd.r_cs."
