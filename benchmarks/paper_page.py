@@ -21,6 +21,9 @@ difference, and ours is in the `same` direction, in the `opposite` one, or `unde
 interval holds 0. Lower CIDErBtw is better, and it compares only between rows with the same Sets.
 A † marks a difference from another training run of the baseline than the one listed.
 """
+OTHER_RECALL = """Our Δ R@1 above is SigLIP's, but this paper's is by the captioner's own likelihood.
+The next table has that measure for both.
+"""
 
 
 def page(results):
@@ -35,7 +38,7 @@ def section(title, rows, results):
     if done := {name: results[name] for name in rows if name in results}:
         lines += [*score_table(done), "", *difference_table(done, results), ""]
         if title == SELF_RETRIEVAL:
-            lines += [*self_retrieval_table(done), ""]
+            lines += [OTHER_RECALL, *self_retrieval_table(done), ""]
     if missing := [f"`{name}`" for name in rows if name not in results]:
         lines += [f"Not measured: {', '.join(missing)}.", ""]
     return "\n".join(lines).replace("\n\n\n", "\n\n")
