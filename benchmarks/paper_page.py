@@ -21,8 +21,8 @@ difference, and ours is in the `same` direction, in the `opposite` one, or `unde
 interval holds 0. Lower CIDErBtw is better, and it compares only between rows with the same Sets.
 A † marks a difference from another training run of the baseline than the one listed.
 """
-OTHER_RECALL = """Our Δ R@1 above is SigLIP's, but this paper's is by the captioner's own likelihood.
-The next table has that measure for both.
+OTHER_RECALL = """Our Δ R@1 above is SigLIP's, but this paper's is by the captioner's own
+likelihood. The next table has that measure for both.
 """
 
 

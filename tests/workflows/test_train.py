@@ -14,9 +14,8 @@ from tellapart.config.recipe import Recipe
 from tellapart.decoding.likelihood import log_likelihoods
 from tellapart.objectives.base import Batch
 from tellapart.training.checkpoint import Checkpoint
-from tellapart.workflows.train import _warn_of_collapse
 from tellapart.training.losses import Losses
-from tellapart.workflows.train import Job, opened_job
+from tellapart.workflows.train import Job, _warn_of_collapse, opened_job
 from tests import toys
 from tests.recipes import quick
 
@@ -34,7 +33,8 @@ def test_every_preset_trains(preset, scenes, tmp_path):
     tellapart.train(scenes, tmp_path, preset=preset, settings=settings)
     ends = [Checkpoint.load(path) for path in tmp_path.glob("work/*.safetensors")]
     assert sorted(row["stage"] for end in ends for row in end.curve) == sorted(stages)
-    assert len({end.best_weights["embedding.weight"].sum().item() for end in ends}) == len(stages)
+    totals = {sum(part.sum().item() for part in end.best_weights.values()) for end in ends}
+    assert len(totals) == len(stages)
     assert all(w.isfinite().all() for w in load_file(tmp_path / "model.safetensors").values())
 
 
