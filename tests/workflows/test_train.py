@@ -91,12 +91,12 @@ def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path, monkeypatch):
     ciders, seen = iter([5.0, 9.0, 7.0]), []
 
     def validate(_job, model, _similar):
-        seen.append(model.captioner.embedding.weight.detach().clone())
+        seen.append(model.captioner.input_gates.weight.detach().clone())
         return {"cider": next(ciders), "ciderbtw": 1.0}
 
     monkeypatch.setattr(Job, "_validate", validate)
     tellapart.train(scenes, tmp_path, preset="fc", settings=quick(epochs=3, stages=["xe"]))
-    kept = load_file(tmp_path / "model.safetensors")["embedding.weight"]
+    kept = load_file(tmp_path / "model.safetensors")["input_gates.weight"]
     assert [torch.equal(kept, weights) for weights in seen] == [False, True, False]
 
 
