@@ -57,7 +57,7 @@ def _fitted_stage(stage: StageConfig, images: int, is_first: bool, is_lstm: bool
         epochs = _clamp(round(steps * images_per_step / images), fewest, most)
         learning_rate = (1.5e-3 if is_cross_entropy else 1e-4) * (3 if is_lstm else 1)
         if is_lstm and is_cross_entropy:
-            weight_decay = max(weight_decay, 0.1)
+            weight_decay = max(weight_decay, 0.1)  # or it learns a small split by heart
     return {
         "epochs": epochs if stage.epochs else 0,
         "images_per_step": images_per_step,
