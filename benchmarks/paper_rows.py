@@ -6,6 +6,7 @@ REWEIGHT = {"dcr.lambda_w": 1.5, "dcr.alpha_w": 0.75}
 REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
 LONG_TAIL = {"dcr.long_tail": 1.0}
 NO_RL = {"stages.rl.epochs": 0}
+LOW_RATE = {"stages.rl.learning_rate": 5e-5}  # the full-size preset's; scaled down it is 3e-4
 XE, SCST = "transformer", "transformer-scst"
 COMPARED = ("cider", "ciderbtw", "r1")
 TEXT_R1 = "text_r1"
@@ -98,6 +99,10 @@ TABLES = {
     | _pair(SCST, (125.13, 86.68, 23.38), (128.53, 83.98, 25.84)),
     SELF_RETRIEVAL: _csgd("st", (103.1, 107.2, 104.0, 107.7), (50.84, 53.60, 61.74, 62.08, 60.24))
     | _csgd("tda", (117.0, 121.0, 117.9, 121.1), (66.40, 68.82, 74.53, 76.24, 73.60)),
+    "R_CS at the full-size learning rate, on the validation split": {
+        "tda-low-rate": Row("tda", settings=LOW_RATE, split="val"),
+        "tda-cs-low-rate": Row("tda-cs", "tda-low-rate", settings=LOW_RATE, split="val"),
+    },
     "DCR, Table 2 (its rows with all strategies are in Table 1)": {
         "xe-reweight": _variant(XE, REWEIGHT, 112.44, 75.35, 21.52),
         "xe-long-tail": _variant(XE, REWEIGHT | LONG_TAIL, 113.21, 75.44, 22.26),
