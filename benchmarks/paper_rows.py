@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 REWEIGHT = {"dcr.lambda_w": 1.5, "dcr.alpha_w": 0.75}
 REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
+BY_CIDER, BY_RANDOM = (REWEIGHT | {"similar.by": kind} for kind in ("cider", "random"))
 LONG_TAIL = {"dcr.long_tail": 1.0}
 NO_RL = {"stages.rl.epochs": 0}
 LOW_RATE = {"stages.rl.learning_rate": 5e-5}  # the full-size preset's; scaled down it is 3e-4
 XE, SCST = "transformer", "transformer-scst"
+SCST_ON_COCO = (125.13, 86.68, 23.38)
 COMPARED = ("cider", "ciderbtw", "r1")
 TEXT_R1 = "text_r1"
 FIGURE_4 = (SCST, "scst-reward", "scst-long-tail", f"{SCST}-dcr")
@@ -56,6 +58,25 @@ def _seeded(seed):
     }
 
 
+def _sweeps():
+    """With a seed of their own, the paper's alpha_w and K repeat scst-reward and scst-reweight."""
+    baseline, seed = "sweep-baseline", {"seed": 1}
+    swept = {
+        "alpha-w-0.25": (REWARD | {"dcr.alpha_w": 0.25}, 127.96, 83.85, 25.72),
+        "alpha-w-0.75": (REWARD, 127.78, 82.74, 26.46),
+        "alpha-w-1.25": (REWARD | {"dcr.alpha_w": 1.25}, 125.02, 83.29, 24.54),
+        "k-1": (REWEIGHT | {"similar.k": 1}, 125.45, 86.24),
+        "k-5": (REWEIGHT, 128.11, 84.70, 24.46),
+        "k-10": (REWEIGHT | {"similar.k": 10}, 127.69, 85.73),
+        "k-5-by-cider": (BY_CIDER, 127.54, 84.81),
+        "k-5-by-random": (BY_RANDOM, 123.67, 86.42),
+    }
+    return {baseline: Row(SCST, None, SCST_ON_COCO, seed)} | {
+        name: Row(SCST, baseline, tuple(on_coco), settings | seed)
+        for name, (settings, *on_coco) in swept.items()
+    }
+
+
 def _search():
     """Each row adds to an earlier one. All are scored on the validation split."""
     plain = {"stages.xe.weight_decay": 0.1, "stages.rl.baseline": "others"}
@@ -96,7 +117,7 @@ TABLES = {
     | _pair("fc-scst", (104.43, 90.09, 11.44), (104.61, 89.31, 13.16))
     | _pair("att2in-scst", (117.96, 87.40, 16.00), (118.52, 87.11, 17.27))
     | _pair("updown-scst", (121.94, 86.82, 18.50), (123.10, 86.02, 21.44))
-    | _pair(SCST, (125.13, 86.68, 23.38), (128.53, 83.98, 25.84)),
+    | _pair(SCST, SCST_ON_COCO, (128.53, 83.98, 25.84)),
     SELF_RETRIEVAL: _csgd("st", (103.1, 107.2, 104.0, 107.7), (50.84, 53.60, 61.74, 62.08, 60.24))
     | _csgd("tda", (117.0, 121.0, 117.9, 121.1), (66.40, 68.82, 74.53, 76.24, 73.60)),
     "R_CS at the full-size learning rate, on the validation split": {
@@ -110,15 +131,10 @@ TABLES = {
         "scst-reward": _variant(SCST, REWARD, 127.78, 82.74, 26.46),
         "scst-long-tail": _variant(SCST, REWARD | LONG_TAIL, 128.12, 83.02, 26.53),
     },
-    "DCR, Table 3 (alpha_w = 0.75 is scst-reward)": {
-        "alpha-w-0.25": _variant(SCST, REWARD | {"dcr.alpha_w": 0.25}, 127.96, 83.85, 25.72),
-        "alpha-w-1.25": _variant(SCST, REWARD | {"dcr.alpha_w": 1.25}, 125.02, 83.29, 24.54),
+    "DCR, Table 6: the kind of sets (VSE++'s is scst-reweight)": {
+        "by-cider": _variant(SCST, BY_CIDER, 127.54, 84.81),
+        "by-random": _variant(SCST, BY_RANDOM, 123.67, 86.42),
     },
-    "DCR, Table 6 (K = 5 by VSE++ is scst-reweight)": {
-        "k-1": _variant(SCST, REWEIGHT | {"similar.k": 1}, 125.45, 86.24),
-        "k-10": _variant(SCST, REWEIGHT | {"similar.k": 10}, 127.69, 85.73),
-        "by-cider": _variant(SCST, REWEIGHT | {"similar.by": "cider"}, 127.54, 84.81),
-        "by-random": _variant(SCST, REWEIGHT | {"similar.by": "random"}, 123.67, 86.42),
-    },
+    "DCR, Tables 3 and 6, with a second seed": _sweeps(),
 }
 ROWS = {name: row for table in TABLES.values() for name, row in table.items()}
