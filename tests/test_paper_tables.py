@@ -4,17 +4,19 @@ import pytest
 
 from benchmarks import paper_page, paper_tables
 from benchmarks.paper_rows import ROWS
-from benchmarks.paper_trials import words_by_frequency
+from benchmarks.paper_trials import SCALED_DOWN, words_by_frequency
 from tellapart.config.recipe import Recipe
 from tellapart.training.trainer import Stage
 from tests.recipes import SMALL, as_flags
 
 
-def test_every_row_is_a_recipe_that_differs_from_all_others():
+def test_every_row_is_a_recipe_that_differs_from_all_others_on_its_split():
     configs = set()
     for row in ROWS.values():
-        config = Recipe.load(row.preset, overrides=row.settings).config()
-        configs.add((config.as_baseline() if row.plain else config).model_dump_json())
+        recipe = Recipe.load(row.preset, overrides=SCALED_DOWN | row.settings)
+        config = recipe.fitted_to(6_000, [11] * 30_000)  # Flickr8k's train split
+        config = config.as_baseline() if row.plain else config
+        configs.add((row.split, config.model_dump_json()))
         assert row.baseline is None or ROWS[row.baseline].split == row.split
     assert len(configs) == len(ROWS)
 
