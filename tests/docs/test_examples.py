@@ -42,6 +42,12 @@ def lines_of(script):
     return [shlex.split(line, comments=True) for line in script.replace("\\\n", "").splitlines()]
 
 
+def expanded(word):
+    """As in a shell, a wildcard that matches nothing stays as it is."""
+    matches = Path().glob(word) if re.search(r"[*?]", word) else []
+    return sorted(map(str, matches)) or [word]
+
+
 @pytest.fixture
 def shell(workspace, command, monkeypatch):
     """Runs a `tellapart` line in this process; tests/test_processes.py tries the launchers."""
@@ -50,6 +56,7 @@ def shell(workspace, command, monkeypatch):
     def run(words):
         arguments = list(dropwhile(lambda word: word != "tellapart", words))[1:]
         arguments = [word.removeprefix("../shared/data/") for word in arguments]
+        arguments = [path for word in arguments for path in expanded(word)]
         if ">" in arguments:
             arguments = arguments[: arguments.index(">")]
         if "--out" in arguments:
