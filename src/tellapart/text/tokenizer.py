@@ -5,7 +5,7 @@ between white space is split on its own and remembered, since captions repeat th
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from unicodedata import category
 
@@ -13,16 +13,18 @@ TOKENIZER_NAME = "ptb"
 
 # Words of captions, and dates, after which the jar was seen to leave a full stop.
 _SHORTENED = (
-    "ave blvd rd st mt ft bldg dept  mr mrs ms dr prof jr  bros co corp inc ltd  etc vs  penn "
-    "jan feb mar apr jun jul aug sep sept oct nov dec  mon tue tues wed thu thurs fri"
+    "ave blvd ct rd st mt ft bldg dept  mr mrs ms dr prof jr  bros co corp inc ltd  etc vs ph "
+    "ky penn  jan feb mar apr jun jul aug sep sept oct nov dec  mon tue tues wed thu thurs fri"
 )
+_SHORTENED_IF_CAPITAL = "La Mass Miss Pa Wash"
 # Words that begin a caption's sentences, before which it takes "B." for the end of a sentence.
 _OPENERS = (
     "A An The This That These There Here It He She They Her Their One Some Many Other "
     "In At As While When Additionally"
 )
 _TWO_WORDS_IN_ONE = frozenset(["cannot", "gonna", "gotta", "wanna"])
-_ESCAPES = {"&quot;": '"', "&apos;": "'", "&lt;": "<", "&gt;": ">", "&amp;": "&", "\xad": ""}
+_NOT_SIMPLE = _TWO_WORDS_IN_ONE.union(f"{_SHORTENED} {_SHORTENED_IF_CAPITAL}".lower().split())
+_ESCAPES = {"&quot;": '"', "&apos;": "'", "&lt;": "<", "&gt;": ">", "&nbsp;": " ", "&amp;": "&"}
 _RESPELLED = {
     "(": "-lrb-",
     ")": "-rrb-",
@@ -68,11 +70,11 @@ def _scanner() -> re.Pattern[str]:
     letter, plain, alnum = "[A-Za-zé]", "[A-Za-z0-9]", "[A-Za-z0-9é]"
     ending = "'(?i:s|re|ve|ll|d|m)(?![A-Za-z])"
     part = rf"(?:[dDlLoO]'(?={alnum}{{2}})(?!(?i:re|ve|ll)\b))?{alnum}++"  # dog, o'clock
-    initials = rf"[A-Za-z](?:\.[A-Za-z])+(?:\.(?!{letter})|(?!\.?{alnum}))"
     slashed = rf"{plain}++(?:-[A-Za-z]++){{0,2}}"
     path = r"""[^ "<>|(){}]+[^ "<>|(){}.,!?-]"""
     stop = r"(?:\.(?=[,;:]))?"  # a full stop before a comma cannot end the sentence
-    shortened = "|".join(_SHORTENED.split())
+    capital = [f"(?-i:{word[0]}){word[1:]}" for word in _SHORTENED_IF_CAPITAL.split()]
+    shortened = "|".join(_SHORTENED.split() + capital)
     forms = [
         # The web.
         r"</?[A-Za-z][\w:.-]*+/?>",
@@ -84,15 +86,16 @@ def _scanner() -> re.Pattern[str]:
         rf"@[A-Za-z_]\w*|#{letter}+",
         r"-(?i:[lr][rsc]b)-",  # text that is tokenized already
         # Words with an apostrophe.
-        r"[A-Za-z]+(?=(?i:n't))",
+        r"[A-Za-z]+(?=(?i:n't))",  # the "is" of "isn't"
         rf"(?P<ending>(?i:n't)|{ending})",
         r"'(?i:n'|n$|em|till?|cause|[2-9]0s|\d\d$)",
-        rf"(?i:c'mon|s'mores|li'l|ne'er|(?:dunkin|ol)(?!{ending})'|y(?!{ending})'(?={letter}))",
+        r"(?i:c'est|c'mon|s'mores|li'l|ne'er)",
+        rf"(?i:dunkin|ol|y(?='{letter}))(?!{ending})'",
         rf"[A-CE-HJKMNP-XZ](?!{ending})'{letter}{{2,}}",  # B'day
         rf"{letter}+[aeiouy](?!{ending})'[aeiou]{letter}*",  # ma'am
         # Words with full stops, commas or slashes inside.
         rf"{plain}++[.,][A-Za-z0-9.,]{{0,40}}+(?:-{plain}++)+{stop}",  # 2.5-inch
-        rf"(?:{plain}++-)?{initials}",
+        rf"(?:{plain}++-)?(?:[A-Za-z]\.){{2,12}}(?!{letter})",  # U.S.
         rf"(?i:ph\.d|{shortened})\.(?!{letter})",
         rf"{letter}{alnum}*+(?:[.!?]{letter}{alnum}*+)+{stop}",  # a space left out, or a domain
         r"[A-Za-z]\.(?!$)|(?i:no|fig)\.(?=\d)",
@@ -105,13 +108,14 @@ def _scanner() -> re.Pattern[str]:
         # Punctuation: faces and runs count as words, and most single marks are dropped.
         rf"(?P<face>[:;=]-?[()DPp](?!{alnum}))",
         r"[!?]{2,}|\*+|_+|#+|-{5,}|<<|>>",
-        r"""(?P<dropped>\.{3,}|-+|[ "'`.,:;!?‐])""",
+        r"""(?P<dropped>\.{3,}|''|-+|[ "'`.,:;!?‐])""",
         r".",
     ]
     return re.compile("|".join(forms))
 
 
 def _scan(piece: str) -> Iterator[str]:
+    piece = piece.replace("\xad", "")  # a soft hyphen
     for escape, character in _ESCAPES.items():
         piece = piece.replace(escape, character)
     for found in _scanner().finditer("".join(map(_stand_in, piece))):
@@ -126,32 +130,28 @@ def _scan(piece: str) -> Iterator[str]:
             yield _RESPELLED.get(word, word)
 
 
-class _Memo(dict[str, tuple[str, ...]]):
-    """Each piece's words. A hit runs no Python code, which is what makes tokenizing fast."""
-
-    MOST_PIECES, LONGEST_PIECE = 100_000, 40
-
-    def __missing__(self, piece: str) -> tuple[str, ...]:
-        word = piece.lower()
-        simple = word.isalpha() and word not in _TWO_WORDS_IN_ONE
-        words = (word,) if simple else tuple(_scan(piece))
-        if len(piece) <= self.LONGEST_PIECE:
-            if len(self) >= self.MOST_PIECES:
-                self.clear()
-            self[piece] = words
-        return words
+_MEMO: dict[str, tuple[str, ...]] = {}
+_MOST_PIECES, _LONGEST_PIECE = 100_000, 40
 
 
-_MEMO = _Memo()
+def _learn(piece: str) -> tuple[str, ...]:
+    # Nearly every piece is a word, perhaps with one mark after it, and needs no scanning.
+    word = (piece[:-1] if piece[-1] in ".," else piece).lower()
+    words = (word,) if word.isalpha() and word not in _NOT_SIMPLE else tuple(_scan(piece))
+    if len(piece) <= _LONGEST_PIECE:
+        if len(_MEMO) >= _MOST_PIECES:
+            _MEMO.clear()
+        _MEMO[piece] = words
+    return words
 
 
 @cache
-def _replace_inner_stops() -> Callable[[str, str], str]:
+def _inner_stops() -> re.Pattern[str]:
     """The only full stops whose fate the next piece decides: "John F. Kennedy" and "No. 5"."""
     openers = "|".join([*_OPENERS.split(), *_OPENERS.upper().split()])
-    initial = rf"(?<=\b[A-Za-z]\.)(?<![-.]..)(?=\s++(?!(?:{openers})(?!\S))\S)"
+    initial = rf"(?<=\b[A-Za-z]\.)(?<![-.&+]..)(?=\s++(?!(?:{openers})(?!\S))\S)"
     numbered = r"(?i:(?<=\bno\.)|(?<=\bfig\.))(?=\s++\d)"
-    return re.compile(rf"\.(?:{initial}|{numbered})").sub
+    return re.compile(rf"\.(?:{initial}|{numbered})")
 
 
 def tokenize(text: str) -> list[str]:
@@ -162,10 +162,15 @@ def tokenize(text: str) -> list[str]:
     >>> tokenize("The dog's bowl isn't full (yet).")
     ['the', 'dog', "'s", 'bowl', 'is', "n't", 'full', '-lrb-', 'yet', '-rrb-']
     """
+    if "." in text.rstrip()[:-1]:
+        # The comma, itself dropped, tells the piece that its full stop does not end a sentence.
+        text = _inner_stops().sub(".,", text)
     words: list[str] = []
-    # The comma, itself dropped, tells the piece that its full stop does not end a sentence.
-    for piece in _replace_inner_stops()(".,", text).split():
-        words += _MEMO[piece]
+    for piece in text.split():
+        try:
+            words += _MEMO[piece]
+        except KeyError:
+            words += _learn(piece)
     return words
 
 
