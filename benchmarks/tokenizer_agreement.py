@@ -4,10 +4,8 @@ python benchmarks/tokenizer_agreement.py [CORPUS]... [--data ../shared/data] [--
 """
 
 import argparse
-import importlib.metadata
 import json
 import os
-import random
 import time
 import zipfile
 from collections import defaultdict
@@ -50,30 +48,24 @@ def model_output(data):
     return [result["caption"] for file in files for result in json.loads(file.read_bytes())]
 
 
-def awkward(_data):
-    return (ROOT / "tests/text/awkward_captions.txt").read_text("utf-8").splitlines()
+def llava(data):
+    results = json.loads((data / "objects/llava_7b.json").read_bytes())
+    return [result["caption"] for result in results]
 
 
-def shuffled(data):
-    """The awkward captions' words in new company, a third of them with no space between."""
-    pieces, rng = " ".join(awkward(data)).split(), random.Random(0)
-    return [
-        "".join(piece + rng.choice(["", " ", " "]) for piece in rng.choices(pieces, k=8))
-        for _ in range(50_000)
-    ]
+def photobook(data):
+    by_image = json.loads((data / "photobook/captions.json").read_bytes())
+    return [caption for captions in by_image.values() for caption in captions]
 
 
-def readmes(_data):
-    """Each line of the installed packages' descriptions: Markdown, HTML, links and code."""
-    texts = (
-        package.metadata.get("Description", "") for package in importlib.metadata.distributions()
-    )
-    return sorted({line.strip() for text in texts for line in text.splitlines()} - {""})
+def ucm(data):
+    images = json.loads((data / "ucm/dataset.json").read_bytes())["images"]
+    return [sentence["raw"] for image in images for sentence in image["sentences"]]
 
 
 CORPORA = {
     corpus.__name__: corpus
-    for corpus in (karpathy_test, coco, flickr8k, model_output, awkward, shuffled, readmes)
+    for corpus in (karpathy_test, coco, flickr8k, model_output, llava, photobook, ucm)
 }
 
 
@@ -98,8 +90,8 @@ def compare(name, captions, show):
     ours, our_seconds = timed(tokenize_all, captions)
     theirs, java_seconds = timed(by_java, captions)
     differing = [row for row in zip(captions, ours, theirs, strict=True) if row[1] != row[2]]
-    # Java looks into the next caption. Ask again, with each caption as its own neighbour.
-    again = by_java([text for caption, _, _ in differing for text in (caption, caption)])[::2]
+    # Java looks into the next caption. Ask again, with an ordinary one after each.
+    again = by_java([text for caption, _, _ in differing for text in (caption, "A dog")])[::2]
     unexplained = [
         (*row[:2], java) for row, java in zip(differing, again, strict=True) if row[1] != java
     ]
