@@ -13,12 +13,12 @@ import torch
 from stopwatch import peak_megabytes, timed
 
 import tellapart
+from tellapart.captioning.models import MAX_WORDS
+from tellapart.captioning.speakers.prompted import token_limit
 from tellapart.config import PROMPT, SMOLVLM
 from tellapart.data.images import find_images, load_image
-from tellapart.decoding.prompted import token_limit
-from tellapart.vision.hub import Pretrained
-from tellapart.vision.language import VisionLanguageModel
-from tellapart.workflows.caption_models import MAX_WORDS
+from tellapart.pretrained.hub import Pretrained
+from tellapart.pretrained.language import VisionLanguageModel
 
 
 def generate(files):

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from look_alike_groups import CPU, Judge, interval, tightest_groups
 
+from tellapart.captioning.choosing import distinctive_captions
+from tellapart.captioning.look_alikes import LookAlikes
+from tellapart.captioning.models import DISTINCT, open_models
 from tellapart.config import SMOLVLM
 from tellapart.data import Dataset
-from tellapart.decoding.look_alikes import LookAlikes
-from tellapart.decoding.rerank import distinctive_captions
-from tellapart.workflows.caption_models import DISTINCT, open_models
 
 STRENGTHS = (0.01, 0.25, 0.5, 1, 2, 4, 8)
 
@@ -22,15 +22,17 @@ STRENGTHS = (0.01, 0.25, 0.5, 1, 2, 4, 8)
 def captioned(groups, model, prompt):
     """The plain captions, and for each strength the captions and their verdicts."""
     models = open_models([model], CPU, prompt=prompt, max_words=None, beam=None, features=None)
-    cast = models.cast(Dataset(tuple(e for group in groups for e in group), "the groups"), None)
+    ready = models.ready_for(
+        Dataset(tuple(e for group in groups for e in group), "the groups"), None
+    )
     plain, chosen = [], {strength: [] for strength in STRENGTHS}
     for group in groups:
         ids = [example.id for example in group]
-        folder = LookAlikes(ids, cast.folder.vectors_of(ids))
-        offered = cast.speaker.candidates(folder.nearest, varied=True)
+        folder = LookAlikes(ids, ready.look_alikes.vectors_of(ids))
+        offered = ready.speaker.candidates(folder.nearest, varied=True)
         plain += [offered[image][0] for image in ids]
         for strength, rows in chosen.items():
-            found = distinctive_captions(cast.speaker, cast.listener, folder, strength)
+            found = distinctive_captions(ready.speaker, ready.listener, folder, strength)
             rows += [(found[image], found.verdicts[image].tells_apart) for image in ids]
     return plain, chosen
 

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tellapart.vision.encoders import IMPORTED, OWN_GRID, EncoderSpec
-from tellapart.vision.features import Features
-from tellapart.vision.filling import filled_store
-from tellapart.vision.store import FeatureStore, ImageFeatures
+from tellapart.features.encoders import IMPORTED, OWN_GRID, EncoderSpec
+from tellapart.features.images import Features
+from tellapart.features.store import FeatureStore, ImageFeatures, fill_store
 
 REGIONS, WIDTH = 36, 2048
 
@@ -26,6 +25,7 @@ def generated_features(ids: list[str], folder: Path, different: int) -> Features
         return ({key: drawn() for key in keys} for keys in passes)
 
     keys = {image: str(row % different) for row, image in enumerate(ids)}
-    store = filled_store(FeatureStore(folder), keys.values(), 128, encode, "Generating features")
+    store = FeatureStore(folder)
+    fill_store(store, keys.values(), 128, encode, "Generating features")
     spec = EncoderSpec(IMPORTED, f"generated-{different}", OWN_GRID, {})
     return Features(spec, store, keys, torch.device("cpu"))

@@ -8,8 +8,8 @@ from sentence_vectors import embed, mean_vectors
 
 from tellapart.config import SIGLIP
 from tellapart.data import locate_images, read_dataset
+from tellapart.features.datasets import features_of_all
 from tellapart.listeners.clip import ClipLike
-from tellapart.workflows.features import features_of_all
 
 CPU = torch.device("cpu")
 GROUP = 4

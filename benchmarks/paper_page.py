@@ -5,9 +5,10 @@ import re
 from itertools import accumulate
 
 from benchmarks.paper_rows import COMPARED, FIGURE_4, ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
-from tellapart.metrics import catalogue
+from tellapart.registry import METRICS
+from tellapart.scoring.metrics import column_of
 
-HEADINGS = catalogue.HEADINGS | {TEXT_R1: "Text R@1"}
+HEADINGS = {key: column_of(key).heading for key in METRICS.ours} | {TEXT_R1: "Text R@1"}
 TRAINED_ENOUGH = 68  # a baseline's CIDEr
 COUNTS = ("unique", "vocabulary")
 FIGURE = "word-frequencies.png"

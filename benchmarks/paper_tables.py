@@ -15,7 +15,7 @@ from tellapart import progress
 from tellapart.cli.terminal import Terminal
 from tellapart.config.recipe import Recipe, parse_overrides
 from tellapart.storage import write_json, write_text
-from tellapart.workflows.train import opened_job
+from tellapart.training.job import opened_job
 
 METRICS = "bleu3,bleu4,meteor,rouge_l,cider,ciderbtw,r1,r5,r10,unique,vocabulary,length"
 

@@ -7,14 +7,15 @@ from functools import cached_property
 import tellapart
 from benchmarks.paper_rows import COMPARED, ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
 from benchmarks.sentence_vectors import ReferenceJudge
+from tellapart.captioning.choosing import captions_of
 from tellapart.compute.devices import in_precision
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import FeaturesConfig
 from tellapart.data import as_results, write_results
-from tellapart.metrics.significance import RESAMPLES
-from tellapart.training.materials import digest
-from tellapart.workflows.judge import LikelihoodJudge
-from tellapart.workflows.run import RECALL, captions_of, judge_of
+from tellapart.judges import LikelihoodJudge
+from tellapart.scoring.bootstrap import RESAMPLES
+from tellapart.training.data import digest
+from tellapart.training.experiment import RECALL, judge_of
 
 # One beam width lets TDA share UpDown's cross-entropy stage.
 SCALED_DOWN = {"fit_to_data": True, "features": FeaturesConfig().model_dump(), "decoding.beam": 3}
@@ -25,25 +26,25 @@ class Trial:
     def __init__(self, name, job, settings):
         """``job`` has what all rows share: the features, and the evaluation's sets and judge."""
         self.name, self.row, self.job, self.settings = name, ROWS[name], job, settings
-        corpus = job.materials.corpus
+        corpus = job.data.corpus
         recipe = Recipe.load(self.row.preset, overrides=SCALED_DOWN | settings | self.row.settings)
         config = recipe.fitted_to(len(corpus.captions), list(map(len, corpus.sentences)))
         self.config = config.as_baseline() if self.row.plain else config
 
     @cached_property
     def model(self):
-        own = replace(self.job, materials=replace(self.job.materials, config=self.config))
+        own = replace(self.job, materials=replace(self.job.data, config=self.config))
         return own.train(self.name, self.config)[0]
 
     def captions(self, split):
         key = digest(self.config.model_dump(exclude_defaults=True))
         path = self.job.work.parent / split / f"{self.name}-{key}.json"
         if not path.exists():
-            write_results(path, captions_of(self.model, self.job.materials.features_of(split)))
+            write_results(path, captions_of(self.model, self.job.data.features_of(split)))
         return as_results(path)
 
     def result(self, metrics):
-        materials, split = self.job.materials, self.row.split
+        materials, split = self.job.data, self.row.split
         pool, captions = materials.dataset.split(split), self.captions(split)
         shared = {"similar": self.job.sets(split, materials.config), "bootstrap": RESAMPLES}
         shared["judge"] = judge_of(materials, pool)
@@ -69,7 +70,7 @@ class Trial:
 
     def _self_retrieval(self, pool, captions):
         images = pool.ids[:SELF_RETRIEVAL_POOL]
-        features = self.job.materials.features.select(images)
+        features = self.job.data.features.select(images)
         judge = LikelihoodJudge(self.name, self.model, features)
         parts = [{image: part[image] for image in images} for part in (pool.references, captions)]
         with in_precision(self.config.precision, features.device):

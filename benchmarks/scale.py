@@ -19,15 +19,15 @@ from generated_features import WIDTH, generated_features
 
 import tellapart
 from tellapart.captioners.base import Sizes
-from tellapart.captioners.catalogue import build_captioner
 from tellapart.captioners.folder import TrainedModel
+from tellapart.captioning.speakers.trained import best_captions
 from tellapart.config.recipe import Recipe
 from tellapart.data import Dataset, Example
-from tellapart.decoding.captions import best_captions
+from tellapart.registry import CAPTIONERS
+from tellapart.training.data import TrainingData
 from tellapart.training.losses import Losses
-from tellapart.training.materials import Materials
+from tellapart.training.similar_sets import build_sets
 from tellapart.training.update import backpropagate, build_optimizer, descend
-from tellapart.workflows.similar import build_sets
 
 SETTINGS = {
     "similar.by": "cider",
@@ -80,7 +80,7 @@ def go_through(materials, steps):
         losses = Losses(config, materials, corpus, lambda: neighbours)
         stages = {name: losses.of_stage(stage) for name, stage in config.stages.items()}
     features, random = materials.features_of("train"), np.random.default_rng(0)
-    model = build_captioner(config.model, Sizes(len(corpus.vocabulary), WIDTH, WIDTH))
+    model = CAPTIONERS[config.model.kind](config.model, Sizes(len(corpus.vocabulary), WIDTH, WIDTH))
     model.fit_feature_scale(features.sample())
     optimizer = build_optimizer(model, 0.0)
     for name, objectives in stages.items():
@@ -109,7 +109,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         with measured(f"Storing {different:,} features"):
             features = generated_features(dataset.ids, Path(folder), different)
-        go_through(Materials(dataset, features, config), options.steps)
+        go_through(TrainingData(dataset, features, config), options.steps)
 
 
 if __name__ == "__main__":

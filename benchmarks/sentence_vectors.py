@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch.nn import functional
 
-from tellapart.vision.hub import Pretrained
+from tellapart.pretrained.hub import Pretrained
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-from tellapart.metrics.java import packaged_file
+from tellapart.scoring.metrics.java.running import packaged_file
 from tellapart.text.tokenizer import tokenize_all
 
 ROOT = Path(__file__).resolve().parents[1]

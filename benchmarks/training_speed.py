@@ -18,14 +18,14 @@ from generated_features import WIDTH, generated_features
 from stopwatch import timed
 
 from tellapart.captioners.base import Sizes
-from tellapart.captioners.catalogue import build_captioner
 from tellapart.config.recipe import Recipe
 from tellapart.data import Dataset, Example
 from tellapart.decoding.search import beam
+from tellapart.registry import CAPTIONERS
 from tellapart.similar import at_random
 from tellapart.text.vocabulary import Vocabulary
+from tellapart.training.data import TrainingData
 from tellapart.training.losses import Losses
-from tellapart.training.materials import Materials
 from tellapart.training.update import backpropagate, build_optimizer, descend
 
 IMAGES, WORDS = 8_000, 9_487
@@ -53,7 +53,7 @@ def works_of(kind, materials, corpus):
     plain, dcr = (Recipe.load(f"{kind}-scst{suffix}").config() for suffix in ("", "-dcr"))
     features, ids = materials.features, materials.dataset.ids
     torch.manual_seed(0)
-    model = build_captioner(plain.model, Sizes(len(corpus.vocabulary), WIDTH, WIDTH))
+    model = CAPTIONERS[plain.model.kind](plain.model, Sizes(len(corpus.vocabulary), WIDTH, WIDTH))
     optimizer = build_optimizer(model, 0.0)
 
     def step(objectives, repeat):
@@ -76,7 +76,7 @@ def materials_in(folder):
     examples = (Example(image, tuple(own[:5]), split="train") for image, own in captions.items())
     features = generated_features(list(captions), folder, 128)
     config = Recipe.load("fc", overrides={"text.min_count": 1}).config()
-    materials = Materials(Dataset(tuple(examples), "COCO"), features, config)
+    materials = TrainingData(Dataset(tuple(examples), "COCO"), features, config)
     words = [*materials.corpus.vocabulary.words, *map(str, range(10**6, 10**6 + WORDS))]
     return materials, replace(materials.corpus, vocabulary=Vocabulary(words[:WORDS]))
 

@@ -54,7 +54,7 @@ def command(capsys):
 def hub_model():
     """Give back the name of a hub model that can be had, or skip."""
     from tellapart.errors import ModelError
-    from tellapart.vision.hub import Pretrained
+    from tellapart.pretrained.hub import Pretrained
 
     def available(name):
         try:
@@ -69,7 +69,7 @@ def hub_model():
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """72 generated pictures with captions: 48 train, 12 val and 12 test."""
-    from tellapart.data.scenes import write_scenes
+    from tellapart.demo.scenes import write_scenes
 
     return write_scenes(tmp_path_factory.mktemp("scenes"), 72)
 

@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from tellapart.cli.main import main
+from tellapart.features import store
 from tellapart.training import trainer
-from tellapart.vision import filling
 
 KILLS = 10
 
@@ -50,10 +50,10 @@ if __name__ == "__main__":
     import torch._dynamo  # noqa: F401 (the optimiser's own import)
 
     import tellapart.workflows.caption
-    import tellapart.workflows.run  # noqa: F401
+    import tellapart.workflows.train  # noqa: F401
 
     if sys.argv[2] != "run":
         from transformers import AutoProcessor, LlavaModel, SiglipModel  # noqa: F401
     # So that kills also fall into the writing of files.
-    filling.SECONDS_PER_SHARD = trainer.SECONDS_BETWEEN_CHECKPOINTS = 0
+    store.SECONDS_PER_SHARD = trainer.SECONDS_BETWEEN_CHECKPOINTS = 0
     kill_ten_times(Path(sys.argv[1]), sys.argv[2:])

@@ -3,9 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from tellapart.report.page import write_caption_report
 from tellapart.similar import SimilarSets
 from tellapart.study.store import Study
-from tellapart.workflows.report import make_report, write_caption_report
+from tellapart.workflows.report import make_report
 from tellapart.workflows.study import create_study
 from tests.chromium import CHROMIUM, launched
 from tests.report.material import MARKUP, ODD_FILE, make_material

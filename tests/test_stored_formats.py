@@ -12,13 +12,13 @@ from tellapart.captioners.folder import TrainedModel
 from tellapart.config.effects import settings_through
 from tellapart.config.schema import Config
 from tellapart.data.images import load_image
-from tellapart.decoding.likelihood import log_likelihoods
+from tellapart.features.encoders import load_encoder
+from tellapart.features.images import Features
+from tellapart.features.store import FeatureStore, image_key
+from tellapart.judges import LikelihoodJudge
 from tellapart.study.store import Study
 from tellapart.training.checkpoint import Checkpoint
-from tellapart.training.materials import digest
-from tellapart.vision.encoders import load_encoder
-from tellapart.vision.features import Features
-from tellapart.vision.store import FeatureStore, image_key
+from tellapart.training.data import digest
 
 CPU = torch.device("cpu")
 
@@ -34,7 +34,7 @@ def test_a_model_and_its_features_give_what_they_gave(v1):
     model, picture = TrainedModel.load(v1 / "model", CPU), v1 / "picture.png"
     store = FeatureStore(model.encoder.store_folder)
     features = Features(model.encoder, store, {"picture": image_key(picture)}, CPU)
-    assert log_likelihoods(model, features, ["a red mug"]).item() == pytest.approx(
+    assert LikelihoodJudge("v1", model, features).scores(["a red mug"]).item() == pytest.approx(
         -15.0223, abs=1e-3
     )
     encoder = load_encoder(model.encoder, CPU)

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from tellapart.captioners.base import Sizes
-from tellapart.captioners.catalogue import CAPTIONERS, build_captioner
 from tellapart.config.schema import ModelConfig
-from tellapart.objectives.base import Batch, Corpus
+from tellapart.features.images import ImageBatch
+from tellapart.objectives.base import Batch
+from tellapart.objectives.corpus import Corpus
+from tellapart.registry import CAPTIONERS
 from tellapart.text.vocabulary import END, FIRST_WORD, Vocabulary
-from tellapart.vision.features import ImageBatch
 
-KINDS = [*CAPTIONERS, "tied fc"]
+KINDS = [*(kind for kind in CAPTIONERS.ours if kind != "pretrained"), "tied fc"]
 POOLED, REGION = 6, 5
 
 
@@ -30,7 +31,7 @@ def captioner(kind="transformer", vocabulary=7, seed=0, dropout=0.0, width=16):
         attention_width=8,
     )
     torch.manual_seed(seed)
-    return build_captioner(config, Sizes(vocabulary, POOLED, REGION)).eval()
+    return CAPTIONERS[config.kind](config, Sizes(vocabulary, POOLED, REGION)).eval()
 
 
 def images(count, seed=0):

@@ -18,39 +18,37 @@ from tellapart.errors import (
 from tellapart.version import __version__
 
 if TYPE_CHECKING:
-    from tellapart.decoding.verdicts import Captions, Verdict
-    from tellapart.metrics.scores import Scores
+    from tellapart.captioning.verdicts import Captions, Verdict
     from tellapart.ngrams import IdfTable
+    from tellapart.scoring.scores import Scores
     from tellapart.similar import SimilarSets
     from tellapart.text.tokenizer import tokenize
     from tellapart.workflows.caption import caption, check_captions
-    from tellapart.workflows.demo import demo
     from tellapart.workflows.features import extract_features
     from tellapart.workflows.presets import preset_toml, presets
     from tellapart.workflows.report import make_report
-    from tellapart.workflows.run import run
     from tellapart.workflows.score import idf_table, score
     from tellapart.workflows.similar import find_similar
     from tellapart.workflows.study import create_study, serve_study, study_results
-    from tellapart.workflows.train import train
+    from tellapart.workflows.train import demo, run, train
 
 _HOMES = {
-    "Captions": "decoding.verdicts",
+    "Captions": "captioning.verdicts",
     "IdfTable": "ngrams",
-    "Scores": "metrics.scores",
+    "Scores": "scoring.scores",
     "SimilarSets": "similar",
-    "Verdict": "decoding.verdicts",
+    "Verdict": "captioning.verdicts",
     "caption": "workflows.caption",
     "check_captions": "workflows.caption",
     "create_study": "workflows.study",
-    "demo": "workflows.demo",
+    "demo": "workflows.train",
     "extract_features": "workflows.features",
     "find_similar": "workflows.similar",
     "idf_table": "workflows.score",
     "make_report": "workflows.report",
     "preset_toml": "workflows.presets",
     "presets": "workflows.presets",
-    "run": "workflows.run",
+    "run": "workflows.train",
     "score": "workflows.score",
     "serve_study": "workflows.study",
     "study_results": "workflows.study",

@@ -5,11 +5,11 @@ from tellapart.captioners.pretrained import PretrainedCaptioner
 from tellapart.config import PROMPT, SMOLVLM
 from tellapart.data.images import load_image
 from tellapart.decoding.search import beam, greedy
+from tellapart.features.encoders import EncoderSpec
+from tellapart.features.images import encode_images
+from tellapart.pretrained.hub import Pretrained
+from tellapart.pretrained.language import STEPWISE_FAMILIES, VisionLanguageModel
 from tellapart.text.vocabulary import END, FIRST_WORD
-from tellapart.vision.encoders import EncoderSpec
-from tellapart.vision.features import encode_images
-from tellapart.vision.hub import Pretrained
-from tellapart.vision.language import STEPWISE_FAMILIES, VisionLanguageModel
 
 CPU = torch.device("cpu")
 each_family = pytest.mark.parametrize("family", STEPWISE_FAMILIES)

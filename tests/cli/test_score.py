@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.workflows.test_score import CANDIDATES, REFERENCES, SETS
+from tests.scoring.test_scorer import CANDIDATES, REFERENCES, SETS
 
 
 @pytest.fixture(autouse=True)

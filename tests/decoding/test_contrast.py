@@ -5,9 +5,8 @@ import pytest
 import torch
 
 from tellapart.decoding.contrast import Contrast, contrasted
+from tellapart.decoding.sampling import MinP, UnfinishedOnly
 from tellapart.decoding.search import beam, greedy, sample
-from tellapart.decoding.truncation import MinP
-from tellapart.decoding.unfinished import UnfinishedOnly
 from tests import toys
 from tests.decoding.test_search import captions_of
 

@@ -13,8 +13,8 @@ from tellapart.config import SMOLVLM
 from tellapart.config.recipe import Recipe
 from tellapart.data import read_dataset
 from tellapart.data.spreadsheet import csv_text
-from tellapart.vision.hub import Pretrained
-from tellapart.workflows import demo
+from tellapart.pretrained.hub import Pretrained
+from tellapart.workflows import train
 from tests.recipes import SMALL
 
 TINY = {key: SMALL[key] for key in ("listener", "model", "text.min_count")}
@@ -40,7 +40,7 @@ def tiny_world(tiny):
         warnings.simplefilter("ignore", tellapart.TellapartWarning)  # such models babble
         patch.setattr(Pretrained, "find", find_tiny)
         patch.setattr(Recipe, "load", load_tiny)
-        patch.setattr(demo, "IMAGES", 72)
+        patch.setattr(train, "IMAGES", 72)
         yield
 
 

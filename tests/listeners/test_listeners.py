@@ -9,10 +9,10 @@ from tellapart.config import SIGLIP
 from tellapart.config.schema import ListenerConfig
 from tellapart.data import Dataset, Example, locate_images, read_dataset
 from tellapart.data.images import load_image
+from tellapart.judges import open_judge
 from tellapart.listeners.scan import Scan, attended_cosines
 from tellapart.listeners.vsepp import Vsepp
 from tellapart.text.vocabulary import Vocabulary
-from tellapart.workflows.judge import open_judge
 from tests import toys
 
 

@@ -6,8 +6,13 @@ import pytest
 import torch
 
 from tellapart.config.schema import DcrConfig
-from tellapart.objectives.cross_entropy import CrossEntropy, long_tail_weights
-from tellapart.objectives.negatives import NegativeSamples, floored_likelihood, unlikelihood
+from tellapart.objectives.cross_entropy import (
+    CrossEntropy,
+    NegativeSamples,
+    floored_likelihood,
+    long_tail_weights,
+    unlikelihood,
+)
 from tellapart.text.vocabulary import FIRST_WORD
 from tests import toys
 

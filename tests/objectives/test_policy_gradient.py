@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from tellapart.objectives.policy_gradient import PolicyGradient
-from tellapart.objectives.ranking import ranking_loss, softmax_loss
+from tellapart.training.listener import ranking_loss, softmax_loss
 from tests import toys
 
 MAX_WORDS = 3

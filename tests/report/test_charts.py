@@ -4,10 +4,10 @@ from itertools import chain
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tellapart.metrics.scores import Scores, SystemScores
 from tellapart.report import charts
 from tellapart.report.plot import Axis
 from tellapart.report.score_table import score_rows
+from tellapart.scoring.scores import Scores, SystemScores
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tellapart import tokenize
-from tellapart.text.detokenize import detokenize
+from tellapart.text.codec import detokenize
 from tellapart.text.vocabulary import END, UNKNOWN, Vocabulary
 
 

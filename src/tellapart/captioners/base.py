@@ -5,19 +5,30 @@ many references, samples or beams it has.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
 
 import torch
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tellapart.text.vocabulary import END, UNKNOWN
-from tellapart.vision.features import ImageBatch
-from tellapart.vision.standardize import Standardize
+from tellapart.config.schema import Config, ModelConfig
+from tellapart.features.encoders import EncoderSpec
+from tellapart.features.images import ImageBatch
+from tellapart.features.standardize import Standardize
+from tellapart.registry import CAPTIONERS, Registered
+from tellapart.storage import write_bytes
+from tellapart.text.codec import Codec, WordCodec
+from tellapart.text.vocabulary import END, UNKNOWN, Vocabulary
 
 Memory = tuple[Tensor, ...]  # encoded images; each tensor has one row an image
 
+WEIGHTS = "model.safetensors"
 WORDS_PER_BLOCK = 64
+WIDE = 256  # narrower models spend their time outside the matrix products
 
 
 @dataclass(frozen=True)
@@ -44,8 +55,46 @@ class State:
         return replace(self, history=tuple(part.index_select(0, rows) for part in self.history))
 
 
-class Captioner(nn.Module, ABC):
+@dataclass(frozen=True)
+class Blueprint:
+    """What a captioner is built from, for training or from its folder."""
+
+    config: Config
+    vocabulary: Vocabulary
+    encoder: EncoderSpec
+    device: torch.device
+
+
+class Captioner(nn.Module, Registered, ABC):
+    """Each kind builds, saves and loads itself, and brings its codec."""
+
+    registry = CAPTIONERS
     captions_per_pass = 300  # when decoding
+    keeps_a_listener = True  # in its folder, to choose among its captions
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        """Refuse settings that cannot work, before the wait for features."""
+
+    @classmethod
+    def training_precision(cls, config: Config, device: torch.device) -> str:
+        return config.precision
+
+    @classmethod
+    @abstractmethod
+    def untrained(cls, plan: Blueprint, images: ImageBatch, tokens: Iterable[int]) -> Self:
+        """``images`` is a sample of the training images; ``tokens`` are all training words."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, plan: Blueprint, folder: Path, description: Mapping[str, Any]) -> Self: ...
+
+    @abstractmethod
+    def save(self, folder: Path, encoder: EncoderSpec) -> dict[str, Any]:
+        """Write the weights, and return what `load` needs to find in the description."""
+
+    @abstractmethod
+    def codec_for(self, vocabulary: Vocabulary) -> Codec: ...
 
     @abstractmethod
     def encode(self, images: ImageBatch) -> Memory: ...
@@ -95,11 +144,45 @@ class Captioner(nn.Module, ABC):
 class WordCaptioner(Captioner):
     """Trained from the start on our own words, and on any encoder's features."""
 
-    def __init__(self, sizes: Sizes) -> None:
+    def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__()
         self.sizes = sizes
         self.standardize_pooled = Standardize(sizes.pooled)
         self.standardize_regions = Standardize(sizes.region)
+
+    @classmethod
+    def training_precision(cls, config: Config, device: torch.device) -> str:
+        """``auto`` is also bfloat16 on a CPU that has instructions for it."""
+        is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        gains = is_fast and config.model.width >= WIDE
+        return "bfloat16" if config.precision == "auto" and gains else config.precision
+
+    @classmethod
+    def untrained(cls, plan: Blueprint, images: ImageBatch, tokens: Iterable[int]) -> Self:
+        sizes = Sizes(len(plan.vocabulary), images.pooled.shape[-1], images.regions.shape[-1])
+        captioner = cls(plan.config.model, sizes).to(plan.device)
+        captioner.fit_feature_scale(images)
+        captioner.fit_word_frequencies(tokens)
+        return captioner
+
+    @classmethod
+    def load(cls, plan: Blueprint, folder: Path, description: Mapping[str, Any]) -> Self:
+        sizes = Sizes(**description["sizes"])
+        if len(plan.vocabulary) != sizes.vocabulary:
+            raise ValueError("the vocabulary does not fit the weights")
+        captioner = cls(plan.config.model, sizes)
+        captioner.load_weights(load_file(folder / WEIGHTS))
+        return captioner.to(plan.device)
+
+    def save(self, folder: Path, encoder: EncoderSpec) -> dict[str, Any]:
+        write_bytes(folder / WEIGHTS, save(self.weights()))
+        return {"sizes": asdict(self.sizes)}
+
+    def codec_for(self, vocabulary: Vocabulary) -> Codec:
+        return WordCodec(vocabulary)
+
+    def fit_word_frequencies(self, tokens: Iterable[int]) -> None:
+        """A chance to start from how common each word is."""
 
     def fit_feature_scale(self, images: ImageBatch) -> None:
         self.standardize_pooled.fit(images.pooled)

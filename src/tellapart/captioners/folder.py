@@ -8,20 +8,18 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from tellapart.captioners.base import Captioner, Sizes, WordCaptioner
-from tellapart.captioners.catalogue import build_adapted, build_captioner
-from tellapart.captioners.lora import load_adapter, save_adapter
-from tellapart.captioners.pretrained import PretrainedCaptioner
+from tellapart.captioners.base import Blueprint, Captioner
 from tellapart.config.schema import Config
-from tellapart.errors import ModelError
-from tellapart.listeners.vsepp import Vsepp
+from tellapart.errors import ConfigError, ModelError
+from tellapart.features.encoders import EncoderSpec
+from tellapart.listeners.base import Listener, listener_named
+from tellapart.registry import CAPTIONERS
 from tellapart.storage import read_versioned_json, write_bytes, write_json
-from tellapart.text.codec import Codec, WordCodec
+from tellapart.text.codec import Codec
 from tellapart.text.vocabulary import Vocabulary
-from tellapart.vision.encoders import EncoderSpec
 
 FORMAT, VERSION = "tellapart-model", 1
-DESCRIPTION, WEIGHTS, LISTENER = "model.json", "model.safetensors", "listener.safetensors"
+DESCRIPTION, LISTENER = "model.json", "listener.safetensors"
 IN_A_RUN = Path("models", "distinctive")
 
 
@@ -31,13 +29,11 @@ class TrainedModel:
     vocabulary: Vocabulary
     encoder: EncoderSpec
     config: Config
-    listener: Vsepp | None = None  # a fine-tuned model has none of its own
+    listener: Listener | None = None  # a fine-tuned model has none of its own
 
     @property
     def codec(self) -> Codec:
-        if isinstance(self.captioner, PretrainedCaptioner):
-            return self.captioner.codec
-        return WordCodec(self.vocabulary)
+        return self.captioner.codec_for(self.vocabulary)
 
     def save(self, folder: Path) -> None:
         description = {
@@ -46,12 +42,8 @@ class TrainedModel:
             "encoder": asdict(self.encoder),
             "config": self.config.model_dump(),
             "vocabulary": self.vocabulary.words,
+            **self.captioner.save(folder, self.encoder),
         }
-        if isinstance(self.captioner, PretrainedCaptioner):
-            save_adapter(self.captioner, self.encoder, folder)
-        elif isinstance(self.captioner, WordCaptioner):
-            write_bytes(folder / WEIGHTS, save(self.captioner.weights()))
-            description["sizes"] = asdict(self.captioner.sizes)
         if self.listener is not None:
             write_bytes(folder / LISTENER, save(self.listener.weights()))
         write_json(folder / DESCRIPTION, description)  # last: a folder with a description is whole
@@ -69,6 +61,8 @@ class TrainedModel:
         try:
             with torch.random.fork_rng(devices=[]):  # loading leaves the caller's seed alone
                 return cls._built(description, found, device)
+        except ConfigError as error:
+            raise ModelError(f"The model in {found} needs an extension. {error}") from error
         except torch.OutOfMemoryError as error:
             raise ModelError(f"The model in {found} does not fit on {device}.") from error
         except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -81,18 +75,14 @@ class TrainedModel:
         config = Config.model_validate(description["config"])
         vocabulary = Vocabulary(description["vocabulary"])
         encoder = EncoderSpec(**description["encoder"])
-        if config.model.kind == "pretrained":
-            adapted = build_adapted(config, encoder, device)
-            load_adapter(adapted, folder)
-            return cls(adapted.eval(), vocabulary, encoder, config)
-        sizes = Sizes(**description["sizes"])
-        if len(vocabulary) != sizes.vocabulary:
-            raise ValueError("the vocabulary does not fit the weights")
-        captioner = build_captioner(config.model, sizes)
-        captioner.load_weights(load_file(folder / WEIGHTS))
-        listener = Vsepp(config.listener, vocabulary, sizes.pooled)
+        plan = Blueprint(config, vocabulary, encoder, device)
+        captioner = CAPTIONERS[config.model.kind].load(plan, folder, description).eval()
+        if not captioner.keeps_a_listener:
+            return cls(captioner, vocabulary, encoder, config)
+        width = description["sizes"]["pooled"]
+        listener = listener_named(config.listener.kind)(config.listener, vocabulary, width)
         listener.load_state_dict(load_file(folder / LISTENER))
-        return cls(captioner.to(device).eval(), vocabulary, encoder, config, listener.to(device))
+        return cls(captioner, vocabulary, encoder, config, listener.to(device).eval())
 
 
 def find_model_folder(folder: Path) -> Path | None:

@@ -1,22 +1,36 @@
-"""A pretrained vision-language model as a captioner, for the one search loop and the objectives."""
+"""A pretrained vision-language model as a captioner, with LoRA stored as peft stores it."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 from PIL import Image
+from safetensors.torch import load_file, save
 from torch import Tensor
 
-from tellapart.captioners.base import Captioner, Memory, State
-from tellapart.text.codec import SubwordCodec
-from tellapart.text.vocabulary import FIRST_WORD
-from tellapart.vision.features import ImageBatch
-from tellapart.vision.language import VisionLanguageModel
+from tellapart.captioners.base import Blueprint, Captioner, Memory, State
+from tellapart.config import SMOLVLM
+from tellapart.config.schema import Config
+from tellapart.errors import ConfigError, DependencyError
+from tellapart.features.encoders import BUILTIN, EncoderSpec
+from tellapart.features.images import ImageBatch
+from tellapart.pretrained.hub import Pretrained
+from tellapart.pretrained.language import STEPWISE_FAMILIES, VisionLanguageModel, is_stepwise
+from tellapart.storage import write_bytes, write_json
+from tellapart.text.codec import Codec, SubwordCodec
+from tellapart.text.vocabulary import FIRST_WORD, Vocabulary
+
+ADAPTER_DESCRIPTION, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+LINEAR_LAYERS = r".*(text_model|language_model)\..*_proj"
+PEFT_PREFIX = "base_model.model."
 
 
 class PretrainedCaptioner(Captioner):
     """Its memory is the keys and values of the prompt, made once for all of an image's captions."""
 
     captions_per_pass = 32
+    keeps_a_listener = False
 
     def __init__(self, pretrained: VisionLanguageModel, prompt: str) -> None:
         super().__init__()
@@ -26,6 +40,60 @@ class PretrainedCaptioner(Captioner):
         ends = self.model.generation_config.eos_token_id
         ends = self.codec.tokenizer.eos_token_id if ends is None else ends
         self._ends = torch.tensor(ends, device=pretrained.device).flatten()
+
+    @classmethod
+    def check(cls, config: Config) -> None:
+        _import_peft()
+        name = config.features.encoder
+        if config.features.file or name == BUILTIN or not is_stepwise(Pretrained.find(name)):
+            raise ConfigError(
+                'With model.kind = "pretrained", features.encoder names the model to fine-tune, of '
+                f"the family {' or '.join(STEPWISE_FAMILIES)}, such as {SMOLVLM}. "
+                f"{config.features.file or name} is not one."
+            )
+
+    @classmethod
+    def untrained(cls, plan: Blueprint, images: ImageBatch, tokens: Iterable[int]) -> Self:
+        return cls._with_adapter(plan)
+
+    @classmethod
+    def load(cls, plan: Blueprint, folder: Path, description: Mapping[str, Any]) -> Self:
+        captioner, stored = cls._with_adapter(plan), load_file(folder / ADAPTER_WEIGHTS)
+        for name, weight in captioner._adapter_weights().items():
+            weight.copy_(stored[name])
+        return captioner
+
+    def save(self, folder: Path, encoder: EncoderSpec) -> dict[str, Any]:
+        write_bytes(folder / ADAPTER_WEIGHTS, save(self._adapter_weights()))
+        settings = self.model.peft_config["default"].to_dict()
+        origin = {"base_model_name_or_path": encoder.name, "inference_mode": True}
+        write_json(folder / ADAPTER_DESCRIPTION, settings | origin)
+        return {}
+
+    def codec_for(self, vocabulary: Vocabulary) -> Codec:
+        return self.codec
+
+    @classmethod
+    def _with_adapter(cls, plan: Blueprint) -> Self:
+        """The model that encodes the images, with an untrained adapter on its language model."""
+        peft, config = _import_peft(), plan.config.model
+        base = VisionLanguageModel(plan.encoder.source, plan.device, plan.config.precision)
+        captioner = cls(base, config.prompt)
+        settings = peft.LoraConfig(
+            r=config.lora_rank,
+            lora_alpha=2 * config.lora_rank,
+            lora_dropout=config.dropout,
+            target_modules=LINEAR_LAYERS,
+        )
+        peft.inject_adapter_in_model(settings, captioner.model)
+        for weight in captioner.parameters():
+            if weight.requires_grad:  # small steps would vanish in half precision
+                weight.data = weight.data.float()
+        return captioner
+
+    def _adapter_weights(self) -> dict[str, Tensor]:
+        weights = _import_peft().get_peft_model_state_dict(self.model, save_embedding_layers=False)
+        return {PEFT_PREFIX + name: weight for name, weight in weights.items()}
 
     def weights(self) -> dict[str, Tensor]:
         return {name: w.detach() for name, w in self.named_parameters() if w.requires_grad}
@@ -90,3 +158,13 @@ def _as_cache(past: Memory) -> Any:
 def _lead(pretrained: VisionLanguageModel, prompt: str) -> str:
     asked, answered = pretrained.chat(prompt), pretrained.chat(prompt, answer="\0")
     return answered[len(asked) : answered.rindex("\0")] if answered.startswith(asked) else ""
+
+
+def _import_peft() -> Any:
+    try:
+        import peft
+    except ImportError as error:
+        raise DependencyError(
+            "Fine-tuned models need peft: pip install 'tellapart[lora]'"
+        ) from error
+    return peft

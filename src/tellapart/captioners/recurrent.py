@@ -2,15 +2,14 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
-from tellapart.captioners.dropout import Dropout
-from tellapart.captioners.step_linear import StepLinear, one_gradient_for_all_steps
+from tellapart.captioners.layers import Dropout, StepLinear, one_gradient_for_all_steps
 from tellapart.config.schema import ModelConfig
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
@@ -80,16 +79,16 @@ class WordLayers(nn.Module):
 class Recurrent(WordCaptioner):
     """A captioner that is one `advance` a word."""
 
-    def __init__(self, config: ModelConfig, sizes: Sizes, gate_count: int) -> None:
-        super().__init__(sizes)
+    def __init__(self, config: ModelConfig, sizes: Sizes, gate_count: int = 1) -> None:
+        super().__init__(config, sizes)
         self.width = config.width
         self.words = WordLayers(config, sizes.vocabulary)
         self.input_gates = nn.Linear(config.width, gate_count * config.width)
 
     @torch.no_grad()
-    def fit_word_frequencies(self, tokens: Sequence[int]) -> None:
+    def fit_word_frequencies(self, tokens: Iterable[int]) -> None:
         """Without this start, the LSTM saturates its state to say which words are common."""
-        counts = torch.bincount(torch.tensor(tokens), minlength=self.sizes.vocabulary) + 1
+        counts = torch.bincount(torch.tensor([*tokens]), minlength=self.sizes.vocabulary) + 1
         self.words.bias.copy_(counts.log() - counts.log().mean())
 
     @abstractmethod

@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
-from tellapart.captioners.dropout import Dropout
+from tellapart.captioners.layers import Dropout
 from tellapart.config.schema import ModelConfig
-from tellapart.vision.features import ImageBatch
+from tellapart.features.images import ImageBatch
 
 
 class Transformer(WordCaptioner):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
-        super().__init__(sizes)
+        super().__init__(config, sizes)
         self.width = config.width
         self.dropout = Dropout(config.dropout)
         self.project_pooled = nn.Linear(sizes.pooled, config.width)

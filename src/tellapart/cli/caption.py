@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tellapart import progress
-from tellapart.cli.options import Device, Overwrite
+from tellapart.cli.options import Device, Overwrite, Plugins
 from tellapart.config import SMOLVLM
 from tellapart.errors import ConfigError
 
@@ -57,6 +57,7 @@ def caption(
     overwrite_sidecars: Annotated[
         bool, Option("--overwrite-sidecars", help="Write sidecars, also over those that exist.")
     ] = False,
+    plugin: Plugins = None,
 ) -> None:
     """Caption images so that look-alikes get different captions.
 

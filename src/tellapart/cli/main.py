@@ -10,18 +10,7 @@ from typing import Annotated
 import typer
 
 from tellapart import progress
-from tellapart.cli import (
-    caption,
-    demo,
-    features,
-    presets,
-    report,
-    run,
-    score,
-    similar,
-    study,
-    train,
-)
+from tellapart.cli import caption, preparing, report, score, study, training
 from tellapart.cli.terminal import Terminal
 from tellapart.compute import processes
 from tellapart.errors import TellapartError, TellapartWarning
@@ -36,12 +25,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for verb in (
-    demo.demo,
-    run.run,
-    train.train,
-    presets.presets,
-    features.features,
-    similar.similar,
+    training.demo,
+    training.run,
+    training.train,
+    training.presets,
+    preparing.features,
+    preparing.similar,
     score.score,
     caption.caption,
     report.report,

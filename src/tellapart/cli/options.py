@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tellapart.registry import import_plugin
+
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A caption file, or a dataset's folder as downloaded.")
 ]
@@ -34,4 +36,20 @@ Split = Annotated[
 Subset = Annotated[bool, Option("--subset", help="Use the images that every system has.")]
 Judge = Annotated[
     str | None, Option(metavar="MODEL", help="Add recall and look-alike accuracy, by this model.")
+]
+
+
+def _import_plugins(names: list[str] | None) -> list[str] | None:
+    for name in names or ():
+        import_plugin(name)
+    return names
+
+
+Plugins = Annotated[
+    list[str] | None,
+    Option(
+        metavar="MODULE",
+        callback=_import_plugins,
+        help="Import a module or .py file that registers extensions. Repeatable.",
+    ),
 ]

@@ -12,11 +12,13 @@ from tellapart.cli.options import (
     Images,
     Judge,
     Overwrite,
+    Plugins,
     Results,
     Similar,
     Split,
     Subset,
 )
+from tellapart.workflows import called_with
 
 
 def report(
@@ -36,6 +38,7 @@ def report(
     ] = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
+    plugin: Plugins = None,
 ) -> None:
     """Write one HTML file with scores, charts and a gallery of look-alike images.
 
@@ -44,18 +47,5 @@ def report(
     """
     from tellapart.workflows import report as workflow
 
-    workflow.make_report(
-        data,
-        results,
-        out,
-        similar=similar,
-        split=split,
-        subset=subset,
-        images=images,
-        metrics=metrics,
-        judge=judge,
-        sample=sample,
-        device=device,
-        overwrite=overwrite,
-    )
+    called_with(workflow.make_report, locals())
     progress.note(f"Wrote {out}. Open it in a browser.")

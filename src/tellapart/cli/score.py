@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tellapart import progress
-from tellapart.cli.options import Device, Judge, Similar, Subset
+from tellapart.cli.options import Device, Judge, Plugins, Similar, Subset
 from tellapart.errors import ConfigError
+from tellapart.workflows import called_with
 
 
 class Format(StrEnum):
@@ -48,7 +49,7 @@ def score(
         Option(metavar="DIR", help="The images' folder. Without --judge, SigLIP judges."),
     ] = None,
     tokenizer: Annotated[
-        str, Option(metavar="NAME", help="ptb, whitespace or characters.")
+        str, Option(metavar="NAME", help="ptb, ptb-java, whitespace or characters.")
     ] = "ptb",
     idf: Annotated[Path | None, Option(metavar="FILE", help="Use this saved idf table.")] = None,
     btw_idf: Annotated[
@@ -64,6 +65,7 @@ def score(
     ] = None,
     device: Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --save-idf's file.")] = False,
+    plugin: Plugins = None,
 ) -> None:
     """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more.
 
@@ -82,22 +84,8 @@ def score(
         refuse_to_overwrite(save_idf, overwrite)
     dataset = as_references(references, split)
     if results:
-        scores = workflow.score(
-            dataset,
-            results,
-            similar=similar,
-            k=k,
-            metrics=metrics,
-            subset=subset,
-            idf=idf,
-            btw_idf=btw_idf,
-            tokenizer=tokenizer,
-            judge=judge,
-            images=images,
-            bootstrap=bootstrap,
-            seed=seed,
-            per_image=per_image,
-            device=device,
+        scores = called_with(
+            workflow.score, locals(), references=dataset, candidates=results, split=None
         )
         print(scores.format(style.value, per_image=per_image))
     if save_idf is not None:

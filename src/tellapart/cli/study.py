@@ -8,7 +8,18 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from tellapart import progress
-from tellapart.cli.options import Data, Device, Images, Overwrite, Results, Similar, Split, Subset
+from tellapart.cli.options import (
+    Data,
+    Device,
+    Images,
+    Overwrite,
+    Plugins,
+    Results,
+    Similar,
+    Split,
+    Subset,
+)
+from tellapart.workflows import called_with
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The file that `create` wrote.")]
 
@@ -57,6 +68,7 @@ def create(
     ] = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
+    plugin: Plugins = None,
 ) -> None:
     """Draw a seeded, balanced study from systems' results.
 
@@ -65,23 +77,7 @@ def create(
     """
     from tellapart.workflows.study import create_study
 
-    create_study(
-        data,
-        results,
-        out,
-        protocols=protocols,
-        sample=sample,
-        participants=participants,
-        trials=trials,
-        seed=seed,
-        similar=similar,
-        split=split,
-        subset=subset,
-        images=images,
-        judge=judge,
-        device=device,
-        overwrite=overwrite,
-    )
+    called_with(create_study, locals())
     progress.note(f"Next: tellapart study serve {shlex.quote(str(out))}")
 
 

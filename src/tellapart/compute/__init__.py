@@ -1,1 +1,1 @@
-"""Where the work runs: devices, precision, several processes, and Ctrl-C."""
+"""Where the work runs: devices, precision, seeds, several processes, and Ctrl-C."""

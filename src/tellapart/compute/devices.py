@@ -5,10 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 
 from tellapart.compute import processes
-from tellapart.config.schema import Config
 from tellapart.errors import ConfigError
-
-WIDE = 256  # narrower models spend their time outside the matrix products
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -33,13 +30,6 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
     """``auto`` is bfloat16 on a CUDA GPU that has it, and float32 elsewhere."""
     is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return precision == "bfloat16" or (precision == "auto" and is_fast)
-
-
-def training_precision(config: Config, device: torch.device) -> str:
-    """For our own captioners, ``auto`` is also bfloat16 on a CPU that has instructions for it."""
-    is_own_and_wide = config.model.kind != "pretrained" and config.model.width >= WIDE
-    gains = is_own_and_wide and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if config.precision == "auto" and gains else config.precision
 
 
 def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:

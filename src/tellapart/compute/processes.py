@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 LONGEST_WAIT = timedelta(days=7)  # the others wait while the first trains a listener
 
@@ -82,9 +83,19 @@ def gathered(own: Sequence[T]) -> list[T]:
     return [item for part in _from_all(padded) for item in json.loads(part.numpy().tobytes())]
 
 
-def as_the_first_has(own: Sequence[T]) -> list[T]:
-    """For a list on which all must agree, though each may have seen the disk at another moment."""
-    return gathered(own if is_first() else [])
+def shared_out(items: Sequence[T], work: Callable[[Sequence[T]], Sequence[U]]) -> list[U]:
+    """Each process works on its share of the items, and all get every result, in order."""
+    return gathered(work(share(items)))
+
+
+def fill_in(missing: Sequence[T], store: Callable[[Sequence[T]], object]) -> None:
+    """Each process stores its share of what the first finds missing, and waits for the others.
+
+    The first decides, since each may have seen the disk at another moment.
+    """
+    if own := share(gathered(missing if is_first() else [])):
+        store(own)
+    gathered([])
 
 
 def summed(own: "Tensor") -> "Tensor":
@@ -94,10 +105,6 @@ def summed(own: "Tensor") -> "Tensor":
 
         distributed.all_reduce(own)
     return own
-
-
-def wait_for_all() -> None:
-    gathered([])
 
 
 def first_then_others(work: Callable[[], T]) -> T:

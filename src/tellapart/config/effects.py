@@ -7,9 +7,9 @@ from tellapart.config.recipe import Settings, flattened
 from tellapart.config.schema import Config
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
-REWARD_ONLY = ("dcr.alpha_r", "csgd.")
+REWARD_ONLY = ("dcr.alpha_r", "csgd.", "rewards.")
 RERANKING = ("decoding.distinct", "decoding.wide_beam", "decoding.contrast")
-NOT_TRAINING = ("evaluation.judge", "fit_to_data", *RERANKING)
+NOT_TRAINING = ("evaluation.judge", "evaluation.metrics", "fit_to_data", *RERANKING)
 
 
 def settings_through(config: Config, last_stage: str) -> Settings:

@@ -11,8 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from tellapart.config.fitting import fitted_settings
-from tellapart.config.schema import Config
+from tellapart.config.schema import OTHER_SIMILARITIES, Config
 from tellapart.errors import ConfigError
+from tellapart.registry import CAPTIONERS, LISTENERS, REWARDS
 from tellapart.storage import StrPath
 
 Settings = dict[str, Any]
@@ -49,7 +50,9 @@ class Recipe:
         recipe = cls(
             name, base, _merged(own, changes), "the settings" if file is None else str(file)
         )
-        recipe.config()  # a typing mistake should not wait until the features are done
+        _check_names(
+            recipe.config()
+        )  # a typing mistake should not wait until the features are done
         return recipe
 
     def config(self, fitted: Settings | None = None) -> Config:
@@ -105,6 +108,18 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Settings:
         is_section = isinstance(value, Mapping)
         flat |= flattened(value, f"{prefix}{key}.") if is_section else {prefix + key: value}
     return flat
+
+
+def _check_names(config: Config) -> None:
+    """Not in the schema: a stored model opens without the rewards that it was trained with."""
+    CAPTIONERS.require(config.model.kind)
+    LISTENERS.require(config.listener.kind)
+    for name in config.rewards:
+        REWARDS.require(name)
+    for by in config.similar.by, config.evaluation.similar.by:
+        if by not in OTHER_SIMILARITIES and by not in LISTENERS:
+            known = ", ".join([*LISTENERS, *OTHER_SIMILARITIES])
+            raise ConfigError(f"Similar sets cannot be made by {by!r}. Choose from {known}.")
 
 
 def _check_stage_names(changes: Settings, recipe: Settings) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from tellapart.config import SIGLIP
 
@@ -10,7 +10,21 @@ Count = Annotated[int, Field(ge=1)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0)]
-Kind = Literal["transformer", "show_tell", "fc", "att2in", "updown", "pretrained"]
+
+OTHER_SIMILARITIES = ("clip", "cider", "image", "random")
+# A baseline keeps these settings. Any other, also one that is added later, may aim at distinctness.
+SHARED_WITH_THE_BASELINE = (
+    "seed",
+    "fit_to_data",
+    "precision",
+    "features",
+    "text",
+    "listener",
+    "similar",
+    "model",
+    "stages",
+    "evaluation",
+)
 
 
 class Section(BaseModel):
@@ -29,6 +43,7 @@ class TextConfig(Section):
 
 
 class ListenerConfig(Section):
+    kind: str = "vsepp"
     reader: Literal["gru", "bag"] = "gru"
     loss: Literal["hinge", "softmax"] = "hinge"
     word_width: Count = 300
@@ -37,17 +52,18 @@ class ListenerConfig(Section):
     epochs: Count = 15
     captions_per_step: Annotated[int, Field(ge=2)] = 128
     learning_rate: Rate = 2e-4
+    options: dict[str, JsonValue] = {}  # for an extension
 
 
 class SimilarConfig(Section):
-    by: Literal["vsepp", "scan", "clip", "cider", "image", "random"] = "vsepp"
+    by: str = "vsepp"  # a listener, or one of OTHER_SIMILARITIES
     k: Count = 5
     clip: str = SIGLIP
     file: str = ""
 
 
 class ModelConfig(Section):
-    kind: Kind = "transformer"
+    kind: str = "transformer"
     width: Count = 512
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     layers: Count = 6
@@ -58,6 +74,7 @@ class ModelConfig(Section):
     tied_words: bool = False
     lora_rank: Count = 8
     prompt: str = "Describe this photo in one sentence."  # not PROMPT: that one may change
+    options: dict[str, JsonValue] = {}  # for an extension
 
     @model_validator(mode="after")
     def _heads_divide_the_width(self) -> Self:
@@ -94,6 +111,11 @@ class CsgdConfig(Section):
     margin: Rate = 0.2
 
 
+class RewardConfig(Section):
+    weight: Weight = 1.0
+    options: dict[str, JsonValue] = {}
+
+
 class StageConfig(Section):
     alpha_l: Fraction = 1.0
     epochs: Annotated[int, Field(ge=0)] = 30
@@ -122,6 +144,7 @@ class DecodingConfig(Section):
 
 class EvaluationConfig(Section):
     judge: str = SIGLIP
+    metrics: list[str] = []  # that `run` reports beside its own
     similar: SimilarConfig = SimilarConfig()
 
 
@@ -136,6 +159,7 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     dcr: DcrConfig = DcrConfig()
     csgd: CsgdConfig = CsgdConfig()
+    rewards: dict[str, RewardConfig] = {}  # of extensions
     stages: dict[Annotated[str, Field(pattern=r"^[a-z0-9_]+$")], StageConfig] = {}
     decoding: DecodingConfig = DecodingConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
@@ -156,7 +180,17 @@ class Config(Section):
     def active_stages(self) -> dict[str, StageConfig]:
         return {name: stage for name, stage in self.stages.items() if stage.epochs}
 
+    @property
+    def reward_weights(self) -> dict[str, float]:
+        """The rewards that act, by their registered names."""
+        weights = {
+            "cider": 1.0,
+            "content_sensitive": self.csgd.r_cs,
+            "global_discriminative": float(bool(self.csgd.r_h or self.csgd.r_b)),
+        } | {name: reward.weight for name, reward in self.rewards.items()}
+        return {name: weight for name, weight in weights.items() if weight}
+
     def as_baseline(self) -> "Config":
         """The same model and schedule, with nothing that aims at distinctiveness."""
-        plain = DecodingConfig(beam=self.decoding.beam)
-        return self.model_copy(update={"dcr": DcrConfig(), "csgd": CsgdConfig(), "decoding": plain})
+        shared = {name: getattr(self, name) for name in SHARED_WITH_THE_BASELINE}
+        return Config(**shared, decoding=DecodingConfig(beam=self.decoding.beam))

@@ -1,1 +1,1 @@
-"""Turning a captioner into captions."""
+"""From a captioner to tokens: search, sampling, contrast, ensembles and likelihood."""

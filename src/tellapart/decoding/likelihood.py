@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from tellapart.captioners.folder import TrainedModel
+from tellapart.captioners.base import Captioner
+from tellapart.features.images import Features
 from tellapart.listeners.base import padded_tokens
-from tellapart.vision.features import Features
 
 CAPTIONS_PER_PASS = 32
 
 
 @torch.no_grad()
-def log_likelihoods(model: TrainedModel, features: Features, captions: Sequence[str]) -> Tensor:
+def log_likelihoods(
+    captioner: Captioner, features: Features, encoded: Sequence[Sequence[int]]
+) -> Tensor:
     """log p(caption | image), as (captions, images)."""
-    captioner, max_words = model.captioner.eval(), model.config.text.max_words
-    encoded = [model.codec.encode(text, max_words) for text in captions]
+    captioner.eval()
     chunks = [
         padded_tokens(encoded[first : first + CAPTIONS_PER_PASS], features.device)
         for first in range(0, len(encoded), CAPTIONS_PER_PASS)

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from tellapart.errors import ConfigError, DataError, DependencyError, name_some, warn
-from tellapart.metrics import bleu, checks, cider, jars, rouge
-from tellapart.metrics.base import PERCENT, Metric, UndefinedMetric
-from tellapart.metrics.corpus import Candidates, References
-from tellapart.metrics.tokenizing import Tokenizer
 from tellapart.ngrams import IdfTable
 from tellapart.ngrams.cider import SIGMA
 from tellapart.ngrams.index import ORDERS
 from tellapart.ngrams.ragged import Floats
+from tellapart.scoring import checks
+from tellapart.scoring.corpus import Candidates, References
+from tellapart.scoring.metrics import bleu, cider, rouge
+from tellapart.scoring.metrics.base import PERCENT, Metric, UndefinedMetric
+from tellapart.scoring.metrics.java import meteor, spice
+from tellapart.scoring.tokenizing import Tokenizer
 from tellapart.storage import StrPath
 from tellapart.text.tokenizer import tokenize
 
@@ -104,7 +106,7 @@ class Cider:
 
 class Meteor:
     def compute_score(self, gts: Captions, res: Captions) -> tuple[float, list[float]]:
-        overall, each = _measure(jars.Meteor(), _corpus(gts, res))
+        overall, each = _measure(meteor.Meteor(), _corpus(gts, res))
         return float(overall[0]), each[0].tolist()
 
     def method(self) -> str:
@@ -116,7 +118,7 @@ class Spice:
         self, gts: Captions, res: Captions
     ) -> tuple[float, list[dict[str, dict[str, float]]]]:
         """Each image's score is ``{"All": {"f": ...}}``, in the order of ``gts``."""
-        overall, each = _measure(jars.Spice(), _corpus(gts, res))
+        overall, each = _measure(spice.Spice(), _corpus(gts, res))
         return float(overall[0]), [{"All": {"f": f}} for f in each[0].tolist()]
 
     def method(self) -> str:

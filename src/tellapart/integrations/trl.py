@@ -16,6 +16,7 @@ from tellapart.config import SIGLIP
 from tellapart.errors import ConfigError, DataError
 from tellapart.ngrams import CiderD, IdfTable, Sentence
 from tellapart.ngrams.ragged import Floats, owners_of, sizes_of
+from tellapart.scoring.tokenizing import JAVA
 from tellapart.similar import caption_weights
 from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize, tokenize_all
 
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
     from PIL import Image
     from torch import Tensor
 
+    from tellapart.features.encoders import Encoder
     from tellapart.listeners.clip import ClipLike
-    from tellapart.vision.encoders import Encoder
 
 __all__ = ["CiderReward", "DcrReward", "ListenerReward"]
 
@@ -41,7 +42,7 @@ class CiderReward:
 
     def __post_init__(self) -> None:
         self.__name__ = "cider"
-        if self.idf.tokenizer not in (None, TOKENIZER_NAME):
+        if self.idf.tokenizer not in (None, TOKENIZER_NAME, JAVA):
             raise ConfigError(
                 f"The idf table needs the default tokenizer, not {self.idf.tokenizer}."
             )
@@ -99,7 +100,7 @@ class ListenerReward:
         return {name: value for name, value in vars(self).items() if name != "_towers"}
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
-        from tellapart.decoding.rerank import merits
+        from tellapart.captioning.choosing import merits
 
         images = _column(columns, self.image if self.image in columns else f"{self.image}s")
         others = columns.get(self.look_alikes) or [()] * len(images)
@@ -118,8 +119,8 @@ class ListenerReward:
     @cached_property
     def _towers(self) -> "tuple[ClipLike, Encoder]":
         from tellapart.compute.devices import choose_device
+        from tellapart.features.encoders import load_encoder
         from tellapart.listeners.clip import ClipLike
-        from tellapart.vision.encoders import load_encoder
 
         device = choose_device(self.device)
         listener = ClipLike(self.model, 1, device)

@@ -6,11 +6,16 @@ from typing import Protocol
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils import rnn
 
+from tellapart.config.schema import ListenerConfig
+from tellapart.errors import ConfigError
+from tellapart.features.images import Features, ImageBatch
+from tellapart.features.standardize import Standardize
+from tellapart.registry import LISTENERS, Registered
+from tellapart.text.tokenizer import tokenize_all
 from tellapart.text.vocabulary import END, Vocabulary
-from tellapart.vision.features import Features, ImageBatch
-from tellapart.vision.standardize import Standardize
 
 MAX_WORDS = 64
 ROWS_PER_PASS = 512
@@ -29,16 +34,25 @@ class JointSpace(Protocol):
         """Unit vectors, (captions, width)."""
 
 
-class TrainableListener(nn.Module, ABC):
-    """Embeddings of our own words, and a linear map of the image features."""
+class TrainableListener(nn.Module, Registered, ABC):
+    """Embeddings of our own words, and a linear map of the image features.
 
-    def __init__(self, vocabulary: Vocabulary, features: int, word_width: int, width: int) -> None:
+    One that must see each pair, as SCAN does, can only make similar sets.
+    """
+
+    registry = LISTENERS
+
+    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self.standardize = Standardize(features)
-        self.image_map = nn.Linear(features, width)
-        self.embedding = nn.Embedding(len(vocabulary), word_width)
+        self.image_map = nn.Linear(features, config.width)
+        self.embedding = nn.Embedding(len(vocabulary), self.word_width(config))
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
+
+    @staticmethod
+    def word_width(config: ListenerConfig) -> int:
+        return config.word_width
 
     @staticmethod
     @abstractmethod
@@ -58,6 +72,46 @@ class TrainableListener(nn.Module, ABC):
         encoded = [self.vocabulary.encode(sentence, MAX_WORDS) for sentence in sentences]
         tokens, mask = padded_tokens(encoded, self.embedding.weight.device)
         return self.embedding(tokens) * mask[..., None], torch.tensor(list(map(len, encoded)))
+
+
+class Listener(TrainableListener):
+    """One vector for an image and one for a caption. Their cosine is the score (DCR eq. 2)."""
+
+    clear_margin = 0.02
+
+    @abstractmethod
+    def read_words(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """(sentences, width), from `word_vectors`."""
+
+    @staticmethod
+    def features_of(images: ImageBatch) -> Tensor:
+        return images.pooled
+
+    def forward(self, images: ImageBatch, sentences: Sequence[Sequence[str]]) -> Tensor:
+        return self.image_vectors(images) @ self.sentence_vectors(sentences).T
+
+    def image_vectors(self, images: ImageBatch) -> Tensor:
+        return functional.normalize(self.image_map(self.standardize(images.pooled)), dim=-1)
+
+    def sentence_vectors(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        return functional.normalize(self.read_words(*self.word_vectors(sentences)), dim=-1)
+
+    @torch.no_grad()
+    def embed_images(self, features: Features) -> Tensor:
+        return torch.cat([self.image_vectors(batch) for batch in features.batches(ROWS_PER_PASS)])
+
+    @torch.no_grad()
+    def embed_captions(self, captions: Sequence[str]) -> Tensor:
+        starts = range(0, len(captions), ROWS_PER_PASS)
+        chunks = (tokenize_all(captions[first : first + ROWS_PER_PASS]) for first in starts)
+        return torch.cat([self.sentence_vectors(chunk) for chunk in chunks])
+
+
+def listener_named(name: str) -> type[Listener]:
+    kind = LISTENERS[name]
+    if not issubclass(kind, Listener):
+        raise ConfigError(f"The listener {name} scores pairs, so it can only be a similar.by.")
+    return kind
 
 
 def read(gru: nn.GRU, words: Tensor, lengths: Tensor) -> tuple[rnn.PackedSequence, Tensor]:

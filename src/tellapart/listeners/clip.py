@@ -12,13 +12,12 @@ from torch.nn import functional
 
 from tellapart.compute.devices import in_precision
 from tellapart.errors import ModelError
+from tellapart.features.encoders import EncoderSpec
+from tellapart.features.images import Features
+from tellapart.features.store import Array, VectorStore, fill_store
 from tellapart.listeners.base import ROWS_PER_PASS
+from tellapart.pretrained.hub import Pretrained
 from tellapart.storage import cache_folder
-from tellapart.vision.encoders import EncoderSpec
-from tellapart.vision.features import Features
-from tellapart.vision.filling import filled_store
-from tellapart.vision.hub import Pretrained
-from tellapart.vision.store import FeatureStore, ImageFeatures
 
 CAPTIONS_PER_PASS = 16
 
@@ -50,32 +49,31 @@ class ClipLike:
     def embed_captions(self, captions: Sequence[str]) -> Tensor:
         keys = [hashlib.sha256(ascii(text).encode()).hexdigest()[:32] for text in captions]
         texts = dict(zip(keys, captions, strict=True))
-        store = filled_store(
+        fill_store(
             self._texts,
             texts,
             CAPTIONS_PER_PASS,
             lambda passes: (self._encode({key: texts[key] for key in keys}) for keys in passes),
             "Encoding captions",
         )
-        pooled = torch.from_numpy(np.stack([store[key].pooled for key in keys]))
-        return functional.normalize(pooled.to(self._device).float(), dim=-1)
+        vectors = torch.from_numpy(np.stack([self._texts[key] for key in keys]))
+        return functional.normalize(vectors.to(self._device).float(), dim=-1)
 
     def embed_now(self, captions: Sequence[str]) -> Tensor:
         """On the CPU and past the cache, for captions that will not come again."""
         return functional.normalize(self._vectors(captions).cpu(), dim=-1)
 
     @cached_property
-    def _texts(self) -> FeatureStore:
-        return FeatureStore(cache_folder() / "texts" / self._source.revision)
+    def _texts(self) -> VectorStore:
+        return VectorStore(cache_folder() / "texts" / self._source.revision)
 
     @cached_property
     def _towers(self) -> tuple[Any, Any]:
         return self._source.load("AutoTokenizer"), self._source.load_model().to(self._device)
 
-    def _encode(self, texts: dict[str, str]) -> dict[str, ImageFeatures]:
+    def _encode(self, texts: dict[str, str]) -> dict[str, Array]:
         vectors = self._vectors(list(texts.values())).half().cpu().numpy()
-        no_regions = np.zeros((1, 1), np.float16)
-        return {k: ImageFeatures(row, no_regions) for k, row in zip(texts, vectors, strict=True)}
+        return dict(zip(texts, vectors, strict=True))
 
     @torch.inference_mode()
     def _vectors(self, captions: Sequence[str]) -> Tensor:

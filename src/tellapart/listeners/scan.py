@@ -8,9 +8,9 @@ from torch.nn import functional
 from torch.nn.utils import rnn
 
 from tellapart.config.schema import ListenerConfig
+from tellapart.features.images import ImageBatch
 from tellapart.listeners.base import TrainableListener, read
 from tellapart.text.vocabulary import Vocabulary
-from tellapart.vision.features import ImageBatch
 
 INVERSE_TEMPERATURE = 9.0
 LEAK = 0.1
@@ -18,7 +18,7 @@ LEAK = 0.1
 
 class Scan(TrainableListener):
     def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
-        super().__init__(vocabulary, features, config.word_width, config.width)
+        super().__init__(config, vocabulary, features)
         self.gru = nn.GRU(config.word_width, config.width, batch_first=True, bidirectional=True)
 
     @staticmethod

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from tellapart import progress
+from tellapart.features.images import Features
 from tellapart.listeners.base import ROWS_PER_PASS, JointSpace, TrainableListener
 from tellapart.ngrams.ragged import Ints
 from tellapart.text.tokenizer import tokenize_all
-from tellapart.vision.features import Features
 
 ScoreRows = Callable[[slice], NDArray[np.float32]]
 

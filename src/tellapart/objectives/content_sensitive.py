@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -9,15 +10,23 @@ from tellapart.ngrams.cider import SCALE, Vectors, length_penalty, overlap_terms
 from tellapart.ngrams.index import ORDERS, NgramCounts, Sentence
 from tellapart.ngrams.matching import shared_ngrams
 from tellapart.ngrams.ragged import Floats
-from tellapart.objectives.base import Corpus
-from tellapart.objectives.rewards import Generated, reference_pairs
+from tellapart.objectives.corpus import Corpus
+from tellapart.objectives.rewards import Generated, Reward, reference_pairs
+
+if TYPE_CHECKING:
+    from tellapart.training.losses import Losses
 
 
 @dataclass(frozen=True)
-class ContentSensitive:
+class ContentSensitive(Reward):
     corpus: Corpus
     phrase_threshold: float  # lambda
     word_threshold: float  # eta
+
+    @classmethod
+    def for_training(cls, training: "Losses") -> Self:
+        csgd = training.config.csgd
+        return cls(training.corpus, csgd.phrase_threshold, csgd.word_threshold)
 
     def __call__(self, generated: Generated) -> Floats:
         """CS-GD eq. 3: a rare word gets the CIDEr-D terms of each rare phrase that holds it."""

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from tellapart.captioners.base import Captioner
-from tellapart.compute import processes
+from tellapart.config.schema import DcrConfig
 from tellapart.listeners.base import padded_tokens
-from tellapart.ngrams.ragged import Floats
-from tellapart.objectives.base import Batch, Corpus
-from tellapart.objectives.negatives import NegativeSamples
+from tellapart.ngrams.ragged import Floats, Ints
+from tellapart.objectives.base import Batch
+from tellapart.objectives.corpus import Corpus
 from tellapart.text.vocabulary import FIRST_WORD
 
 NO_CAPTION = -1
@@ -24,6 +24,55 @@ def long_tail_weights(words: int, amplitude: float, start: float) -> Floats:
     first = int(start * words)
     weights = 1 + amplitude * np.maximum(ranks - first, 0) / max(words - first, 1)
     return np.concatenate([np.ones(FIRST_WORD), weights])
+
+
+def floored_likelihood(log_probs: Tensor, floor: float) -> Tensor:
+    """The negative term of DCR eq. 15, log p, which without a floor has no lower bound."""
+    return log_probs.clamp(min=floor)
+
+
+def unlikelihood(log_probs: Tensor) -> Tensor:
+    """-log(1 - p), bounded below by 0."""
+    return -torch.log(-torch.expm1(log_probs.clamp(max=-1e-5)))
+
+
+@dataclass(frozen=True)
+class NegativeSamples:
+    corpus: Corpus
+    neighbours: Ints  # (images, k)
+    config: DcrConfig
+
+    def draw(self, batch: Batch) -> tuple[list[list[int]], Floats]:
+        """A few negatives an image, and the factor that makes them stand for all K x N."""
+        drawn, shares = [], []
+        for image, random in zip(batch.rows, batch.randoms, strict=True):
+            own = self.corpus.captions[image]
+            pool = [
+                caption
+                for other in self.neighbours[image]
+                for caption in self.corpus.captions_of(other)
+                if self.corpus.sentences[caption] not in own
+            ]
+            count = min(self.config.negatives_per_image, len(pool))
+            drawn.append([pool[place] for place in random.permutation(len(pool))[:count]])
+            shares.append(self.config.alpha_ns * len(pool) / max(count, 1))
+        return drawn, np.array(shares)
+
+    def penalties(self, images: Ints, words: Tensor, log_probs: Tensor) -> Tensor:
+        """The loss of each negative token, (images, negatives, words)."""
+        if self.config.negative_form == "floor":
+            return floored_likelihood(log_probs, self.config.negative_floor)
+        return unlikelihood(log_probs) * self._is_foreign(images, words)
+
+    def _is_foreign(self, images: Ints, words: Tensor) -> Tensor:
+        """True on words that none of the target's references has."""
+        vocabulary = self.corpus.vocabulary
+        foreign = torch.ones(len(images), len(vocabulary), dtype=torch.bool)
+        foreign[:, :FIRST_WORD] = False
+        for row, image in enumerate(images):
+            own = [word for sentence in self.corpus.captions[image] for word in sentence]
+            foreign[row, vocabulary.encode(own, len(own))] = False
+        return foreign.to(words.device).gather(1, words.flatten(1)).view_as(words)
 
 
 @dataclass(frozen=True)
@@ -57,7 +106,7 @@ class CrossEntropy:
             drawn = (positives != NO_CAPTION).sum(1) / np.diff(self.corpus.offsets)[batch.rows]
             shares = shares * drawn
             loss = loss + ((weights[other] * penalties).sum((1, 2)) * _like(shares, loss)).sum()
-        return loss / processes.summed(mask[own].sum())
+        return loss / batch.total(mask[own].sum())
 
     def _draw(self, image: int, random: np.random.Generator) -> Sequence[int]:
         captions = self.corpus.captions_of(image)

@@ -1,15 +1,21 @@
 """CS-GD's global discriminative reward: a frozen listener should prefer the caption's own image."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from tellapart.compute import processes
-from tellapart.listeners.vsepp import Vsepp
+from tellapart.listeners.base import Listener
+from tellapart.listeners.similarity import feature_closeness
 from tellapart.ngrams.ragged import Floats, Ints
-from tellapart.objectives.rewards import Generated
+from tellapart.objectives.rewards import Generated, Reward
+from tellapart.similar import nearest
+
+if TYPE_CHECKING:
+    from tellapart.training.losses import Losses
 
 
 def hardest_image_reward(own: Tensor, hardest: Tensor, margin: float) -> Tensor:
@@ -26,13 +32,21 @@ def hardest_in_batch_reward(scores: Tensor, same_image: Tensor, margin: float) -
 
 
 @dataclass(frozen=True)
-class GlobalDiscriminative:
-    listener: Vsepp
+class GlobalDiscriminative(Reward):
+    listener: Listener
     image_vectors: Tensor  # of every training image
     hardest_images: Ints  # I_g of every training image
     r_h: float
     r_b: float
     margin: float
+
+    @classmethod
+    def for_training(cls, training: "Losses") -> Self:
+        listener, features = training.data.listener(), training.data.features_of("train")
+        ids, csgd = list(features.keys), training.config.csgd
+        hardest = nearest(ids, feature_closeness(features), 1, "distance").rows(ids)[:, 0]
+        images = listener.embed_images(features)
+        return cls(listener, images, hardest, csgd.r_h, csgd.r_b, csgd.margin)
 
     @torch.no_grad()
     def __call__(self, generated: Generated) -> Floats:

@@ -1,5 +1,6 @@
 """Self-critical policy gradient, with a choice of baselines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,18 +9,18 @@ import torch
 from torch import Tensor
 
 from tellapart.captioners.base import Captioner, Memory
-from tellapart.compute import processes
 from tellapart.decoding.search import Hypotheses, sample
 from tellapart.ngrams.ragged import Floats
-from tellapart.objectives.base import Batch, Corpus
-from tellapart.objectives.rewards import Generated, Reward
+from tellapart.objectives.base import Batch
+from tellapart.objectives.corpus import Corpus
+from tellapart.objectives.rewards import Generated
 from tellapart.text.vocabulary import END
 
 
 @dataclass(frozen=True)
 class PolicyGradient:
     corpus: Corpus
-    reward: Reward
+    reward: Callable[[Generated], Floats]
     samples_per_image: int
     baseline: Literal["greedy", "others", "second"]
 
@@ -39,7 +40,7 @@ class PolicyGradient:
         log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
         weights = torch.as_tensor(advantages[..., : log_probs.shape[-1]], dtype=log_probs.dtype)
         # A constant divisor: the samples' own token count would bias the estimate.
-        count = processes.summed(torch.tensor(samples.log_probs.numel())).item()
+        count = batch.total(torch.tensor(samples.log_probs.numel())).item()
         return -(weights.to(log_probs.device) * log_probs).sum() / (count * self.corpus.mean_tokens)
 
     def _draw(self, model: Captioner, memory: Memory, batch: Batch) -> Hypotheses:

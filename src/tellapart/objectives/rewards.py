@@ -1,15 +1,22 @@
 """What a reward is, and the CIDEr rewards of SCST and DCR."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from tellapart.errors import ModelError
 from tellapart.ngrams import Sentence
 from tellapart.ngrams.ragged import Floats, Ints, gather, owners_of
-from tellapart.objectives.base import END_WORD, Corpus
+from tellapart.objectives.corpus import END_WORD, Corpus
+from tellapart.registry import REWARDS, Registered
+
+if TYPE_CHECKING:
+    from tellapart.training.losses import Losses
 
 
 @dataclass(frozen=True)
@@ -26,12 +33,17 @@ class Generated:
         return [[*sentence, END_WORD][: self.max_words] for sentence in self.sentences]
 
 
-class Reward(Protocol):
-    def __call__(self, generated: Generated) -> Floats:
-        """(captions, 1) for a sentence reward, (captions, max_words) for a word reward.
+class Reward(Registered, ABC):
+    registry = REWARDS
 
-        So rewards of both kinds add by broadcasting.
-        """
+    @classmethod
+    def for_training(cls, training: "Losses") -> Self:
+        """By default, built from the options in its section of the recipe."""
+        return cls(**training.config.rewards[cls.name].options)
+
+    @abstractmethod
+    def __call__(self, generated: Generated) -> ArrayLike:
+        """One number for each caption; or (captions, max_words), one for each word."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +51,23 @@ class RewardSum:
     parts: Sequence[tuple[float, Reward]]
 
     def __call__(self, generated: Generated) -> Floats:
-        """CS-GD eq. 1 and 6."""
-        weighted = (weight * reward(generated) for weight, reward in self.parts)
-        return sum(weighted, start=np.zeros((len(generated.sentences), 1)))
+        """CS-GD eq. 1 and 6. A caption's reward is one column, so both kinds add."""
+        count = len(generated.sentences)
+        total = np.zeros((count, 1))
+        for weight, reward in self.parts:
+            values = np.asarray(reward(generated), np.float64)
+            is_fit = values.shape in ((count,), (count, 1), (count, generated.max_words))
+            if not (is_fit and np.isfinite(values).all()):
+                raise ModelError(
+                    f"{type(reward).__name__} must give a finite number for each of {count} "
+                    f"captions, or for each word, and gave {values!r:.60} of shape {values.shape}."
+                )
+            total = total + weight * values.reshape(count, -1)
+        return total
 
 
 @dataclass(frozen=True)
-class CiderReward:
+class CiderReward(Reward):
     """DCR eq. 10 and 11: the weighted mean of g over own references, minus alpha_r x CIDErBtw.
 
     With weights of 1 and no neighbours it is SCST's reward.
@@ -55,6 +77,12 @@ class CiderReward:
     caption_weights: Floats
     alpha_r: float = 0.0
     neighbours: Ints | None = None  # (images, k)
+
+    @classmethod
+    def for_training(cls, training: "Losses") -> Self:
+        alpha_r = training.config.dcr.alpha_r
+        neighbours = training.neighbours if alpha_r else None
+        return cls(training.corpus, training.caption_weights, alpha_r, neighbours)
 
     def __call__(self, generated: Generated) -> Floats:
         rows, references, shares = reference_pairs(self.corpus, generated.images[:, None])

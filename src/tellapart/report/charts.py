@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
-from tellapart.metrics.scores import Scores
 from tellapart.report.plot import Axis, Chart, Point, Series
+from tellapart.scoring.scores import Scores
 
 Curves = Mapping[str, Sequence[Mapping[str, Any]]]
 Styles = Mapping[str, int]

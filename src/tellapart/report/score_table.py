@@ -2,18 +2,10 @@
 
 from dataclasses import dataclass
 
-from tellapart.metrics.scores import Scores, SystemScores
+from tellapart.scoring.metrics import column_of
+from tellapart.scoring.scores import Scores, SystemScores
 
 SIGNIFICANCE = 0.05
-_HEADLINE = {
-    "cider": "agreement with the references",
-    "ciderbtw": "overlap with look-alikes' references",
-    "r1": "the judge ranks its image first",
-    "lookalike": "the judge picks it from its set",
-    "unique": "different captions",
-}
-_LOWER_IS_BETTER = ("ciderbtw", "repetition", "dangling", "unsupported")
-_NEITHER_IS_BETTER = ("length",)
 
 
 @dataclass(frozen=True)
@@ -35,9 +27,9 @@ class Row:
 def score_rows(scores: Scores) -> list[Row]:
     rows = []
     for key, heading in scores.headings.items():
-        direction = 0 if key in _NEITHER_IS_BETTER else -1 if key in _LOWER_IS_BETTER else 1
-        cells = [_cell(system, key, direction) for system in scores.systems]
-        rows.append(Row(heading, _HEADLINE.get(key, ""), direction, cells))
+        column = column_of(key)
+        cells = [_cell(system, key, column.direction) for system in scores.systems]
+        rows.append(Row(heading, column.meaning, column.direction, cells))
     return rows
 
 

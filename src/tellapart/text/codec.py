@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Protocol
 
-from tellapart.text.detokenize import detokenize
 from tellapart.text.tokenizer import tokenize
 from tellapart.text.vocabulary import END, FIRST_WORD, Vocabulary
 
 _SPACE_BEFORE_PUNCTUATION = re.compile(r" (?=[.,;:!?](?: |$)|'s\b)")
+_OPENING = {"-lrb- ": "(", "-lsb- ": "[", "-lcb- ": "{"}
+_CLOSING = {" -rrb-": ")", " -rsb-": "]", " -rcb-": "}"}
+_SPACE_BEFORE_CLITIC = re.compile(r"(?<=[a-z]) (?=(?:'s|'re|'ve|'ll|'d|'m|n't)(?: |$))")
 
 
 class Codec(Protocol):
@@ -73,3 +75,10 @@ class SubwordCodec:
             places.append(min(len(so_far), count) - 1 if so_far and so_far != before else count)
             before = so_far
         return places
+
+
+def detokenize(words: Sequence[str]) -> str:
+    text = _SPACE_BEFORE_CLITIC.sub("", " ".join(words))
+    for token, bracket in (_OPENING | _CLOSING).items():
+        text = text.replace(token, bracket)
+    return text

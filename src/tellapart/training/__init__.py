@@ -1,1 +1,1 @@
-"""The trainers of captioners and listeners, and their checkpoints."""
+"""The job and its stages, the run folder, the trainers and their checkpoints."""

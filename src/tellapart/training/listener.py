@@ -1,4 +1,4 @@
-"""Trains VSE++ or SCAN on the captioner's own features and vocabulary."""
+"""Trains a listener on the captioner's own features and vocabulary."""
 
 import math
 from pathlib import Path
@@ -9,30 +9,29 @@ import torch
 from torch import Tensor, nn
 
 from tellapart import progress
+from tellapart.compute.randomness import generator, seeded
 from tellapart.config.schema import ListenerConfig
-from tellapart.listeners.scan import Scan
-from tellapart.listeners.vsepp import Vsepp
+from tellapart.features.images import Features
+from tellapart.listeners.base import TrainableListener
 from tellapart.ngrams.ragged import owners_of, sizes_of
-from tellapart.objectives.base import Corpus
-from tellapart.objectives.ranking import ranking_loss, softmax_loss
+from tellapart.objectives.corpus import Corpus
 from tellapart.training.checkpoint import Checkpoint
-from tellapart.training.randomness import generator, seeded
-from tellapart.vision.features import Features
 
-Listener = TypeVar("Listener", Vsepp, Scan)
+Kind = TypeVar("Kind", bound=TrainableListener)
 
 GRADIENT_NORM = 2.0
 SHARE_OF_SUMMED_STEPS = 0.3
+TEMPERATURE = 0.07
 
 
 def train_listener(
-    kind: type[Listener],
+    kind: type[Kind],
     settings: ListenerConfig,
     seed: int,
     corpus: Corpus,
     features: Features,
     path: Path,
-) -> Listener:
+) -> Kind:
     """The listener that ``path`` holds, after the epochs that it still lacks."""
     sample = kind.features_of(features.sample())
     with seeded(seed, "listener"):
@@ -80,3 +79,23 @@ def _descend(loss: Tensor, optimizer: torch.optim.Optimizer, learning_rate: floa
     nn.utils.clip_grad_norm_(group["params"], GRADIENT_NORM)
     optimizer.step()
     optimizer.zero_grad()
+
+
+def ranking_loss(scores: Tensor, same_image: Tensor, margin: float, hardest: bool) -> Tensor:
+    """VSE++'s hinge, both ways, on the hardest negative or summed over all of them.
+
+    ``scores[i, j]`` is between the image of pair i and the caption of pair j.
+    """
+    right = scores.diagonal()
+    wrong_caption = (margin + scores - right[:, None]).clamp(min=0).masked_fill(same_image, 0)
+    wrong_image = (margin + scores - right[None, :]).clamp(min=0).masked_fill(same_image, 0)
+    if hardest:
+        return (wrong_caption.amax(1) + wrong_image.amax(0)).mean()
+    return (wrong_caption.sum(1) + wrong_image.sum(0)).mean()
+
+
+def softmax_loss(scores: Tensor, same_image: Tensor) -> Tensor:
+    """CLIP's loss: each caption must pick its image from the batch, and each image its caption."""
+    is_own_pair = torch.eye(len(scores), dtype=torch.bool, device=scores.device)
+    logits = (scores / TEMPERATURE).masked_fill(same_image & ~is_own_pair, -torch.inf)
+    return -(logits.log_softmax(0) + logits.log_softmax(1)).diagonal().mean()

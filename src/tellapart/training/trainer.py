@@ -14,12 +14,12 @@ from tellapart.captioners.base import Captioner
 from tellapart.compute import processes
 from tellapart.compute.devices import in_precision
 from tellapart.compute.interrupts import uninterrupted
+from tellapart.compute.randomness import generator
 from tellapart.config.schema import StageConfig
 from tellapart.errors import DivergedError
+from tellapart.features.images import Features
 from tellapart.training.checkpoint import Checkpoint
-from tellapart.training.randomness import generator
 from tellapart.training.update import Objectives, backpropagate, build_optimizer, descend
-from tellapart.vision.features import Features
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
 STEPWISE_FACTOR, STEPWISE_EPOCHS = 0.8, 3

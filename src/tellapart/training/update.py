@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from tellapart.captioners.base import Captioner
 from tellapart.compute import processes
 from tellapart.compute.devices import in_precision
+from tellapart.compute.randomness import seeded
+from tellapart.features.images import Features
 from tellapart.ngrams.ragged import Ints
 from tellapart.objectives.base import Batch, Objective
-from tellapart.training.randomness import seeded
-from tellapart.vision.features import Features
 
 Objectives = Sequence[tuple[float, Objective]]
 

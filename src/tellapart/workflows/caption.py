@@ -2,27 +2,23 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from tellapart import progress
+from tellapart.captioning.choosing import audit, distinctive_captions
+from tellapart.captioning.look_alikes import LookAlikes
+from tellapart.captioning.models import clip_like, open_models
+from tellapart.captioning.outputs import Outputs, write_sidecars
+from tellapart.captioning.verdicts import Captions
 from tellapart.compute import processes
 from tellapart.compute.devices import choose_device
 from tellapart.config import SMOLVLM
 from tellapart.data import Dataset, Example, locate_images, read_dataset
 from tellapart.data.images import find_images
 from tellapart.data.sidecar_files import Sidecars
-from tellapart.decoding.look_alikes import LookAlikes
-from tellapart.decoding.rerank import audit, distinctive_captions
-from tellapart.decoding.verdicts import Captions
 from tellapart.errors import ConfigError, DataError, name_some, warn
-from tellapart.similar import SimilarSets
-from tellapart.storage import StrPath, refuse_to_overwrite
-from tellapart.workflows.caption_models import clip_like, open_models
-from tellapart.workflows.caption_tables import check_table, write_table
-from tellapart.workflows.features import image_paths
-from tellapart.workflows.report import write_caption_report
+from tellapart.features.datasets import image_paths
+from tellapart.storage import StrPath
 
 Paths = StrPath | Sequence[StrPath]
 
@@ -58,7 +54,7 @@ def caption(
     """
     if distinct is not None and not (math.isfinite(distinct) and distinct >= 0):
         raise ConfigError(f"--distinct must be 0 or more, not {distinct}.")
-    outputs = _Outputs.checked(out, report, overwrite)
+    outputs = Outputs.checked(out, report, overwrite)
     dataset = _listed(images, split, need_files=not features or bool(sidecar or listener))
     sidecars = None if sidecar is None else Sidecars.beside(image_paths(dataset), sidecar)
     kept = sidecars.read() if sidecars and not overwrite_sidecars else {}
@@ -73,19 +69,19 @@ def caption(
         beam=beam,
         features=features,
     )
-    cast = models.cast(dataset, listener)
+    ready = models.ready_for(dataset, listener)
     prefix = f"{' '.join(trigger.split())}, " if trigger and trigger.strip() else ""
     captions = distinctive_captions(
-        cast.speaker,
-        cast.listener,
-        cast.folder,
+        ready.speaker,
+        ready.listener,
+        ready.look_alikes,
         models.distinct if distinct is None else distinct,
         {image: text.removeprefix(prefix) for image, text in kept.items()},
     )
     captions.update({image: kept.get(image, prefix + text) for image, text in captions.items()})
     if sidecars:
-        processes.on_first(lambda: _write_sidecars(sidecars, captions, overwrite_sidecars))
-    outputs.write(captions, dataset, cast.folder)
+        processes.on_first(lambda: write_sidecars(sidecars, captions, overwrite_sidecars))
+    outputs.write(captions, dataset, ready.look_alikes)
     return captions
 
 
@@ -105,7 +101,7 @@ def check_captions(
     They come from the files with the extension ``sidecar``, or else from a dataset in any layout.
     Of several captions for an image, the first is checked.
     """
-    outputs = _Outputs.checked(out, report, overwrite)
+    outputs = Outputs.checked(out, report, overwrite)
     dataset = _listed(images, split, need_files=True, is_dataset=sidecar is None)
     if sidecar is None:
         given = {e.id: e.captions[0] for e in dataset.examples if e.captions}
@@ -115,42 +111,11 @@ def check_captions(
         raise DataError(f"No image of {dataset.source} has a caption to check.")
     if bare := [image for image in dataset.ids if not given.get(image)]:
         warn(f"These images have no caption to check: {name_some(bare)}.")
-    hearer, heard = clip_like(listener, dataset, choose_device(device))
-    folder = LookAlikes(list(heard.keys), hearer.embed_images(heard))
-    captions = audit(hearer, folder, {i: given[i] for i in folder.images if given.get(i)})
-    outputs.write(captions, dataset, folder)
+    model, features = clip_like(listener, dataset, choose_device(device))
+    look_alikes = LookAlikes(list(features.keys), model.embed_images(features))
+    captions = audit(model, look_alikes, {i: given[i] for i in look_alikes.images if given.get(i)})
+    outputs.write(captions, dataset, look_alikes)
     return captions
-
-
-@dataclass(frozen=True)
-class _Outputs:
-    table: Path | None
-    report: Path | None
-
-    @classmethod
-    def checked(cls, out: StrPath | None, report: StrPath | None, overwrite: bool) -> "_Outputs":
-        if out is not None:
-            check_table(Path(out), overwrite)
-        if report is not None:
-            refuse_to_overwrite(Path(report), overwrite)
-        return cls(*(None if path is None else Path(path) for path in (out, report)))
-
-    def write(self, captions: Captions, dataset: Dataset, folder: LookAlikes) -> None:
-        if not processes.is_first():
-            return
-        if self.table:
-            write_table(self.table, captions, image_paths(dataset))
-        if self.report:
-            sets = {image: folder.nearest[first] for image, first in folder.first_of.items()}
-            similar = SimilarSets(sets, "image")
-            write_caption_report(self.report, image_paths(dataset), captions, similar)
-
-
-def _write_sidecars(sidecars: Sidecars, captions: Mapping[str, str], overwrite: bool) -> None:
-    written = sidecars.write(captions, overwrite)
-    kept = len(captions) - written
-    rest = f", and kept {kept:,} that existed (see --overwrite-sidecars)" if kept else ""
-    progress.note(f"Wrote {written:,} sidecar{'' if written == 1 else 's'}{rest}.")
 
 
 def _listed(

@@ -1,20 +1,13 @@
 """`tellapart features`: encode a dataset's images into the cache."""
 
-from dataclasses import replace
 from pathlib import Path
-
-import torch
 
 from tellapart.compute.devices import choose_device
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
-from tellapart.config.schema import Config, FeaturesConfig
-from tellapart.data import Dataset, locate_images, read_dataset
-from tellapart.errors import DataError, name_some
+from tellapart.data import read_dataset
+from tellapart.features.datasets import with_features, with_images
 from tellapart.storage import StrPath
-from tellapart.vision.bottom_up import import_features
-from tellapart.vision.encoders import EncoderSpec
-from tellapart.vision.features import Features, encode_images
 
 
 def extract_features(
@@ -31,37 +24,3 @@ def extract_features(
     config = Recipe.load(overrides=settings).config()
     dataset = with_images(read_dataset(data), images, config.features)
     return with_features(dataset, config, choose_device(device))[1].store.folder
-
-
-def with_images(dataset: Dataset, images: StrPath | None, config: FeaturesConfig) -> Dataset:
-    """Find the image files. With features from a file, they are welcome but not needed."""
-    folder = None if images is None else Path(images)
-    return locate_images(dataset, folder, required=not config.file)
-
-
-def with_features(
-    dataset: Dataset, config: Config, device: torch.device
-) -> tuple[Dataset, Features]:
-    """The images that have features, and those features."""
-    if config.features.file:
-        features = import_features(Path(config.features.file), dataset.examples, device)
-    else:
-        encoder = EncoderSpec.find(config.features.encoder, config.features.grid)
-        features = encode_images(image_paths(dataset), encoder, device, config.precision)
-    usable = tuple(example for example in dataset.examples if example.id in features.keys)
-    return replace(dataset, examples=usable), features
-
-
-def features_of_all(dataset: Dataset, encoder: EncoderSpec, device: torch.device) -> Features:
-    """For comparisons, where leaving an image out would change the result."""
-    features = encode_images(image_paths(dataset), encoder, device)
-    if missing := [image for image in dataset.ids if image not in features.keys]:
-        raise DataError(
-            f"{encoder.name} needs every image of {dataset.source}, and these are missing or "
-            f"unreadable: {name_some(missing)}. Name their folder with --images."
-        )
-    return features
-
-
-def image_paths(dataset: Dataset) -> dict[str, Path]:
-    return {example.id: example.path for example in dataset.examples if example.path}

@@ -1,0 +1,1 @@
+"""From a folder of images to captions that tell them apart. See docs/captioning.md."""

@@ -1,0 +1,62 @@
+"""``tellapart features`` and ``similar``"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from tellapart.cli.options import Data, Device, Encoder, Images, Overwrite, Plugins
+from tellapart.config import SIGLIP
+from tellapart.workflows import called_with
+
+
+def features(
+    data: Data,
+    encoder: Encoder = SIGLIP,
+    grid: Annotated[int, Option(metavar="N", help="Keep N x N regions an image.")] = 4,
+    images: Images = None,
+    device: Device = "auto",
+    precision: Annotated[
+        str, Option(metavar="NAME", help="bfloat16 is faster where the processor has it.")
+    ] = "auto",
+) -> None:
+    """Encode a dataset's images into the cache, and print where they are.
+
+    \b
+    tellapart features flickr8k/
+    tellapart features flickr8k/ --encoder facebook/dinov2-small
+    """
+    from tellapart.workflows.features import extract_features
+
+    store = extract_features(
+        data, encoder=encoder, grid=grid, images=images, device=device, precision=precision
+    )
+    print(store)
+
+
+def similar(
+    data: Data,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the sets.")],
+    by: Annotated[
+        str, Option(metavar="NAME", help="vsepp, scan, clip, image, cider, random, or a plugin's.")
+    ] = "vsepp",
+    k: Annotated[int, Option("-k", metavar="K", help="Images in each set.")] = 5,
+    split: Annotated[str | None, Option(metavar="NAME", help="Only this split.")] = None,
+    encoder: Encoder = SIGLIP,
+    images: Images = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    plugin: Plugins = None,
+) -> None:
+    """Find each image's look-alikes within its split.
+
+    cider and random need no images. vsepp and scan first train a listener on the train split.
+
+    \b
+    tellapart similar flickr8k/ --split test --out similar.json
+    tellapart similar captions.json --by cider --out similar.json
+    """
+    from tellapart.workflows.similar import find_similar
+
+    called_with(find_similar, locals())
+    print(out)

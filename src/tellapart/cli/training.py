@@ -1,0 +1,103 @@
+"""``tellapart demo``, ``run``, ``train`` and ``presets``"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tellapart.cli.options import ConfigFile, Data, Device, Images, Overrides, Plugins, Preset
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="The run folder.")] = Path("runs/demo"),
+    device: Device = "auto",
+) -> None:
+    """Run the whole pipeline on generated pictures, with no download.
+
+    \b
+    tellapart demo --out runs/demo
+    """
+    from tellapart.training.experiment import summary
+    from tellapart.workflows import train as workflow
+
+    scores = workflow.demo(out, device=device)
+    print(workflow.ABOUT_THE_DATA, end="\n\n")
+    print(summary(scores))
+
+
+def run(
+    data: Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The run folder.")],
+    preset: Preset = None,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+    images: Images = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Train a baseline and a distinctive captioner, and compare them.
+
+    Called again, it goes on where it stopped.
+
+    \b
+    tellapart run flickr8k/ --out runs/flickr8k
+    tellapart run captions.csv --out runs/shop --set dcr.alpha_r=0.3
+    """
+    from tellapart.config.recipe import parse_overrides
+
+    settings = parse_overrides(overrides or [])
+    from tellapart.workflows import train as workflow
+
+    scores = workflow.run(
+        data, out, preset=preset, config=config, settings=settings, images=images, device=device
+    )
+    from tellapart.training.experiment import summary
+
+    print(summary(scores))
+
+
+def train(
+    data: Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The model folder.")],
+    preset: Preset = None,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+    images: Images = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Train one captioner.
+
+    Called again, it goes on where it stopped.
+
+    \b
+    tellapart train captions.csv --out models/shop
+    tellapart train flickr8k/ --out models/tda --preset tda-cs-gd --set fit_to_data=true
+    """
+    from tellapart.config.recipe import parse_overrides
+
+    settings = parse_overrides(overrides or [])
+    from tellapart.workflows import train as workflow
+
+    folder = workflow.train(
+        data, out, preset=preset, config=config, settings=settings, images=images, device=device
+    )
+    print(folder)
+
+
+def presets(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="The preset to print.")] = None,
+) -> None:
+    """List the recipes, or print all settings of one as TOML.
+
+    \b
+    tellapart presets
+    tellapart presets updown-scst-dcr > recipe.toml
+    """
+    from tellapart.workflows import presets as workflow
+
+    if name is None:
+        for preset, description in workflow.presets().items():
+            print(f"{preset:22}{description}")
+    else:
+        print(workflow.preset_toml(name), end="")

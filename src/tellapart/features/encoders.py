@@ -1,0 +1,149 @@
+"""Encoders turn an image into one pooled feature and a small grid of regions."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from tellapart.errors import ModelError
+from tellapart.features import histograms
+from tellapart.features.store import ImageFeatures
+from tellapart.pretrained.hub import Pretrained
+from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
+from tellapart.storage import cache_folder
+
+BUILTIN = "builtin"
+IMPORTED = "imported"  # features from a file, with no encoder to run
+OWN_GRID = 0  # the regions are the encoder's own, such as a language model's image embeddings
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """Names an image's features. A model folder stores it."""
+
+    name: str
+    revision: str
+    grid: int
+    preprocessing: dict[str, Any]  # for the record; the revision decides it
+
+    @classmethod
+    def find(cls, name: str, grid: int) -> "EncoderSpec":
+        if name == BUILTIN:
+            return cls(name, "1", grid, {"size": histograms.SIDE})
+        source = Pretrained.find(name)
+        return cls.of(source, OWN_GRID if is_stepwise(source) else grid)
+
+    @classmethod
+    def of(cls, source: Pretrained, grid: int = OWN_GRID) -> "EncoderSpec":
+        return cls(source.name, source.revision, grid, source.image_preprocessing())
+
+    @property
+    def source(self) -> Pretrained:
+        return Pretrained(self.name, self.revision)
+
+    @property
+    def store_folder(self) -> Path:
+        digest = hashlib.sha256(f"{self.name} {self.revision} {self.grid}".encode()).hexdigest()
+        return cache_folder() / "features" / f"{Path(self.name).name}-{digest[:12]}"
+
+
+class Encoder(Protocol):
+    def pixels(self, image: Image.Image) -> Tensor:
+        """One image as the model's input. Other threads call this while the model runs."""
+
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]: ...
+
+
+def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto") -> Encoder:
+    if spec.name == BUILTIN:
+        return _Histograms(spec.grid)
+    if spec.grid == OWN_GRID:
+        return _FrozenTower(spec, device)
+    # Only when asked for: a judge's scores come from these features too.
+    return _Backbone(spec, device, torch.bfloat16 if precision == "bfloat16" else torch.float32)
+
+
+@dataclass(frozen=True)
+class _Histograms:
+    grid: int
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        return histograms.small_pixels(image)
+
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+        return _in_half_precision(*histograms.histogram_features(torch.stack([*pixels]), self.grid))
+
+
+class _FrozenTower:
+    def __init__(self, spec: EncoderSpec, device: torch.device) -> None:
+        self._model = VisionLanguageModel(spec.source, device)
+        self._processor = self._model.processor.image_processor
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        return _processed(self._processor, image)
+
+    @torch.inference_mode()
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+        # Not rounded to float16, or decoding could differ from the model's own `generate`.
+        embeddings = [self._model.image_embeddings(one).float().cpu().numpy() for one in pixels]
+        return [ImageFeatures(regions.mean(0), regions) for regions in embeddings]
+
+
+class _Backbone:
+    def __init__(self, spec: EncoderSpec, device: torch.device, dtype: torch.dtype) -> None:
+        self._grid = spec.grid
+        self._model = spec.source.load_model().to(device, dtype)
+        self._has_text_tower = hasattr(self._model, "get_text_features")
+        if self._model.main_input_name != "pixel_values" and not self._has_text_tower:
+            raise ModelError(
+                f"{spec.name} is not an image encoder. Use a vision backbone such as "
+                "facebook/dinov2-small, or a CLIP-like model."
+            )
+        # Left to choose, it resizes differently wherever torchvision is installed.
+        self._processor = spec.source.load("AutoImageProcessor", backend="pil")
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        return _processed(self._processor, image)
+
+    @torch.inference_mode()
+    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+        batch = torch.cat([*pixels]).to(self._model.device, self._model.dtype)
+        if self._has_text_tower:
+            output = self._model.get_image_features(pixel_values=batch)
+            feature_map = _as_feature_map(output.last_hidden_state)
+            pooled = output.pooler_output
+        else:
+            # Not the pooler: many backbones are published without its weights.
+            feature_map = _as_feature_map(self._model(pixel_values=batch).last_hidden_state)
+            pooled = feature_map.mean((2, 3))
+        # On the CPU because MPS pools only by whole factors.
+        cells = functional.adaptive_avg_pool2d(feature_map.cpu().float(), self._grid)
+        return _in_half_precision(pooled, cells.flatten(2).transpose(1, 2).contiguous())
+
+
+def _processed(processor: Any, image: Image.Image) -> Tensor:
+    # The layout is stated because the processor guesses wrong for images 1 or 3 pixels high.
+    inputs = processor(images=[image], return_tensors="pt", input_data_format="channels_first")
+    pixels: Tensor = inputs["pixel_values"]
+    return pixels
+
+
+def _in_half_precision(pooled: Tensor, regions: Tensor) -> list[ImageFeatures]:
+    pairs = zip(pooled.half().cpu().numpy(), regions.half().cpu().numpy(), strict=True)
+    return [ImageFeatures(*pair) for pair in pairs]
+
+
+def _as_feature_map(states: Tensor) -> Tensor:
+    """(images, width, rows, columns), from a convolutional map or a transformer's tokens."""
+    if states.ndim == 4:
+        return states
+    side = math.isqrt(states.shape[1])
+    patches = states[:, -side * side :]  # class and register tokens come first
+    return patches.transpose(1, 2).reshape(len(states), -1, side, side)

@@ -1,0 +1,1 @@
+"""Models that others trained: the hub, and vision-language models."""

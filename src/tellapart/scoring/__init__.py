@@ -1,0 +1,1 @@
+"""From references and results to scores with intervals. See docs/scoring.md."""

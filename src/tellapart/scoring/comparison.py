@@ -1,0 +1,74 @@
+"""What a report and a study both start from: systems' captions of the same located images."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from tellapart.data import Dataset, as_references, locate_images
+from tellapart.errors import DataError
+from tellapart.scoring.inputs import CaptionSource, Systems, read_sets, read_systems
+from tellapart.scoring.scorer import K, ScoreOptions, score_systems
+from tellapart.scoring.scores import Scores
+from tellapart.similar import SimilarSets, by_cider
+from tellapart.text.tokenizer import tokenize_all
+
+
+@dataclass(frozen=True)
+class Comparison:
+    dataset: Dataset  # the captioned images, then any others that are in their similar sets
+    systems: Systems
+    similar: SimilarSets
+
+    def score(self, options: ScoreOptions) -> Scores:
+        """Each image's scores too."""
+        subset = len(next(iter(self.systems.values()))) < len(self.dataset)
+        own = replace(
+            options, similar=self.similar, split=None, subset=subset, images=None, per_image=True
+        )
+        return score_systems(self.dataset, self.systems, own)
+
+
+def read_comparison(
+    data: Dataset | CaptionSource,
+    results: CaptionSource,
+    options: ScoreOptions,
+) -> Comparison:
+    dataset, systems = _matching_split(as_references(data, options.split), results, options.subset)
+    ids = list(next(iter(systems.values())))
+    if len(ids) < 2:
+        raise DataError(
+            f"The results cover one image of {dataset.source}, and telling images apart takes at "
+            "least two. Give more captions."
+        )
+    examples = {example.id: example for example in dataset.examples}
+    if options.similar is not None:
+        sets = read_sets(options.similar, dataset, ids)
+    else:
+        sentences = [tokenize_all(examples[image].captions) for image in ids]
+        sets = by_cider(ids, sentences, min(K, len(ids) - 1))
+    pool = dict.fromkeys(chain(ids, *sets.neighbours.values()))
+    dataset = replace(dataset, examples=tuple(examples[image] for image in pool))
+    return Comparison(locate_images(dataset, options.images, required=False), systems, sets)
+
+
+def cider_between(scores: Scores) -> dict[str, dict[str, float]]:
+    """Each system's CIDErBtw for each image, as far as ``scores`` holds them."""
+    return {
+        system.name: {
+            image: own["ciderbtw"] for image, own in system.per_image.items() if "ciderbtw" in own
+        }
+        for system in scores.systems
+    }
+
+
+def _matching_split(
+    dataset: Dataset, results: CaptionSource, subset: bool
+) -> tuple[Dataset, Systems]:
+    """Results that cover exactly one split need not say which."""
+    try:
+        return dataset, read_systems(results, dataset, subset=subset)
+    except DataError:
+        for part in map(dataset.split, reversed(dataset.split_names)):
+            with suppress(DataError):
+                return part, read_systems(results, part, subset=False)
+        raise

@@ -1,0 +1,139 @@
+"""Sorts out what ``score`` was given: one system or several, their images, the similar sets."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tellapart.data import (
+    Dataset,
+    align_results,
+    as_results,
+    match_ids,
+)
+from tellapart.errors import DataError, name_some, warn
+from tellapart.similar import SimilarSets
+from tellapart.storage import StrPath
+
+Systems = Mapping[str, Mapping[str, str]]
+
+_UNNAMED = "candidates"
+_FILE_ENDINGS = (".json", ".jsonl", ".csv", ".tsv", ".txt")
+_CAPTION_KEY = re.compile(r"(annotation|caption|description|prediction|sentence|text)s?", re.I)
+CaptionSource = StrPath | Mapping[Any, Any] | Sequence[Any]
+Similar = SimilarSets | StrPath | Mapping[Any, Any] | None
+
+
+def read_systems(candidates: object, dataset: Dataset, *, subset: bool) -> Systems:
+    """Each system's captions for the same images, in the references' order."""
+    systems = {}
+    for name, source in _named_sources(candidates, dataset).items():
+        is_file = isinstance(source, str | os.PathLike)
+        try:
+            results = as_results(source)
+        except DataError as error:
+            if is_file or name == _UNNAMED:
+                raise
+            raise DataError(f"{name}: {str(error).removeprefix(_UNNAMED).lstrip(':, ')}") from None
+        where = str(source) if is_file else name
+        systems[name] = align_results(results, dataset, name=where, subset=subset)
+    return _on_shared_images(systems)
+
+
+def _named_sources(candidates: object, dataset: Dataset) -> dict[str, Any]:
+    if isinstance(candidates, str | os.PathLike):
+        return _named_files([candidates])
+    if isinstance(candidates, list | tuple) and candidates and all(map(_is_path, candidates)):
+        return _named_files(candidates)
+    if isinstance(candidates, Mapping) and candidates and _names_systems(candidates, dataset):
+        return {str(name): source for name, source in candidates.items()}
+    return {_UNNAMED: candidates}
+
+
+def _is_path(value: object) -> bool:
+    """Text is a caption unless it is clearly a file's name."""
+    if not isinstance(value, str):
+        return isinstance(value, os.PathLike)
+    has_ending = value.lower().endswith(_FILE_ENDINGS)
+    if has_ending and " " not in value:
+        return True
+    return (has_ending or os.sep in value.strip(os.sep)) and os.path.exists(value)  # noqa: PTH110 (Path's raises on a long caption)
+
+
+def _names_systems(candidates: Mapping[Any, Any], dataset: Dataset) -> bool:
+    """Tell ``{name: results}`` from ``{id: caption}``, ``{id: [caption]}`` and named columns."""
+    values = candidates.values()
+    if any(value is None or (isinstance(value, str) and not _is_path(value)) for value in values):
+        return False
+    if any(isinstance(value, Mapping) and _holds_a_caption(value) for value in values):
+        return False
+    if all(isinstance(value, Mapping | os.PathLike) for value in values):
+        return "image_id" not in candidates
+    if _caption_keys(candidates):
+        return False
+    if len(dataset) > 1 and all(isinstance(v, list | tuple) and len(v) <= 1 for v in values):
+        return False
+    return not match_ids(map(str, candidates), dataset)
+
+
+def _holds_a_caption(value: Mapping[Any, Any]) -> bool:
+    return any(isinstance(value[key], str | None) for key in _caption_keys(value))
+
+
+def _caption_keys(value: Mapping[Any, Any]) -> list[Any]:
+    return [key for key in value if _CAPTION_KEY.fullmatch(str(key))]
+
+
+def _named_files(files: Sequence[StrPath]) -> dict[str, StrPath]:
+    """A system goes by its file's name, with as much of the path as tells it from the others."""
+    paths = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100 (links keep their names)
+    spellings = [
+        ["/".join([*path.parent.parts[::-1][:depth][::-1], path.stem]) for path in paths]
+        for depth in range(max(len(path.parts) for path in paths))
+    ]
+    spellings += [[path.name for path in paths], list(map(str, paths))]
+    names = next(names for names in spellings if len(set(names)) == len(set(paths)))
+    seen: Counter[str] = Counter()
+    named = {}
+    for name, file in zip(names, files, strict=True):
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = file
+    return named
+
+
+def _on_shared_images(systems: Systems) -> Systems:
+    first, *others = systems.values()
+    shared = set(first).intersection(*others)
+    if all(len(captions) == len(shared) for captions in systems.values()):
+        return systems
+    counts = ", ".join(f"{name} has {len(captions):,}" for name, captions in systems.items())
+    if not shared:
+        raise DataError(f"The systems have no image in common ({counts}). Score them one by one.")
+    warn(f"All systems are scored on the {len(shared):,} images that they share ({counts}).")
+    return {name: {i: own[i] for i in first if i in shared} for name, own in systems.items()}
+
+
+def read_sets(
+    similar: SimilarSets | StrPath | Mapping[Any, Any], dataset: Dataset, ids: Sequence[str]
+) -> SimilarSets:
+    """The sets of the images ``ids``, under the references' own ids."""
+    source = "similar"
+    if isinstance(similar, str | os.PathLike):
+        source, similar = str(similar), SimilarSets.load(similar)
+    elif not isinstance(similar, SimilarSets):
+        similar = SimilarSets.from_mapping(similar, source=source)
+    given = similar.neighbours
+    id_of = match_ids(dict.fromkeys(chain(given, *given.values())), dataset)
+    sets = {id_of[name]: others for name, others in given.items() if name in id_of}
+    mend = "Give sets that were made for these references, as `tellapart similar` makes them."
+    if missing := [image for image in ids if image not in sets]:
+        raise DataError(f"{source} has no set for these images: {name_some(missing)}. {mend}")
+    if unknown := {other: None for i in ids for other in sets[i] if other not in id_of}:
+        raise DataError(
+            f"{source} names similar images that have no captions in {dataset.source}: "
+            f"{name_some(unknown)}. {mend}"
+        )
+    return SimilarSets({i: [id_of[other] for other in sets[i]] for i in ids}, similar.method)

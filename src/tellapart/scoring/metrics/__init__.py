@@ -1,0 +1,54 @@
+"""Caption metrics, and the names by which users may ask for them. `registry.METRICS` has all."""
+
+import re
+from collections.abc import Collection, Iterable
+from itertools import chain
+
+from tellapart.errors import ConfigError
+from tellapart.registry import METRICS
+from tellapart.scoring.metrics.base import Column
+
+RETRIEVAL = ("r1", "r5", "r10", "lookalike")
+DEFAULT = tuple(k for k in METRICS.ours if k not in (*RETRIEVAL, "clipscore", "meteor", "spice"))
+
+_GROUPS = {
+    "default": DEFAULT,
+    "bleu": ("bleu1", "bleu2", "bleu3", "bleu4"),
+    "recall": ("r1", "r5", "r10"),
+    "rouge": ("rouge_l",),
+    "ciderd": ("cider",),
+    # Nonsense gets the best CIDErBtw, so it never comes alone.
+    "ciderbtw": ("cider", "ciderbtw"),
+}
+
+
+def column_of(key: str) -> Column:
+    """A score that no metric here knows, as in a stored table, goes by its key."""
+    return METRICS[key].columns.get(key, Column(key)) if key in METRICS else Column(key)
+
+
+def keys_named(names: str | Iterable[str]) -> set[str]:
+    """The keys for "bleu,cider" or ["BLEU-4", "R@1"]. Case and punctuation do not count."""
+    given = names if isinstance(names, str) else ",".join(map(str, names))
+    return {key for name in given.replace(",", " ").split() or [given] for key in _keys(name)}
+
+
+def in_order(keys: Collection[str]) -> list[str]:
+    return [key for key in METRICS.ours if key in keys] + sorted(set(keys) - set(METRICS.ours))
+
+
+def _keys(name: str) -> tuple[str, ...]:
+    if _plain(name) in _GROUPS:
+        return _GROUPS[_plain(name)]
+    # Ours come first, since looking for installed extensions takes time.
+    for key in chain(METRICS.ours, METRICS):
+        if _plain(key) == _plain(name):
+            return (key,)
+    raise ConfigError(
+        f"There is no metric {name!r}. Choose from: default, bleu, recall, {', '.join(METRICS)}. "
+        "If an extension brings it, install that, or name its module with --plugin."
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_@]", "", name.lower())

@@ -1,0 +1,1 @@
+"""The official Java programs: METEOR, SPICE and the tokenizer."""

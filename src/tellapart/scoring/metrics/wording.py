@@ -1,0 +1,95 @@
+"""Counts of a system's words, and of their faults."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import chain, pairwise
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tellapart.ngrams import Sentence
+from tellapart.ngrams.ragged import Floats, owners_of, sizes_of
+from tellapart.scoring.corpus import Candidates
+from tellapart.scoring.metrics.base import PERCENT, Column, Metric
+from tellapart.text.function_words import FUNCTION_WORDS, PARTICLES, TAKE_A_PARTICLE, UNFINISHED
+
+
+class Variety(Metric):
+    """The numbers of different captions and of different words, after tokenizing."""
+
+    columns: ClassVar = {
+        "unique": Column("Unique", needs=(), meaning="different captions"),
+        "vocabulary": Column("Vocabulary", needs=()),
+    }
+    is_count = True
+
+    def statistics(self, candidates: Candidates) -> Floats:
+        sentences = candidates.sentences
+        word_shares = _shares(list(chain.from_iterable(sentences)))
+        words = np.bincount(owners_of(sizes_of(sentences)), word_shares, len(sentences))
+        return np.column_stack([_shares(list(map(tuple, sentences))), words])
+
+    def aggregate(self, summed: Floats) -> Floats:
+        return summed.round()
+
+
+class Length(Metric):
+    columns: ClassVar = {"length": Column("Length", 0, ())}
+
+    def values(self, candidates: Candidates) -> ArrayLike:
+        return sizes_of(candidates.sentences)
+
+
+def _shares(items: Sequence[Hashable]) -> Floats:
+    """1 / n for each of n equal items, so that the sum is the number of different ones."""
+    return 1 / np.fromiter(map(Counter(items).__getitem__, items), np.float64, len(items))
+
+
+class Repetition(Metric):
+    """The share of captions that repeat themselves, as in "a cat on a bed with a cat"."""
+
+    columns: ClassVar = {"repetition": Column("Repetition", -1, ())}
+
+    def values(self, candidates: Candidates) -> ArrayLike:
+        return [PERCENT * repeats(sentence) for sentence in candidates.sentences]
+
+
+def repeats(sentence: Sentence) -> bool:
+    """Whether a word follows itself, or a pair of words with a content word in it comes twice."""
+    seen = set()
+    for pair in pairwise(sentence):
+        if pair[0] == pair[1] or (pair in seen and not FUNCTION_WORDS.issuperset(pair)):
+            return True
+        seen.add(pair)
+    return False
+
+
+class Dangling(Metric):
+    """The share of captions that break off, as in "a man sitting with a"."""
+
+    columns: ClassVar = {"dangling": Column("Dangling", -1, ())}
+
+    def values(self, candidates: Candidates) -> ArrayLike:
+        return [PERCENT * dangles(sentence) for sentence in candidates.sentences]
+
+
+def dangles(sentence: Sentence) -> bool:
+    last = sentence[-1] if sentence else ""
+    return last in UNFINISHED or (last in PARTICLES and TAKE_A_PARTICLE.isdisjoint(sentence))
+
+
+class Unsupported(Metric):
+    """The share of content words that none of the image's references has."""
+
+    columns: ClassVar = {"unsupported": Column("Unsupported", -1)}
+
+    def statistics(self, candidates: Candidates) -> Floats:
+        rows = []
+        for words, references in zip(
+            candidates.sentences, candidates.references.scored, strict=True
+        ):
+            content = [word for word in words if word not in FUNCTION_WORDS]
+            unsupported = set(content).difference(*references)
+            rows.append((PERCENT * sum(map(unsupported.__contains__, content)), len(content)))
+        return np.array(rows, np.float64)

@@ -1,0 +1,110 @@
+"""The result of scoring: every system's scores, and the signature that says how to compare them."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tellapart.errors import ConfigError
+from tellapart.scoring import tables
+from tellapart.scoring.metrics import column_of
+
+Interval = tuple[float, float]
+
+FORMATS = ("table", "json", "csv", "markdown", "latex")
+
+
+@dataclass(frozen=True)
+class SystemScores:
+    """Scores are x 100 and unrounded. Differences and p-values are against the first system."""
+
+    name: str
+    images: int
+    scores: dict[str, float]
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    differences: dict[str, float] = field(default_factory=dict)
+    difference_intervals: dict[str, Interval] = field(default_factory=dict)
+    p_values: dict[str, float] = field(default_factory=dict)
+    per_image: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)  # id, then key
+
+    def __getitem__(self, key: str) -> float:
+        return self.scores[key]
+
+    def to_dict(self) -> dict[str, Any]:
+        optional = {
+            "intervals": {key: list(ends) for key, ends in self.intervals.items()},
+            "differences": dict(self.differences),
+            "difference_intervals": {k: list(v) for k, v in self.difference_intervals.items()},
+            "p_values": dict(self.p_values),
+            "per_image": {image: dict(scores) for image, scores in self.per_image.items()},
+        }
+        always = {"name": self.name, "images": self.images, "scores": dict(self.scores)}
+        return always | {part: content for part, content in optional.items() if content}
+
+
+class _NoSuchScore(ConfigError, KeyError):
+    __str__ = Exception.__str__  # KeyError's would put the message in quotes
+
+
+@dataclass(frozen=True, repr=False)
+class Scores(Mapping[str, Any]):
+    """A score is ``result["cider"]`` for one system, and ``result[name]["cider"]`` for several."""
+
+    signature: str
+    systems: Sequence[SystemScores]
+    skipped: dict[str, str] = field(default_factory=dict)  # why a score that was due is missing
+
+    @property
+    def headings(self) -> dict[str, str]:
+        """Each score's key and its column's heading."""
+        headings = {key: column_of(key).heading for key in self.systems[0].scores}
+        if "ciderbtw" in headings and "similar:cider" in self.signature.split("|"):
+            headings["ciderbtw"] += " (CIDEr sets)"  # far higher than with the papers' sets
+        return headings
+
+    def to_dict(self) -> dict[str, Any]:
+        content = {"signature": self.signature, "systems": [s.to_dict() for s in self.systems]}
+        return content | ({"skipped": dict(self.skipped)} if self.skipped else {})
+
+    def format(self, style: str = "table", *, per_image: bool = False) -> str:
+        """The scores as text in one of ``FORMATS``, with a row for each system or each image."""
+        if style not in FORMATS:
+            raise ConfigError(f"There is no format {style!r}. Choose from: {', '.join(FORMATS)}.")
+        if per_image and not self.systems[0].per_image:
+            raise ConfigError("These scores hold none for each image. Score with per_image=True.")
+        if style == "json":
+            return json.dumps(self.to_dict(), indent=1)
+        if style == "csv":
+            return tables.csv(self.systems, self.signature, per_image=per_image)
+        rows = tables.image_rows if per_image else tables.system_rows
+        write = {"table": tables.plain, "markdown": tables.markdown, "latex": tables.latex}[style]
+        return write(rows(self.systems, self.headings), self.signature)
+
+    def __repr__(self) -> str:
+        return self.format()
+
+    def __getitem__(self, key: str) -> Any:
+        first = self.systems[0]
+        if len(self.systems) == 1 and key in first.scores:
+            return first[key]
+        for system in self.systems:
+            if system.name == key:
+                return system
+        if key in first.scores:
+            raise _NoSuchScore(f"There are several systems. Name one: [{first.name!r}][{key!r}].")
+        raise _NoSuchScore(self.skipped.get(key, f"{key!r} is not one of: {', '.join(self)}."))
+
+    def __iter__(self) -> Iterator[str]:
+        if len(self.systems) == 1:
+            return iter(self.systems[0].scores)
+        return (system.name for system in self.systems)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def signature_of(settings: Mapping[str, object]) -> str:
+    """``name:value|name:value``, in characters that mean nothing in any of our formats."""
+    values = (re.sub(r"[^\w./+-]", "_", str(value)) for value in settings.values())
+    return "|".join(f"{name}:{value}" for name, value in zip(settings, values, strict=True))

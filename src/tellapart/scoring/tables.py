@@ -1,0 +1,142 @@
+"""Scores as tables for a terminal, a spreadsheet, Markdown and LaTeX. Names stay plain text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tellapart.data.spreadsheet import csv_text
+
+if TYPE_CHECKING:
+    from tellapart.scoring.scores import Interval, SystemScores
+
+_TERMINAL_WIDTH = 100
+_GAP = "  "
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # at a row's start, these are options of its \\
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+class Row(NamedTuple):
+    label: str
+    cells: list[str]
+    is_detail: bool = False  # says more about the row above
+
+
+def system_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> list[Row]:
+    rows = [Row("System", list(headings.values()))]
+    for system in systems:
+        rows.append(Row(_printable(system.name), _cells(system.scores, headings, _number)))
+        details: list[tuple[str, Mapping[str, Any], Callable[[Any], str]]] = [
+            ("95% interval", system.intervals, _interval),
+            ("difference", system.differences if system.p_values else {}, _signed),
+            ("p", system.p_values, lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+        ]
+        rows += [
+            Row(label, _cells(values, headings, write), is_detail=True)
+            for label, values, write in details
+            if values
+        ]
+    return rows
+
+
+def image_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> list[Row]:
+    keys = next(iter(systems[0].per_image.values()))
+    rows = [Row("Image", [headings[key] for key in keys])]
+    for image in systems[0].per_image:
+        for system in systems:
+            label = image if len(systems) == 1 else f"{image} ({system.name})"
+            rows.append(Row(_printable(label), _cells(system.per_image[image], keys, _number)))
+    return rows
+
+
+def plain(rows: Sequence[Row], signature: str) -> str:
+    """Columns that do not fit the terminal go on in a block below."""
+    labels = [_GAP * row.is_detail + row.label for row in rows]
+    margin = max(map(len, labels))
+    blocks: list[list[str]] = []
+    for column in zip(*(row.cells for row in rows), strict=True):
+        width = len(_GAP) + max(map(len, column))
+        if not blocks or len(blocks[-1][0]) + width > _TERMINAL_WIDTH:
+            blocks.append([label.ljust(margin) for label in labels])
+        blocks[-1] = [
+            line + cell.rjust(width) for line, cell in zip(blocks[-1], column, strict=True)
+        ]
+    texts = [
+        "\n".join(line.rstrip() for line in lines if line[margin:].strip()) for lines in blocks
+    ]
+    return "\n\n".join([*texts, signature])
+
+
+def markdown(rows: Sequence[Row], signature: str) -> str:
+    lines = []
+    for row in rows:
+        label = re.sub(r"[\\`*_\[\]<>|&~$:@]", r"\\\g<0>", row.label)
+        lines.append(f"| {' | '.join([f'*{label}*' if row.is_detail else label, *row.cells])} |")
+    rule = "|---|" + "---:|" * len(rows[0].cells)
+    return "\n".join([lines[0], rule, *lines[1:], "", f"`{signature}`"])
+
+
+def latex(rows: Sequence[Row], signature: str) -> str:
+    """A ``tabular`` that needs no package."""
+    escapes = str.maketrans(_LATEX)
+    lines = []
+    for row in rows:
+        label = r"\quad " * row.is_detail + row.label.translate(escapes)
+        cells = [re.sub(r"^([-+<])", r"$\1$", cell) for cell in row.cells]
+        lines.append(" & ".join([label, *cells]) + r" \\")
+    start = rf"\begin{{tabular}}{{l{'r' * len(rows[0].cells)}}}"
+    body = [r"\hline", lines[0], r"\hline", *lines[1:], r"\hline"]
+    return "\n".join([f"% {signature}", start, *body, r"\end{tabular}"])
+
+
+def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> str:
+    """Unrounded, under the scores' keys."""
+    records: list[dict[str, object]] = []
+    for system in systems:
+        if per_image:
+            records += [
+                {"system": system.name, "image_id": image, **scores}
+                for image, scores in system.per_image.items()
+            ]
+            continue
+        record: dict[str, object] = {"system": system.name, "images": system.images}
+        record |= system.scores
+        for key, (low, high) in system.intervals.items():
+            record |= {f"{key}_low": low, f"{key}_high": high}
+        record |= {f"{key}_difference": value for key, value in system.differences.items()}
+        record |= {f"{key}_p": value for key, value in system.p_values.items()}
+        records.append(record | {"signature": signature})
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    columns.sort(key="signature".__eq__)
+    return csv_text([columns, *(map(record.get, columns) for record in records)]).rstrip("\n")
+
+
+def _cells(
+    values: Mapping[str, Any], keys: Mapping[str, object], write: Callable[[Any], str]
+) -> list[str]:
+    return [write(values[key]) if key in values else "" for key in keys]
+
+
+def _number(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.1f}"
+
+
+def _signed(value: float) -> str:
+    return f"{value:+}" if isinstance(value, int) else f"{value:+z.1f}"
+
+
+def _interval(ends: Interval) -> str:
+    return f"[{ends[0]:.1f}, {ends[1]:.1f}]"
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

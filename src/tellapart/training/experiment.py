@@ -1,0 +1,128 @@
+"""The experiment of `run`: a baseline and a distinctive captioner, and their difference."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+from tellapart import progress
+from tellapart.captioning.choosing import captions_of
+from tellapart.captioning.speakers.trained import best_captions
+from tellapart.compute import processes
+from tellapart.data import Dataset, write_results
+from tellapart.errors import warn
+from tellapart.judges import ListenerJudge, open_judge
+from tellapart.report.page import write_report
+from tellapart.scoring.bootstrap import RESAMPLES
+from tellapart.scoring.corpus import Judge
+from tellapart.scoring.inputs import Systems
+from tellapart.scoring.metrics import keys_named
+from tellapart.scoring.scorer import ScoreOptions, score_systems
+from tellapart.scoring.scores import Scores
+from tellapart.similar import SimilarSets
+from tellapart.storage import write_json
+from tellapart.training.data import TrainingData
+from tellapart.training.job import Curve, Job
+
+OWN_LISTENER = "listener"
+FEW_TEST_IMAGES = 100
+RECALL = ["r1", "r5", "r10"]
+REPORTED = ["bleu", "rouge_l", "cider", "ciderbtw", "unique", "vocabulary", "length", *RECALL]
+
+
+def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human") -> Scores:
+    """``author`` names the row of the references themselves."""
+    test = job.data.dataset.split("test")
+    # These come first, so that a wrong name does not cost a training run.
+    judge, similar = judge_of(job.data, test), job.sets("test", job.data.config)
+    more = job.data.config.evaluation.metrics
+    keys_named([*REPORTED, *more])
+    systems, curves = _train_and_caption(job, out)
+    scores = _scores(test, systems, similar, judge, more, author)
+    if not processes.is_first():
+        return scores
+    similar.save(out / "similar.json")
+    for name, captions in systems.items():
+        write_results(out / "captions" / f"{name}.json", captions)
+    write_json(out / "scores.json", scores.to_dict())
+    compared = {name: systems[name] for name in curves}
+    write_report(out / "report.html", test, compared, similar, scores, curves=curves, notes=notes)
+    progress.note(f"Models, captions and scores are in {out}. Open {out / 'report.html'}.")
+    return scores
+
+
+def summary(scores: Scores) -> str:
+    """The table without its intervals, then the three differences that the run is about."""
+    bare = [replace(system, intervals={}, p_values={}) for system in scores.systems]
+    lines = [
+        replace(scores, systems=bare).format(),
+        "",
+        "Distinctive minus baseline (95% interval):",
+    ]
+    distinctive = scores["distinctive"]
+    for key, better in ("cider", "higher"), ("ciderbtw", "lower"), ("r1", "higher"):
+        low, high = distinctive.difference_intervals[key]
+        change = f"{distinctive.differences[key]:+6.1f}  ({low:+.1f} to {high:+.1f})"
+        lines.append(f"  {scores.headings[key]:9}{change:26}{better} is better")
+    if distinctive.images < FEW_TEST_IMAGES:
+        lines.append(
+            f"With {distinctive.images} test images, chance decides most of this: the intervals "
+            "leave out the luck of training.\nSee 'Small datasets' in docs/training.md."
+        )
+    return "\n".join(lines)
+
+
+def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
+    distinctive = job.data.config
+    baseline = distinctive.as_baseline()
+    if baseline == distinctive:
+        warn("This recipe uses neither DCR nor CS-GD, so the two models are the same.")
+    features = job.data.features_of("test")
+    systems, curves = {}, {}
+    for name, config in ("baseline", baseline), ("distinctive", distinctive):
+        model, curves[name] = job.train(name, config, out / "models" / name)
+        systems[name] = captions_of(model, features)
+        minutes = curves[name][-1]["seconds"] / 60
+        progress.note(f"The {name} model took {minutes:.1f} minutes to train.")
+        if config.decoding.distinct:  # what training alone did
+            systems[f"{name}-plain"] = best_captions(model, features)
+        del model  # two pretrained ones may not fit at once
+    # RL on CIDEr is itself what makes captions bland, so the baseline also appears without it.
+    stages = list(
+        takewhile(lambda name: baseline.stages[name].alpha_l == 1, baseline.active_stages)
+    )
+    if 0 < len(stages) < len(baseline.active_stages):
+        before_rl, _ = job.train("baseline", baseline, until=stages[-1])
+        systems["baseline-before-rl"] = best_captions(before_rl, features)
+    return systems, curves
+
+
+def judge_of(data: TrainingData, test: Dataset) -> Judge:
+    config, features = data.config, data.features
+    name = config.evaluation.judge
+    if name != OWN_LISTENER and not all(example.path for example in test.examples):
+        warn(f"{name} cannot judge without the images, so a listener is trained for that.")
+        name = OWN_LISTENER
+    if name != OWN_LISTENER:
+        return open_judge(name, test, str(features.device), config.features.grid, config.precision)
+    # Another seed: the listener that chose the similar sets or gave a reward is no judge.
+    listener = data.listener(config.seed + 1)
+    return ListenerJudge(listener.name, listener, data.features_of("test"))
+
+
+def _scores(
+    test: Dataset,
+    systems: Systems,
+    similar: SimilarSets,
+    judge: Judge,
+    more: Sequence[str],
+    author: str,
+) -> Scores:
+    scores = score_systems(
+        test, systems, ScoreOptions(similar, metrics=[*REPORTED, *more], judge=judge)
+    )
+    # A human caption is one of the references, so only recall says anything about it.
+    first_captions = {example.id: example.captions[0] for example in test.examples}
+    recall = ScoreOptions(metrics=RECALL, judge=judge, bootstrap=RESAMPLES)
+    human = score_systems(test, {author: first_captions}, recall)
+    return replace(scores, systems=[*scores.systems, *human.systems])

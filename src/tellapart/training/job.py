@@ -1,0 +1,156 @@
+"""A job trains captioners through the stages of its recipe, in one run folder."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tellapart import progress
+from tellapart.captioners.base import Blueprint
+from tellapart.captioners.folder import TrainedModel
+from tellapart.captioning.speakers.trained import best_captions
+from tellapart.compute import processes
+from tellapart.compute.devices import choose_device
+from tellapart.compute.randomness import seeded
+from tellapart.config.effects import idle_settings, settings_through
+from tellapart.config.recipe import Recipe
+from tellapart.config.schema import Config, SimilarConfig
+from tellapart.errors import DataError, TellapartWarning, warn
+from tellapart.listeners.base import listener_named
+from tellapart.registry import CAPTIONERS
+from tellapart.scoring.scorer import ScoreOptions, score_systems
+from tellapart.similar import SimilarSets
+from tellapart.storage import StrPath
+from tellapart.training.data import TrainingData, digest, prepare, read_captioned
+from tellapart.training.losses import Losses
+from tellapart.training.run_folder import claimed, started_or_resumed, write_dataset
+from tellapart.training.similar_sets import build_sets
+from tellapart.training.trainer import Stage
+
+Curve = list[dict[str, Any]]
+# A fall in validation CIDEr. Noise, or a trade for distinctiveness, costs far less.
+COLLAPSE_POINTS, COLLAPSE_SHARE = 15, 0.25
+
+
+@contextmanager
+def opened_job(
+    source: StrPath, out: Path, recipe: Recipe, images: StrPath | None, device: str
+) -> Iterator["Job"]:
+    where = choose_device(device)
+    CAPTIONERS[recipe.config().model.kind].check(recipe.config())
+    listener_named(recipe.config().listener.kind)
+    dataset = read_captioned(source, images, recipe.config())
+    with claimed(out) as work:
+        prepared = prepare(dataset, recipe, where)
+        data = processes.first_then_others(lambda: started_or_resumed(work, recipe, prepared))
+        processes.on_first(lambda: write_dataset(out, data.dataset))
+        corpus = data.corpus
+        progress.note(
+            f"Training on {len(corpus.captions):,} images with {len(corpus.sentences):,} captions "
+            f"and {len(corpus.vocabulary.words):,} words, on {where}."
+        )
+        for message in idle_settings(data.config, len(corpus.captions), len(corpus.sentences)):
+            warn(message)
+        job = Job(data, work)
+        if data.config.similar != SimilarConfig():
+            job.sets("train", data.config)  # a wrong name should not cost a training run
+        yield job
+
+
+@dataclass(frozen=True)
+class Job:
+    """Trains models on shared data. Each finished piece is a file in ``work``."""
+
+    data: TrainingData
+    work: Path
+
+    def train(
+        self, name: str, config: Config, folder: Path | None = None, until: str | None = None
+    ) -> tuple[TrainedModel, Curve]:
+        """The model after the stage ``until``, by default the last, and its training curve.
+
+        It is saved in ``folder``, if there is one.
+        """
+        features = self.data.features_of("train")
+        model = self._untrained(config)
+        ids = list(features.keys)
+        corpus = self.data.corpus_for(model.codec)
+        losses = Losses(config, self.data, corpus, lambda: self.sets("train", config).rows(ids))
+        validate = partial(self._validate, model, self.sets("val", config))
+        curve: Curve = []
+        for stage, schedule in config.active_stages.items():
+            # Named by what decides it, so that models which differ only later share a stage.
+            key = digest(self.data.fingerprint, settings_through(config, stage))
+            rows = Stage(
+                name=stage,
+                title=f"{name}, {stage}",
+                config=schedule,
+                seed=config.seed,
+                precision=model.captioner.training_precision(config, features.device),
+                model=model.captioner,
+                features=features,
+                objectives=partial(losses.of_stage, schedule),
+                validate=validate,
+                path=self.work / f"{stage}-{key}.safetensors",
+            ).run()
+            _warn_of_collapse(f"{name}, {stage}", curve, rows)
+            before = {key: curve[-1][key] if curve else 0 for key in ("step", "seconds")}
+            curve += [
+                row | {key: row[key] + sofar for key, sofar in before.items()} for row in rows
+            ]
+            if stage == until:
+                break
+        if folder is not None:
+            processes.on_first(lambda: model.save(folder))
+        return model, curve
+
+    def sets(self, split: str, config: Config) -> SimilarSets:
+        """The train split's sets follow ``similar``; the others, ``evaluation.similar``."""
+        settings = config.similar if split == "train" else config.evaluation.similar
+        pool = self.data.dataset.split(split)
+        if settings.file:
+            return build_sets(pool, settings, self.data)
+        key = digest(
+            self.data.listener_key(config.seed), settings.model_dump(exclude_defaults=True)
+        )
+        path = self.work / f"similar-{split}-{key}.json"
+
+        def stored() -> SimilarSets:
+            try:
+                return SimilarSets.load(path)
+            except DataError:  # not made yet, or damaged
+                sets = build_sets(pool, settings, self.data)
+                sets.save(path)
+                return sets
+
+        return processes.first_then_others(stored)
+
+    def _untrained(self, config: Config) -> TrainedModel:
+        features, corpus = self.data.features_of("train"), self.data.corpus
+        plan = Blueprint(config, corpus.vocabulary, features.encoder, features.device)
+        tokens = chain.from_iterable(map(corpus.tokens, range(len(corpus.sentences))))
+        with seeded(config.seed, "weights"):
+            captioner = CAPTIONERS[config.model.kind].untrained(plan, features.sample(), tokens)
+        listener = self.data.listener() if captioner.keeps_a_listener else None
+        return TrainedModel(captioner, corpus.vocabulary, features.encoder, config, listener)
+
+    def _validate(self, model: TrainedModel, similar: SimilarSets) -> dict[str, float]:
+        captions = best_captions(model, self.data.features_of("val"))
+        references = self.data.dataset.split("val").references
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", TellapartWarning)  # early epochs babble
+            scores = score_systems(references, captions, ScoreOptions(similar, metrics="ciderbtw"))
+        return dict(scores.systems[0].scores)
+
+
+def _warn_of_collapse(title: str, earlier: Curve, stage: Curve) -> None:
+    before, after = (max((row["cider"] for row in rows), default=0) for rows in (earlier, stage))
+    if before - after > max(COLLAPSE_POINTS, COLLAPSE_SHARE * before):
+        warn(
+            f"{title}: validation CIDEr fell from {before:.1f} to {after:.1f}, so this stage "
+            "ruined the model. Lower its learning rate, or a reward's weight, such as csgd.r_cs."
+        )

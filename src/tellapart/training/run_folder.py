@@ -1,0 +1,105 @@
+"""The folder of a `run` or `train`: one job at a time, and resumed only by the same job."""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tellapart.compute import processes
+from tellapart.config.recipe import Recipe, flattened
+from tellapart.config.schema import Config
+from tellapart.data import Dataset
+from tellapart.errors import DivergedError, OutputError, name_some
+from tellapart.similar import SimilarSets
+from tellapart.storage import read_versioned_json, remove_partial_files, write_json, write_text
+from tellapart.training.data import TrainingData
+
+FORMAT, VERSION = "tellapart-run", 1
+WORK, DATASET = "work", "dataset.jsonl"
+MANIFEST, LOCK, MARK = "run.json", "tellapart.lock", ".tellapart"  # in WORK
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[Path]:
+    """Lock ``out``, which must be new, empty or ours, and yield its folder of unfinished work."""
+    with ExitStack() as held:
+        processes.on_first(lambda: held.enter_context(_locked(out)))
+        try:
+            yield out / WORK
+        except DivergedError:
+            # These settings cannot finish. Checkpoints are named by theirs, so others may follow.
+            (out / WORK / MANIFEST).unlink(missing_ok=True)
+            raise
+
+
+def _locked(out: Path) -> AbstractContextManager[object]:
+    work = out / WORK
+    try:
+        is_ours = (work / MANIFEST).exists() or (work / MARK).exists()
+        # Killed between its first two steps, a job leaves an empty `work`.
+        content = chain(out.glob("[!.]*"), work.glob("*")) if out.exists() else ()
+        if not is_ours and any(path != work for path in content):
+            raise OutputError(f"{out} holds other files. Give a new or empty folder with --out.")
+        work.mkdir(parents=True, exist_ok=True)
+        (work / MARK).touch()
+        lock = FileLock(work / LOCK).acquire(blocking=False)
+        remove_partial_files(out)
+    except Timeout as error:
+        raise OutputError(
+            f"Another tellapart is working in {out}. Wait for it, or use another folder."
+        ) from error
+    except OSError as error:
+        raise OutputError(f"Cannot write in {out}: {error.strerror}.") from error
+    return lock
+
+
+def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> TrainingData:
+    """Record what the folder is for, or check that it is for this job."""
+    path, out, wanted = work / MANIFEST, work.parent, data.config
+    request = json.loads(json.dumps({"extends": recipe.preset_name} | recipe.own))
+    given_sets = [sets.file for sets in (wanted.similar, wanted.evaluation.similar) if sets.file]
+    inputs = "+".join([data.fingerprint, *(SimilarSets.load(f).digest for f in given_sets)])
+    # Until something is trained there is nothing to protect, and a mistake can just be corrected.
+    if not path.exists() or not any(work.glob("*.safetensors")):
+        header = {"format": FORMAT, "version": VERSION, "data": inputs}
+        write_json(path, {**header, "request": request, "config": wanted.model_dump()})
+        return data
+    stored = read_versioned_json(path, FORMAT, VERSION)
+    try:
+        asked, trained_on = stored["request"], stored["data"]
+        config = Config.model_validate(stored["config"])
+    except (KeyError, ValueError) as error:
+        raise OutputError(f"{path} is damaged. Delete it to go on with these settings.") from error
+    # The same request may meet a newer preset; the work that was begun goes on as it was.
+    if asked != request and config != wanted:
+        old, new = flattened(config.model_dump()), flattened(wanted.model_dump())
+        changes = [f"{k} was {old.get(k)!r}" for k in old | new if old.get(k) != new.get(k)]
+        raise OutputError(
+            f"{out} holds a job with other settings: {name_some(changes)}. "
+            "Use the same settings to go on with it, or another --out."
+        )
+    if trained_on != inputs:
+        raise OutputError(
+            f"{out} holds a job on other data: a caption, an image, a split, a file of sets or the "
+            "encoder has changed. Use another --out; the features of unchanged images stay cached."
+        )
+    return replace(data, config=config)
+
+
+def write_dataset(out: Path, dataset: Dataset) -> None:
+    """The images in use and their splits, as a caption file that the other commands take."""
+    rows = (
+        {
+            "image_id": example.id,
+            "file_name": str(example.path.absolute()) if example.path else example.file_name,
+            "split": example.split,
+            "captions": example.captions,
+        }
+        for example in dataset.examples
+        if example.split
+    )
+    write_text(out / DATASET, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))

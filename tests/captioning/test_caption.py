@@ -1,0 +1,225 @@
+import csv
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+import tellapart
+from tellapart import ConfigError, ModelError, OutputError, TellapartWarning
+from tellapart.captioning.speakers import prompted
+from tellapart.captioning.speakers.drafts import Drafts
+from tellapart.data import as_results
+
+NAMES = ["=1+1.png", "B.PNG", "c.png", "sub folder/猫.png"]
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TELLAPART_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def photos(scenes, tmp_path):
+    (tmp_path / "photos" / "sub folder").mkdir(parents=True)
+    for name, file in zip(NAMES, sorted(scenes.glob("*.png")), strict=False):
+        shutil.copy(file, tmp_path / "photos" / name)
+    (tmp_path / "photos" / "._c.png").write_bytes(b"\0\5\26\7")
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def caption(tiny):
+    def run(images, family="idefics3", **options):
+        options = {"listener": tiny("siglip"), "max_words": 4} | options
+        return tellapart.caption(images, tiny(family), **options)
+
+    return run
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """One entry for each decoding that was done."""
+    calls, write = [], Drafts.write
+    monkeypatch.setattr(Drafts, "write", lambda *given: calls.append(write(*given)))
+    return calls
+
+
+@pytest.mark.parametrize("family", ["idefics3", "llava", "blip"])
+def test_any_family_offers_its_plain_caption_among_others(family, photos, caption):
+    plain, chosen = caption(photos, family, distinct=0), caption(photos, family)
+    assert sorted(chosen) == NAMES
+    for name in NAMES:
+        assert plain.candidates[name] == [plain[name]]
+        assert plain[name] in chosen.candidates[name]
+        assert len(chosen.candidates[name]) > 1
+        assert 1 <= len(chosen[name].split()) <= 4
+        assert chosen.verdicts[name].look_alike in set(NAMES) - {name}
+
+
+def test_a_second_call_writes_nothing_and_a_new_photo_little(photos, scenes, caption, written):
+    for number in range(10, 26):
+        shutil.copy(scenes / f"scene-00{number}.png", photos)
+    first, whole = caption(photos), len(written)
+    written.clear()
+    assert (caption(photos), written) == (first, [])
+    shutil.copy(scenes / "scene-0040.png", photos)
+    caption(photos)
+    assert 1 <= len(written) < whole / 3
+
+
+@pytest.mark.parametrize("change", [{"prompt": "Say it."}, {"max_words": 5}, {"family": "llava"}])
+def test_drafts_for_other_settings_are_not_reused(change, photos, caption, written):
+    caption(photos, distinct=0)
+    caption(photos, distinct=0, **change)
+    assert len(written) == 2 * len(NAMES)
+
+
+def test_a_truncated_draft_is_named_and_written_again(photos, caption, written, tmp_path):
+    before = caption(photos)
+    written.clear()
+    next(tmp_path.glob("cache/drafts/*/*")).write_text('{"format": "tell')
+    with pytest.warns(TellapartWarning, match="damaged"):
+        assert caption(photos) == before
+    assert len(written) == 1
+
+
+def test_copies_share_a_caption_and_a_damaged_image_is_skipped(photos, caption):
+    shutil.copy(photos / "c.png", photos / "copy.png")
+    Image.open(photos / "c.png").save(photos / "same pixels.bmp")
+    for name in "broken.jpg", "empty.jpg", "void.jpg":
+        (photos / name).write_bytes(b"not an image" if name == "broken.jpg" else b"")
+    with pytest.warns(TellapartWarning) as warned:
+        captions = caption(photos)
+    said = " ".join(str(warning.message) for warning in warned)
+    assert all(name in said for name in ("broken.jpg is damaged", "empty.jpg", "void.jpg"))
+    assert captions["c.png"] == captions["copy.png"] == captions["same pixels.bmp"]
+    assert str(captions.verdicts["same pixels.bmp"]) == "the same picture as c.png"
+    assert "broken.jpg" not in captions
+
+
+def test_one_image_alone(photos, caption):
+    assert str(caption(photos / "c.png").verdicts["c.png"]) == "no look-alike"
+
+
+@pytest.mark.parametrize("name", ["results.json", "metadata.jsonl", "captions.CSV"])
+def test_each_table_reads_back_and_is_not_overwritten(name, photos, caption):
+    captions = caption(photos, out=photos / name)
+    same = tellapart.score(dict(captions), photos / name, metrics="rouge_l")
+    assert same["rouge_l"] == pytest.approx(100)
+    assert list(as_results(photos / name).values()) == list(captions.values())
+    with pytest.raises(OutputError, match="--overwrite"):
+        caption(photos, out=photos / name)
+
+
+def test_a_spreadsheet_gets_no_formula(photos, caption):
+    caption(photos, out=photos / "captions.csv", trigger="@sks")
+    with (photos / "captions.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.reader(file))
+    assert rows[1][0] == "./=1+1.png"
+    assert all(row[1].startswith("'@sks, ") for row in rows[1:])
+
+
+def test_metadata_names_images_from_its_own_folder(photos, caption):
+    caption(photos / "sub folder", out=photos / "metadata.jsonl")
+    assert json.loads((photos / "metadata.jsonl").read_text())["file_name"] == NAMES[3]
+
+
+def test_an_existing_sidecar_is_kept_unless_overwriting_is_asked(photos, caption, written):
+    (photos / "c.txt").write_bytes(b"mine\r\n")
+    captions = caption(photos, sidecar=".txt", trigger="ohwx", distinct=0)
+    assert (captions["c.png"], (photos / "c.txt").read_bytes()) == ("mine", b"mine\r\n")
+    assert len(written) == 3
+    assert (photos / "sub folder" / "猫.txt").read_text() == captions[NAMES[3]] + "\n"
+    assert caption(photos, sidecar="txt", trigger="ohwx", distinct=0, overwrite=True) == captions
+    caption(photos, sidecar=".txt", trigger="ohwx", distinct=0, overwrite_sidecars=True)
+    assert (photos / "c.txt").read_text().startswith("ohwx, ")
+
+
+def test_two_images_that_would_share_a_sidecar_stop_the_job_first(photos, caption, written):
+    shutil.copy(photos / "c.png", photos / "b.jpg")
+    with pytest.raises(OutputError, match=r"B\.PNG and b\.jpg|b\.jpg and B\.PNG"):
+        caption(photos, sidecar=".txt")
+    assert (written, list(photos.rglob("*.txt"))) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"distinct": -1}, "0 or more"),
+        ({"distinct": float("nan")}, "0 or more"),
+        ({"max_words": 0}, "from 1 to"),
+        ({"beam": 3}, "--beam does not apply"),
+        ({"out": "captions.xlsx"}, r"must end in \.json"),
+        ({"sidecar": ".png", "overwrite_sidecars": True}, "cannot be a sidecar"),
+        ({"sidecar": "/../x"}, "cannot be a sidecar"),
+        ({"prompt": "What is <image>?"}, "reserves"),
+    ],
+    ids=str,
+)
+def test_a_wrong_option_is_named(options, message, photos, caption):
+    with pytest.raises(ConfigError, match=message):
+        caption(photos, **options)
+
+
+def test_a_captioner_is_no_listener(photos, caption, tiny, written):
+    with pytest.raises(ModelError, match="cannot match captions"):
+        caption(photos, listener=tiny("llava"))
+    assert not written
+
+
+def test_a_changed_chat_template_is_a_changed_model(photos, tiny, tmp_path, written):
+    model = shutil.copytree(tiny("llava"), tmp_path / "model")
+    template = model / "chat_template.jinja"
+    for _ in range(2):
+        tellapart.caption(photos / "c.png", model, listener=tiny("siglip"), distinct=0)
+        template.write_text("The " + template.read_text())
+    assert len(written) == 2
+
+
+def test_a_model_that_writes_no_text_is_refused(photos, caption):
+    with pytest.raises(ModelError, match="cannot write captions"):
+        caption(photos, "siglip")
+
+
+def test_the_command_prints_a_verdict_for_each_image(photos, tiny, command, monkeypatch):
+    monkeypatch.setattr(prompted, "first_sentence", lambda _: "\x1b[2JA mug.")
+    outcome = command("caption", photos, "--model", tiny("llava"), "--listener", tiny("siglip"))
+    rows = [line.split("\t") for line in outcome.out.splitlines()]
+    assert [row[:2] for row in rows] == [[name, r"\x1b[2JA mug."] for name in NAMES]
+    assert all(row[2].startswith("not told apart from ") for row in rows)
+    assert "0 of 4 captions tell their image apart" in outcome.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--extension", ".caption"]])
+def test_check_lists_the_captions_that_fit_another_image(flags, photos, tiny, command):
+    for stem in "B", "c":
+        (photos / f"{stem}.caption").write_text("a mug")
+    outcome = command("caption", photos, "--check", "--listener", tiny("siglip"), *flags)
+    assert [line.split("\t")[0] for line in outcome.out.splitlines()] == ["B.PNG", "c.png"]
+    assert ": =1+1.png, sub folder/猫.png." in outcome.err
+
+
+def test_without_the_hub_a_folder_works_and_a_hub_id_is_a_clear_error(photos, tiny, tmp_path):
+    def offline(*options):
+        with socket.socket() as deaf:  # bound but not listening, so it refuses at once
+            deaf.bind(("127.0.0.1", 0))
+            hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "NO_PROXY": "*"}
+            caches = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_CACHE": str(tmp_path / "hub")}
+            return subprocess.run(
+                [sys.executable, "-m", "tellapart", "caption", photos, *options],
+                env=os.environ | hub | caches | {"PYTHONIOENCODING": "ascii"},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+
+    local = offline("--model", tiny("llava"), "--listener", tiny("siglip"), "--distinct=0")
+    assert (local.returncode, local.stdout.count("\n")) == (0, len(NAMES))
+    remote = offline()
+    assert (remote.returncode, "Traceback" in remote.stderr) == (2, False)
+    assert "Cannot load the model HuggingFaceTB/SmolVLM" in remote.stderr

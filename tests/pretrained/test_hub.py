@@ -1,0 +1,79 @@
+import json
+import shutil
+
+import pytest
+import torch
+import transformers
+from huggingface_hub import constants
+from safetensors.torch import load_file, save_file
+
+from tellapart import DependencyError, ModelError
+from tellapart.listeners.clip import ClipLike
+from tellapart.pretrained.hub import Pretrained
+from tests import tiny_models
+
+COMMIT = "b" * 40
+
+
+@pytest.fixture
+def downloaded(tiny, tmp_path, monkeypatch):
+    """The model us/tiny, as the hub's client leaves its branch `old`."""
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    repository = tmp_path / "models--us--tiny"
+    (repository / "refs").mkdir(parents=True)
+    (repository / "refs" / "old").write_text(COMMIT)
+    return shutil.copytree(tiny("siglip"), repository / "snapshots" / COMMIT)
+
+
+def test_a_name_may_hold_a_revision(downloaded):
+    assert Pretrained.find("us/tiny@old") == Pretrained("us/tiny", COMMIT)
+
+
+def test_the_hub_is_asked_only_until_the_files_are_here(downloaded, monkeypatch):
+    monkeypatch.setattr(
+        transformers.AutoTokenizer, "from_pretrained", lambda _, **given: given["local_files_only"]
+    )
+    source = Pretrained("us/tiny", COMMIT)
+    assert [source.load("AutoTokenizer") for _ in range(2)] == [False, True]
+    (downloaded / "tokenizer.json").unlink()
+    assert source.load("AutoTokenizer") is False
+
+
+def test_missing_weights_are_not_made_up(downloaded):
+    weights = load_file(downloaded / "model.safetensors")
+    kept = {name: weight.clone() for name, weight in weights.items() if "vision" not in name}
+    save_file(kept, downloaded / "model.safetensors")
+    with pytest.raises(ModelError, match=r"lacks weights .* vision_model"):
+        Pretrained.find(str(downloaded)).load_model()
+
+
+def test_pickled_weights_are_refused(downloaded):
+    torch.save(load_file(downloaded / "model.safetensors"), downloaded / "pytorch_model.bin")
+    (downloaded / "model.safetensors").unlink()
+    with pytest.raises(ModelError, match="as safetensors"):
+        Pretrained.find(str(downloaded)).load_model()
+
+
+@pytest.mark.skipif(transformers.utils.is_torchvision_available(), reason="needs its absence")
+def test_a_package_that_a_processor_needs_is_named(tmp_path):
+    tiny_models.tokenizer().save_pretrained(tmp_path)
+    (tmp_path / "config.json").write_text('{"model_type": "qwen2_vl"}')
+    classes = {"image_processor_type": "Qwen2VLImageProcessor"}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(classes))
+    with pytest.raises(DependencyError, match=r"(?i)torchvision"):
+        Pretrained.find(str(tmp_path)).load("AutoProcessor")
+
+
+@pytest.mark.parametrize("family", ["CLIP", "ChineseCLIP"])
+def test_a_text_tower_does_not_read_padding(family, tmp_path):
+    words, captions = tiny_models.tokenizer(), ["a mug", "a red vase beside a green apple"]
+    config = getattr(transformers, f"{family}Config")(
+        vision_config=tiny_models.VISION, text_config=tiny_models.text_settings(words)
+    )
+    model = getattr(transformers, f"{family}Model")(config).eval()
+    for part in model, words, transformers.CLIPImageProcessorPil():
+        part.save_pretrained(tmp_path)
+    alone = [model.get_text_features(**words([text], return_tensors="pt")) for text in captions]
+    expected = torch.nn.functional.normalize(torch.cat([one.pooler_output for one in alone]))
+    listener = ClipLike(str(tmp_path), 1, torch.device("cpu"))
+    torch.testing.assert_close(listener.embed_now(captions), expected)

@@ -1,0 +1,71 @@
+import csv
+import io
+import json
+
+import pytest
+
+from tellapart.errors import ConfigError
+from tellapart.scoring.scores import Scores, SystemScores, signature_of
+
+AWKWARD = "=a_b|<i>&\n\\x 5%"
+SCORES = Scores(
+    "tok:ptb",
+    [
+        SystemScores("base", 9, {"cider": 79.25, "unique": 7}, {"cider": (70.0, 88.5)}),
+        SystemScores(
+            AWKWARD,
+            9,
+            {"cider": 71.04, "unique": 9},
+            intervals={"cider": (60.0, 80.0)},
+            differences={"cider": -8.21, "unique": 2},
+            p_values={"cider": 0.0009},
+        ),
+    ],
+)
+
+
+def test_table():
+    assert SCORES.format().splitlines() == [
+        "System                  CIDEr  Unique",
+        "base                     79.2       7",
+        "  95% interval   [70.0, 88.5]",
+        "=a_b|<i>& \\x 5%          71.0       9",
+        "  95% interval   [60.0, 80.0]",
+        "  difference             -8.2      +2",
+        "  p                    <0.001",
+        "",
+        "tok:ptb",
+    ]
+
+
+def test_names_stay_text_in_every_format():
+    assert r"| =a\_b\|\<i\>\& \\x 5% | 71.0 | 9 |" in SCORES.format("markdown")
+    latex = SCORES.format("latex")
+    assert (
+        r"=a\_b\textbar{}\textless{}i\textgreater{}\& \textbackslash{}x 5\% & 71.0 & 9 \\" in latex
+    )
+    assert r"\quad p & $<$0.001 &  \\" in latex
+    assert json.loads(SCORES.format("json"))["systems"][1]["name"] == AWKWARD
+    _, row = csv.DictReader(io.StringIO(SCORES.format("csv")))
+    assert (row["system"], row["cider"], row["cider_difference"]) == (
+        f"'{AWKWARD}",
+        "71.04",
+        "-8.21",
+    )
+    assert signature_of({"judge": "a|b\n`c`"}) == "judge:a_b__c_"
+
+
+def test_a_system_with_fewer_scores_leaves_gaps():
+    scores = Scores("tok:ptb", [*SCORES.systems, SystemScores("human", 9, {"unique": 8})])
+    lines = scores.format("csv").splitlines()
+    assert lines[0].endswith("cider_p,signature")
+    assert lines[-1] == "human,9,,8,,,,,,tok:ptb"
+
+
+def test_lookup():
+    assert SCORES["base"]["cider"] == 79.25
+    assert dict(Scores("", SCORES.systems[:1])) == {"cider": 79.25, "unique": 7}
+    with pytest.raises(KeyError, match="several systems"):
+        SCORES["cider"]
+    with pytest.raises(ConfigError, match="no format 'xml'"):
+        SCORES.format("xml")
