@@ -14,6 +14,7 @@ from tellapart.errors import (
     OutputError,
     TellapartError,
     TellapartWarning,
+    needing_models,
 )
 from tellapart.version import __version__
 
@@ -92,7 +93,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tellapart' has no attribute {name!r}")
-    return getattr(import_module(f"tellapart.{_HOMES[name]}"), name)
+    with needing_models():
+        return getattr(import_module(f"tellapart.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

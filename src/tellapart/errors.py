@@ -1,7 +1,8 @@
 """The errors and the warning that tellapart raises."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class TellapartError(Exception):
@@ -34,6 +35,23 @@ class DependencyError(TellapartError):
 
 class TellapartWarning(UserWarning):
     """Something was skipped or looks wrong, and the work went on."""
+
+
+# What the slim install lacks.
+_MODEL_PACKAGES = ("huggingface_hub", "safetensors", "torch", "transformers")
+
+
+@contextmanager
+def needing_models() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in _MODEL_PACKAGES:
+            raise
+        raise DependencyError(
+            f"This needs a model, and {error.name} is not installed. Install the whole of "
+            "tellapart: `pip install .` in its clone, or its git URL without #subdirectory=slim."
+        ) from error
 
 
 def warn(message: str) -> None:

@@ -6,6 +6,7 @@ Each name loads on first use, so a metric needs no torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tellapart.errors import needing_models
 from tellapart.registry import register
 
 if TYPE_CHECKING:
@@ -30,4 +31,5 @@ __all__ = ["Column", "Listener", "Metric", "Recurrent", "Reward", "WordCaptioner
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tellapart.extend' has no attribute {name!r}")
-    return getattr(import_module(f"tellapart.{_HOMES[name]}"), name)
+    with needing_models():
+        return getattr(import_module(f"tellapart.{_HOMES[name]}"), name)

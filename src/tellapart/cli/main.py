@@ -13,7 +13,7 @@ from tellapart import progress
 from tellapart.cli import caption, preparing, report, score, study, training
 from tellapart.cli.terminal import Terminal
 from tellapart.compute import processes
-from tellapart.errors import TellapartError, TellapartWarning
+from tellapart.errors import TellapartError, TellapartWarning, needing_models
 from tellapart.version import __version__
 
 INTERRUPTED = 130  # typer's exit code after Ctrl-C
@@ -67,7 +67,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     with processes.joined(), _first_process_speaking():
         try:
-            app(arguments, prog_name="tellapart")
+            with needing_models():
+                app(arguments, prog_name="tellapart")
         except TellapartError as error:
             print(f"error: {error}", file=sys.stderr)
             sys.exit(2)

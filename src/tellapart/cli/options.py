@@ -1,7 +1,7 @@
 """Arguments that several verbs share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -52,4 +52,16 @@ Plugins = Annotated[
         callback=_import_plugins,
         help="Import a module or .py file that registers extensions. Repeatable.",
     ),
+]
+
+
+def _field(holds: str) -> Any:
+    return Option(metavar="NAME", help=f"The field that holds {holds}. It may be a dotted path.")
+
+
+IdField = Annotated[str | None, _field("each image's id")]
+ReferenceField = Annotated[str | None, _field("the references")]
+ResultField = Annotated[str | None, _field("the captions to score")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of text that is not Unicode, such as cp1250 or gbk.")
 ]

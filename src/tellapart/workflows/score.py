@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tellapart.data import Dataset, as_references
+from tellapart.errors import needing_models
 from tellapart.ngrams import IdfTable
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import CaptionSource, Similar
@@ -71,7 +72,8 @@ def idf_table(
 
 def score_options(arguments: Mapping[str, Any]) -> ScoreOptions:
     def judge_of(name: str, dataset: Dataset) -> Judge:
-        from tellapart.judges import open_judge  # imports torch
+        with needing_models():
+            from tellapart.judges import open_judge
 
         return open_judge(name, dataset, arguments["device"])
 
