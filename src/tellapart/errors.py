@@ -1,8 +1,12 @@
 """The errors and the warning that tellapart raises."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+# With line separators, marks that reorder text, and the bytes of names that are not UTF-8.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class TellapartError(Exception):
@@ -61,5 +65,14 @@ def warn(message: str) -> None:
 def name_some(items: Iterable[object], most: int = 5) -> str:
     """List the first few items for a message: ``a, b, c and 12 more``."""
     names = [str(item) for item in items]
-    shown = ", ".join(names[:most])
+    shown = ", ".join(map(visible, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Text that a terminal shows and does not obey: an escape becomes ``\\x1b``."""
+    return _CONTROL.sub(lambda c: c[0] if c[0] in keep else ascii(c[0])[1:-1], text)
+
+
+def cause_of(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error)

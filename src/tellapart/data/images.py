@@ -24,7 +24,11 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 _WARNING_FILTERS = threading.Lock()
 
 
-def find_images(paths: Sequence[StrPath]) -> dict[str, Path]:
+class FoundImages(dict[str, Path]):
+    skipped: Sequence[Path] = ()  # pictures of a kind that cannot be read
+
+
+def find_images(paths: Sequence[StrPath]) -> FoundImages:
     """The given files and the images under the given folders, by name.
 
     A name is relative to the folder given. Where two would be the same, all names start from
@@ -51,7 +55,7 @@ def find_images(paths: Sequence[StrPath]) -> dict[str, Path]:
     if len(set(names.values())) < len(names):
         common = os.path.commonpath(list(names))
         names = {file: file.relative_to(common).as_posix() for file in names}
-    return {name: file for file, name in names.items()}
+    return FoundImages({name: file for file, name in names.items()})
 
 
 def load_image(path: StrPath) -> Image.Image:
