@@ -84,15 +84,14 @@ def test_parts_that_each_number_their_images_from_zero(save, tmp_path):
 def test_sidecars(save, tmp_path):
     for name in ("a.JPG", "train/b.png", "c.jpg", "._a.jpg"):
         save(name)
-    save("a.txt", "a café\r\n\r\na bar\r\n".encode("cp1252"))
+    save("a.txt", "a café\r\n\r\na bar\r\n".encode("utf-16"))
     save("train/b.png.txt", "a dog")
     save("notes.txt", "Taken in May.")
     with pytest.warns(TellapartWarning, match=r"no captions.*c\.jpg"):
         dataset = read_dataset(tmp_path)
     assert dataset.references == {"a.JPG": ["a café", "a bar"], "train/b.png": ["a dog"]}
     assert dataset.split("train").ids == ["train/b.png"]
-    save("a.txt", "a café")
-    assert as_results(tmp_path) == {"a.JPG": "a café", "train/b.png": "a dog"}
+    assert as_results(tmp_path) == {"a.JPG": "a café a bar", "train/b.png": "a dog"}
     save("a.png")
     with pytest.raises(DataError, match=r"share one caption file: a\.JPG and a\.png"):
         read_dataset(tmp_path)
@@ -101,6 +100,7 @@ def test_sidecars(save, tmp_path):
 def test_the_one_file_with_captions_is_chosen_and_rivals_are_listed(save, tmp_path):
     save("pets.csv", "image,caption\na.jpg,a cat\n")
     save("licences.csv", "image,licence\na.jpg,CC BY\n")
+    save("notes.txt", "Taken in May.")
     save("settings.json", {"model": "small"})
     save("out/captions/baseline.json", [{"image_id": "a.jpg", "caption": "a thing"}])
     assert read_dataset(tmp_path).references == {"a.jpg": ["a cat"]}

@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from tellapart.data import as_references, as_results, read_dataset
+from tellapart.data import Reading, as_references, as_results, read_dataset
 from tellapart.data.files import MAX_FILE_BYTES
 from tellapart.errors import DataError, TellapartWarning
 
@@ -57,14 +57,15 @@ LAYOUTS = {
             ]
         }
     ),
-    "json lines": "".join(json.dumps({"file_name": n, "text": c}) + "\n" for n, c in ROWS),
+    "json lines": "".join(
+        json.dumps({"file_name": n, "text": c}, ensure_ascii=False) + "\n" for n, c in ROWS
+    ),
     "token": lines("{name}#{n}\t{text}"),
     "token with spaces": lines("{name} {text}"),
     "token from a spreadsheet": lines('"{name}#{n}";{quoted};checked'),
     "csv": lines("{name},{quoted}", "image,caption\n"),
     "csv without quoting": lines("{name},{text}", "image,caption\n"),
     "csv without a header": lines("{name},{quoted}"),
-    "csv with an unknown header": lines("{n},{name},{quoted}", ",Bild,Beschreibung\n"),
     "csv with a title": lines("{name},{quoted},", "Image, captions of May,\n\nimage,caption,\n"),
     "csv joined": "image,caption\n".join(lines("{name},{quoted}").splitlines(keepends=True)),
     "other spellings": lines("{quoted}, {name} ", " Caption Text , FILE-NAME\n"),
@@ -83,10 +84,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 big": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
     "utf-32": lambda text: text.encode("utf-32"),
-    "windows-1252": lambda text: text.encode("cp1252"),
-    "mixed encodings": lambda text: text.encode().replace("é".encode(), b"\xe9"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "blank rows": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
@@ -100,6 +98,10 @@ SAVED = {
 def test_every_layout_reads_the_same_however_it_was_saved(layout, save):
     for way, saved in SAVED.items():
         assert read_dataset(save("file", saved(LAYOUTS[layout]))).references == CAPTIONS, way
+    with pytest.warns(TellapartWarning, match="read as Windows-1252.*--encoding"):
+        assert read_dataset(save("file", LAYOUTS[layout].encode("cp1252"))).references == CAPTIONS
+    unmarked = save("file", LAYOUTS[layout].encode("utf-16-le"))
+    assert read_dataset(unmarked, Reading(encoding="utf-16-le")).references == CAPTIONS
 
 
 @pytest.mark.parametrize(
@@ -216,8 +218,8 @@ def test_half_an_emoji_is_replaced(save):
         ('[{"image_id": 1,\n "caption": "a', "line 2, column 13: .* cut short"),
         ("[{'image_id': 1}]", "double quotes"),
         ('{"id": 1, "text": "a"}\n\n{"id": 2}\n', "line 3: image 2 has no caption"),
-        ('[{"caption": "a"}]', "entry 1: no image is named"),
-        ('[{"image_id": null, "caption": "a"}]', "entry 1: null is not an image id"),
+        ('[{"caption": "a"}]', "which field holds the images' ids. Pass --id-field"),
+        ('[{"image_id": null, "caption": "a"}]', "entry 1: .*null is not an image id"),
         ('[{"image_id": 1, "caption": 7}]', "entry 1: the caption is 7"),
         ('{"images": [], "annotations": [{"bbox": []}]}', "objects, not captions"),
         ('{"images": [{"id": 1, "file_name": "a"}, {"id": 1}]}', "image 2: the id 1 is given"),
@@ -225,15 +227,17 @@ def test_half_an_emoji_is_replaced(save):
         ("image,caption,split\na.jpg,a cat, asleep,train\n", "line 2: there are 4 cells for 3"),
         ("a.jpg#0\ta red\nmug\nb.jpg#0\ta cat\n", "line 2: 'mug' is not an image"),
         ("image,caption\na.jpg,a cat\n,a dog\n", "line 3: no image is named"),
-        ("a.jpg\tb.jpg#2\t1\t1\t2\n" * 3, "no columns of images and captions"),
+        ("a.jpg\tb.jpg#2\t1\t1\t2\n" * 3, "which field holds the references"),
         ("image,caption\n1.23E+11,a cat\n", "line 2: a spreadsheet has turned the image's id"),
         ("image,caption\na.jpg,#NAME?\n", "every caption is null or empty"),
-        ("a cat on a mat\na dog in a bog\n", "no columns of images and captions"),
         ("[" * 100_000, "nested too deeply"),
         ("[[" + "1" * 5000 + "]]", "thousands of digits"),
         (b"PK\x03\x04....", "workbook"),
-        ("image,caption\na.jpg,кошка спит".encode("cp1251"), "line 2: this is not UTF-8"),
-        ("image,caption".encode("utf-16")[:-1], "damaged at byte"),
+        (
+            "image,caption\na.jpg,ネコがソファ".encode("shift_jis") + b"\x81",
+            "not UTF-8.*--encoding",
+        ),
+        ("image,caption".encode("utf-16-le"), "--encoding utf-16-le"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

@@ -20,7 +20,7 @@ def test_flickr8k(shared_data):
 
 
 def test_expert_ratings_are_not_captions(shared_data):
-    with pytest.raises(DataError, match="no columns of images and captions"):
+    with pytest.raises(DataError, match="which field holds the references"):
         read_dataset(shared_data / "flickr8k/ExpertAnnotations.txt")
 
 

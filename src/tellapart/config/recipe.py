@@ -1,6 +1,5 @@
 """From a preset or a TOML file, and KEY=VALUE overrides, to a checked `Config`."""
 
-import codecs
 import difflib
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +9,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from tellapart.charsets import decoded
 from tellapart.config.fitting import fitted_settings
 from tellapart.config.schema import OTHER_SIMILARITIES, Config
-from tellapart.errors import ConfigError
+from tellapart.errors import ConfigError, DataError
 from tellapart.registry import CAPTIONERS, LISTENERS, REWARDS
 from tellapart.storage import StrPath
 
@@ -149,13 +149,10 @@ def _read_presets(names: object) -> Settings:
 
 def _read_toml(path: Path) -> Settings:
     try:
-        content = path.read_bytes()
-        # PowerShell's `>` writes UTF-16.
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(content.decode("utf-16" if is_utf16 else "utf-8-sig"))
+        return tomllib.loads(decoded(path.read_bytes(), path))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
+    except (ValueError, DataError) as error:
         raise ConfigError(f"{path} is not valid TOML in UTF-8: {error}.") from error
 
 

@@ -1,17 +1,16 @@
-"""Find the caption files in a dataset's folder, and read them as one."""
+"""Find the captions in a dataset's folder, and read them as one file's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from tellapart import progress
+from tellapart.data.entries import Entry, Origin, as_caption
 from tellapart.data.files import read_text, walk
-from tellapart.data.layouts.entry import Entry
-from tellapart.data.layouts.flickr import read_split_list
-from tellapart.data.layouts.recognise import entries_in_file
-from tellapart.data.layouts.sidecars import find_sidecars, read_sidecars
+from tellapart.data.layouts import DATASET_SUFFIXES
 from tellapart.data.names import (
     base_name,
+    folded,
     is_image_name,
     split_mentioned,
     split_named,
@@ -20,140 +19,157 @@ from tellapart.data.names import (
 from tellapart.errors import DataError, name_some
 
 SEARCH_DEPTH = 4
-_TEXT_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".token")
 # The names that datasets give their caption files, the most trusted first.
 _KNOWN_NAMES = (
     r"dataset(_(coco|flickr\w+|rsicd))?\.json",
-    r".*(?<!lemma)\.token(\.txt)?",
+    r".*\.token(\.txt)?",
     r"captions?([\W_]+(train|val|valid|validation|dev|test)\d*)?\.\w+",
-    r"metadata\.(jsonl|csv)",
+    r"metadata\.(jsonl|csv|parquet)",
 )
 # Some of these are hundreds of megabytes, so they are not opened to find out.
 _NEVER_CAPTIONS = re.compile(
     r"(instances|person_keypoints|stuff|panoptic|image_info)_.*|(readme|licen[cs]e).*|.*\.lemma\..*"
+    r"|\d+_stats\.json"
 )
 _SPLIT_LIST = re.compile(r"(.*[\W_])?\*([\W_]?(images|imgs|list|ids|files|split))?\.txt", re.I)
-_MOST_FILES_TRIED = 50
+_LAST_TRIED = {".tar": 1, ".parquet": 2, ".xlsx": 3}
+_MOST_FAMILIES_TRIED = 50
 
+Read = Callable[[Path], list[Entry]]
 Parts = dict[str, list[Entry]]  # by the file's path within the folder
+Lists = dict[str, list[str]]  # the images that each file such as train.txt names
 
 
-def entries_in_folder(folder: Path) -> tuple[list[Entry], dict[str, list[str]]]:
-    """The folder's captions, and the images that each of its split lists names."""
+def read_folder(folder: Path, read: Read, encoding: str | None) -> tuple[list[Entry], Lists]:
     names = list(walk(folder, SEARCH_DEPTH))
-    sidecars = set(find_sidecars(names).values())
-    texts = [n for n in names if n.lower().endswith(_TEXT_SUFFIXES) and n not in sidecars]
-    lists = split_lists(folder, texts)
-    files = [n for n in texts if n not in lists and not _NEVER_CAPTIONS.fullmatch(base_name(n))]
+    images = list(filter(is_image_name, names))
+    sidecars = _sidecars(images, names)
+    others = sorted(set(names) - set(sidecars.values()))
+    lists = split_lists(folder, others, encoding)
+    files = [n for n in others if n.lower().endswith(DATASET_SUFFIXES) and n not in lists]
+    files = [name for name in files if not _NEVER_CAPTIONS.fullmatch(base_name(name))]
     for pattern in _KNOWN_NAMES:
         if known := [name for name in files if re.fullmatch(pattern, base_name(name))]:
-            known = _one_family(folder, known)
-            return _joined(folder, {n: entries_in_file(folder / n) for n in known}, names), lists
-    images = sum(map(is_image_name, names))
-    if sidecars and (2 * len(sidecars) >= images or not files):
-        return read_sidecars(folder, names), lists
-    return _joined(folder, _files_with_captions(folder, files, images), names), lists
+            return _joined({n: read(folder / n) for n in _one_family(folder, known)}, images), lists
+    if sidecars and (2 * len(sidecars) >= len(images) or not files):
+        return _read_sidecars(folder, images, sidecars, encoding), lists
+    return _joined(_files_with_captions(folder, files, read), images), lists
 
 
-def split_lists(folder: Path, names: Sequence[str]) -> dict[str, list[str]]:
-    """The files among ``names`` that list one split's images, and those images."""
+def split_lists(folder: Path, names: Sequence[str], encoding: str | None) -> Lists:
+    lists = {}
+    for name in (n for n in names if _SPLIT_LIST.fullmatch(without_split(n.rpartition("/")[2]))):
+        lines = list(filter(None, map(str.strip, read_text(folder / name, encoding).split("\n"))))
+        if 2 * sum(is_image_name(n) or not re.search(r"[\s,;|]", n) for n in lines) > len(lines):
+            lists[name] = lines
+    return lists
+
+
+def _sidecars(images: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Each image that has a sidecar, and that sidecar: ``a.jpg.txt`` or ``a.txt`` for ``a.jpg``."""
+    texts = {folded(name): name for name in names if name.lower().endswith((".txt", ".caption"))}
     return {
-        name: listed
-        for name in names
-        if _SPLIT_LIST.fullmatch(without_split(PurePosixPath(name).name))
-        and (listed := read_split_list(read_text(folder / name)))
+        image: texts[base + ending]
+        for image in images
+        for base in (folded(image).rpartition(".")[0], folded(image))
+        for ending in (".caption", ".txt")  # the last that is there wins
+        if base + ending in texts
     }
 
 
-def _files_with_captions(folder: Path, files: Sequence[str], images: int) -> Parts:
+def _read_sidecars(
+    folder: Path, images: Sequence[str], sidecars: dict[str, str], encoding: str | None
+) -> list[Entry]:
+    owner = {sidecar: image for image, sidecar in sidecars.items()}
+    if shared := [f"{a} and {owner[text]}" for a, text in sidecars.items() if owner[text] != a]:
+        raise DataError(
+            f"{folder}: images share one caption file: {name_some(shared)}. Rename one."
+        )
+    entries, origin = [], Origin(folder, "file names", ("sidecars",))
+    for image in images:
+        text = read_text(folder / sidecars[image], encoding) if image in sidecars else None
+        lines = [] if text is None else [c for c in map(as_caption, text.split("\n")) if c] or [""]
+        split = next(filter(None, map(split_named, image.split("/")[:-1])), None)
+        entries.append(Entry(image, [*lines], image, split, None, origin))
+    return entries
+
+
+def _files_with_captions(folder: Path, files: Sequence[str], read: Read) -> Parts:
     """With no name to go by, open the files and see, from the top of the folder down."""
     parts: Parts = {}
     failures: dict[str, DataError] = {}
-    for depth in sorted(set(map(_depth, files))):
-        level = [name for name in files if _depth(name) == depth]
-        if len(level) > _MOST_FILES_TRIED:
+    for _, group in groupby(sorted(files, key=_turn), _turn):
+        if len(set(map(_family, level := list(group)))) > _MOST_FAMILIES_TRIED:
             raise _choose_one(folder, level)
         for name in level:
             try:
-                entries = entries_in_file(folder / name)
+                part = read(folder / name)
+                if any(any(entry.captions) and not entry.is_line for entry in part):
+                    parts[name] = part
             except DataError as error:
                 failures[name] = error
-            else:
-                if any(any(entry.captions) for entry in entries):
-                    parts[name] = entries
         # Settings and logs can pass for a dict of captions, but they name no image files.
-        if named := {n: p for n, p in parts.items() if any(entry.file_name for entry in p)}:
+        if named := {n: p for n, p in parts.items() if any(e.file_name or e.packed for e in p)}:
             parts = named
             break
     if not parts:
         reasons = "".join(f"\n  {error}" for error in list(failures.values())[:5])
         raise DataError(
-            f"{folder} has {images:,} images and no captions that can be read. Add a captions.csv "
-            f"with the columns image and caption, or a .txt beside each image.{reasons}"
+            f"{folder} has no captions that can be read. Add a captions.csv with the columns "
+            f"image and caption, or a .txt beside each image.{reasons}"
         )
     chosen = _one_family(folder, list(parts))
-    for name, failure in failures.items():
-        if _family(name) == _family(chosen[0]):
-            raise failure
+    for name in (name for name in failures if _family(name) == _family(chosen[0])):
+        raise failures[name]
     return {name: parts[name] for name in chosen}
 
 
-def _depth(name: str) -> int:
-    return name.count("/")
+def _turn(name: str) -> tuple[int, int]:
+    return _LAST_TRIED.get(PurePosixPath(name).suffix.lower(), 0), name.count("/")
 
 
 def _family(name: str) -> str:
-    """Files of one family are parts of one dataset: a split each, or a subfolder each."""
+    """Files of one family are parts of one dataset: a split, a subfolder or a shard each."""
+    if name.lower().endswith((".parquet", ".tar")):
+        name = re.sub(r"\d{3,}|-[0-9a-f]{16}", "", name)
     return "metadata" if base_name(name).startswith("metadata.") else without_split(name).lower()
 
 
 def _one_family(folder: Path, names: Sequence[str]) -> list[str]:
     """The family of the files nearest the top; those further down are copies or outputs."""
-    top = min(map(_depth, names))
-    families = {_family(name) for name in names if _depth(name) == top}
+    top = min(name.count("/") for name in names)
+    families = {_family(name) for name in names if name.count("/") == top}
     members = [name for name in names if _family(name) in families]
     slots = {(path.parent, split_mentioned(path.name)) for path in map(PurePosixPath, members)}
-    if len(families) > 1 or len(slots) < len(members):
+    if len(families) > 1 or (len(slots) < len(members) and not _turn(members[0])[0]):
         raise _choose_one(folder, members)
     return members
 
 
 def _choose_one(folder: Path, names: Sequence[str]) -> DataError:
-    return DataError(
-        f"{folder} has several files that may hold its captions: {name_some(names, 12)}. "
-        "Give the one you mean in place of the folder."
-    )
+    listed = name_some(names, 12)
+    return DataError(f"{folder} has several files that may hold captions: {listed}. Give one.")
 
 
-def _joined(folder: Path, parts: Parts, names: Sequence[str]) -> list[Entry]:
+def _joined(parts: Parts, images: Sequence[str]) -> list[Entry]:
     """Put the parts together, each in the split that its name or its folder mentions."""
-    progress.note(f"Reading the captions in {name_some(folder / name for name in parts)}")
     # A test split often comes without its captions.
     parts = {n: p for n, p in parts.items() if any(entry.captions for entry in p)} or parts
-    images = set(filter(is_image_name, names))
-    folders = sorted({image.rpartition("/")[0] for image in images})
-    entries = []
+    present, folders = set(images), sorted({image.rpartition("/")[0] for image in images})
+    # test/ is a split; my_test_set/ is one only beside the likes of my_train_set/.
+    split_of = split_mentioned if len(parts) > 1 else split_named
     for name, part in parts.items():
-        home, _, file_name = name.rpartition("/")
-        split = split_mentioned(file_name) or _split_of_folder(home, among_others=len(parts) > 1)
+        home, _, file = name.rpartition("/")
+        named = [split_mentioned(file), *map(split_of, reversed(home.split("/")))]
+        split = next(filter(None, named), None)
         homes = [home, *(f for f in folders if split and split in map(split_named, f.split("/")))]
-        entries += [_placed(e, split, homes, images) for e in part] if home or split else part
-    # Each part may number its images from 0.
+        for entry in part:  # named from the dataset's folder, since train/0.png is not test/0.png
+            entry.split = entry.split or split
+            if path := next((p for h in homes if (p := f"{h}/{entry.file_name}") in present), None):
+                entry.id, entry.file_name = path if entry.id == entry.file_name else entry.id, path
+    entries = [entry for part in parts.values() for entry in part]
     file_of_id = {entry.id: entry.file_name for entry in entries}
     if len(parts) > 1 and any(file_of_id[entry.id] != entry.file_name for entry in entries):
-        return [entry._replace(id=entry.file_name or entry.id) for entry in entries]
+        for entry in entries:  # each part numbers its images from 0
+            entry.id = entry.file_name or entry.id
     return entries
-
-
-def _split_of_folder(home: str, *, among_others: bool) -> str | None:
-    """test/ is a split; my_test_set/ is one only beside the likes of my_train_set/."""
-    recognise = split_mentioned if among_others else split_named
-    return next(filter(None, map(recognise, reversed(home.split("/")))), None)
-
-
-def _placed(entry: Entry, split: str | None, homes: Sequence[str], images: set[str]) -> Entry:
-    """Name the image from the dataset's folder, since train/0.png is not test/0.png."""
-    paths = (f"{home}/{entry.file_name}" for home in homes)
-    file_name = next((path for path in paths if path in images), entry.file_name)
-    image_id = file_name if file_name and entry.id == entry.file_name else entry.id
-    return Entry(image_id, entry.captions, file_name, entry.split or split, entry.as_result)

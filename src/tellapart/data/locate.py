@@ -19,6 +19,7 @@ from tellapart.data.names import (
     split_mentioned,
     stem,
 )
+from tellapart.data.packed import unpacked
 from tellapart.errors import DataError, name_some, warn
 from tellapart.storage import StrPath
 
@@ -38,6 +39,8 @@ def locate_images(
     if folder is not None:
         root = existing_path(folder).absolute()
         examples = tuple(replace(example, path=None) for example in examples)
+    else:
+        examples = tuple(map(unpacked, examples))
     unsure: list[str] = []
     if root is not None:
         examples, unsure = _located(examples, root)

@@ -9,6 +9,7 @@ IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
     *(".tif", ".tiff", ".avif", ".heic", ".heif", ".ppm", ".pgm"),
 )
+CLIP_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".wav", ".flac", ".mp3", ".ogg", ".m4a")
 
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
@@ -63,7 +64,7 @@ def in_different_splits(name: str, other: str) -> bool:
 
 def stem(name: str) -> str:
     base = base_name(name)
-    return base.rpartition(".")[0] if base.endswith(IMAGE_SUFFIXES) else base
+    return base.rpartition(".")[0] if base.endswith(IMAGE_SUFFIXES + CLIP_SUFFIXES) else base
 
 
 def coco_id(name: str) -> str | None:
@@ -76,3 +77,13 @@ def number_in(name: str) -> str | None:
     """42 for ``42``, ``042``, ``42.0``, ``42.jpg`` and COCO's names for image 42."""
     match = _NUMBER.fullmatch(stem(name))
     return match[1] if match else coco_id(name)
+
+
+def is_another_file(name: str, file: str, folders: set[str]) -> bool:
+    """cats/1.jpg is not dogs/1.jpg, and 7.jpg is not the image with id 7 whose file is 8.jpg."""
+    if not (is_image_name(name) and is_image_name(file)):
+        return False
+    if stem(name) != stem(file):
+        return number_in(name) != number_in(file)
+    elsewhere = folder_name(name) in folders and folder_name(name) not in ("", folder_name(file))
+    return elsewhere or in_different_splits(name, file)

@@ -1,54 +1,57 @@
-"""A system's captions, one an image: read them, pair them with references, write them."""
+"""A system's captions: pair them with a dataset's images, by id or file name, and write them."""
 
 import json
-import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from tellapart.data.dataset import Dataset
-from tellapart.data.files import existing_path
-from tellapart.data.folders import entries_in_folder
-from tellapart.data.layouts.recognise import entries_in_file, entries_in_object
-from tellapart.data.matching import match_ids
+from tellapart.data.names import base_name, folded, folder_name, is_another_file, number_in, stem
 from tellapart.errors import DataError, name_some, warn
 from tellapart.storage import StrPath, write_text
 
-# Up to 15 digits, which every JSON reader holds exactly.
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_BARE_NUMBER = re.compile(r"[0-9]+(\.0+)?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # up to 15 digits, which every JSON reader holds
 
 
-def as_results(results: StrPath | Mapping[Any, Any] | Sequence[Any]) -> dict[str, str]:
-    """Read one caption an image, from any layout that references can have."""
-    if isinstance(results, str | os.PathLike):
-        path = existing_path(results)
-        source = str(path)
-        entries = entries_in_folder(path)[0] if path.is_dir() else entries_in_file(path)
-    else:
-        source = "candidates"
-        entries = entries_in_object(results, source)
-    rows = (entry.as_result or (entry.id, entry.captions) for entry in entries)
-    pairs = [(image_id, caption) for image_id, given in rows for caption in given]
-    if not pairs:
-        raise DataError(f"{source} has no captions in it.")
-    captions = {image_id: caption for image_id, caption in pairs if caption is not None}
-    if len(captions) == len(pairs):
-        return captions
-    problems = []
-    if repeated := [i for i, count in Counter(i for i, _ in pairs).items() if count > 1]:
-        swapped = " Check that references come first." if len(repeated) > len(captions) / 2 else ""
-        problems.append(
-            f"more than one caption is given for {_images(repeated)}. "
-            f"Results have one caption an image.{swapped}"
-        )
-    if null := [image_id for image_id, caption in pairs if caption is None]:
-        problems.append(
-            f"the caption is null for {_images(null)}. Give a caption, or leave the image out "
-            "and pass --subset."
-        )
-    raise DataError(f"{source}: {' Also, '.join(problems)}")
+def match_ids(names: Iterable[str], dataset: Dataset) -> dict[str, str]:
+    """Map each name to the id of the one image that it means; names that mean none are left out.
+
+    A name may be an id, or a file name with or without its folder and extension.
+    """
+    names, ids = list(names), dataset.ids
+    if set(ids).issuperset(names):
+        return {name: name for name in names}
+    files = [example.file_name or example.id for example in dataset.examples]
+    folders = set(map(folder_name, files))
+
+    def matches(known: Sequence[str], spelling: Callable[[str], str | None]) -> dict[str, str]:
+        rows: dict[str | None, int | None] = {None: None}
+        for row, key in enumerate(map(spelling, known)):
+            rows[key] = None if key in rows else row  # a spelling that two share means neither
+        return {
+            name: ids[found]
+            for name in names
+            if (found := rows.get(spelling(name))) is not None
+            and (name == ids[found] or not is_another_file(name, files[found], folders))
+        }
+
+    spellings = (
+        str,
+        folded,
+        lambda n: f"{folder_name(n)}/{base_name(n)}",
+        base_name,
+        stem,
+        number_in,
+    )
+    ways = [matches(ids, str), matches(ids, number_in), *(matches(files, s) for s in spellings)]
+    # 7 could be image 7 or 7.jpg, which need not be the same, so all numbers are read one way.
+    numbers = set(filter(_BARE_NUMBER.fullmatch, names))
+    matched = {n: i for way in reversed(ways) for n, i in way.items() if n not in numbers}
+    for_numbers = max(ways, key=lambda way: len(numbers & way.keys()))
+    matched |= {name: for_numbers[name] for name in numbers & for_numbers.keys()}
+    return {name: matched[name] for name in names if name in matched}
 
 
 def align_results(
@@ -72,14 +75,14 @@ def align_results(
         raise DataError(f"{name} names an image twice, in {name_some(twice)}. Keep one of each.")
     missing = [image_id for image_id in dataset.ids if image_id not in captions]
     extra = [given for given in results if given not in ids]
-    problems = []
-    if missing and not subset:
-        problems.append(f"no caption for {_images(missing)}")
-    if extra:
-        problems.append(f"captions for {_images(extra)} that the references lack")
+    problems = [f"no caption for {counted(missing)}"] if missing and not subset else []
+    problems += [f"captions for {counted(extra)} that the references lack"] if extra else []
     if problems and not subset:
+        split, *others = {example.split for example in dataset.examples if example.id in captions}
+        advice = f"Its images are all in one split, so you may want --split {split}. "
         raise DataError(
-            f"{name} has {', and '.join(problems)}. {_split_advice(captions, dataset)}"
+            f"{name} has {', and '.join(problems)}. "
+            f"{advice if split and not others and len(dataset.split_names) > 1 else ''}"
             f"Pass --subset to score the {len(captions):,} that it shares with {dataset.source}."
         )
     if problems:
@@ -87,22 +90,13 @@ def align_results(
     return {image_id: captions[image_id] for image_id in dataset.ids if image_id in captions}
 
 
-def _images(ids: Sequence[str]) -> str:
+def counted(ids: Sequence[str]) -> str:
     return f"image {ids[0]}" if len(ids) == 1 else f"{len(ids):,} images ({name_some(ids)})"
-
-
-def _split_advice(captions: Mapping[str, str], dataset: Dataset) -> str:
-    splits = {example.split for example in dataset.examples if example.id in captions}
-    if len(dataset.split_names) > 1 and len(splits) == 1 and None not in splits:
-        return f"Its images are all in one split, so you may want --split {splits.pop()}. "
-    return ""
 
 
 def write_results(path: StrPath, captions: Mapping[str, str]) -> None:
     """Write a COCO results file. COCO's own tools need its ids as integers."""
-    rows = [
-        {"image_id": int(image_id) if _INTEGER.fullmatch(image_id) else image_id, "caption": text}
-        for image_id, text in captions.items()
-    ]
+    ids = [int(image) if _INTEGER.fullmatch(image) else image for image in captions]
+    rows = [{"image_id": i, "caption": c} for i, c in zip(ids, captions.values(), strict=True)]
     # In ASCII, because pycocotools reads it in the locale's encoding.
     write_text(Path(path), json.dumps(rows, indent=1) + "\n")

@@ -1,0 +1,146 @@
+"""Binary files: Parquet and WebDataset shards, which may hold their images too, and workbooks."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache, partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tellapart.charsets import decoded
+from tellapart.data.dataset import Example
+from tellapart.data.files import check_size
+from tellapart.data.names import is_image_name
+from tellapart.data.records import Records
+from tellapart.data.spreadsheet import csv_text
+from tellapart.errors import DataError, DependencyError, TellapartError
+from tellapart.storage import cache_folder, write_bytes
+
+MAX_ROWS = 5_000_000
+
+Row = dict[str, Any]
+
+
+def read_packed(path: Path, encoding: str | None) -> Records:
+    with _damage_named(path):
+        rows = _samples(path, encoding) if path.suffix.lower() == ".tar" else _parquet_rows(path)
+    return Records(rows, "row")
+
+
+def unpacked(example: Example) -> Example:
+    """The example with its packed image in the cache, under a name that its content gives it."""
+    from hashlib import sha256
+
+    if example.packed is None or example.path is not None:
+        return example
+    with _damage_named(f"The image {example.id}"):
+        content = example.packed()
+    name = sha256(content).hexdigest()
+    path = cache_folder() / "images" / name[:2] / name
+    if not (path.is_file() and path.read_bytes() == content):
+        write_bytes(path, content)
+    return replace(example, path=path) if content else example
+
+
+def _samples(path: Path, encoding: str | None) -> list[Row]:
+    """A shard's files that share a name up to its first dot are the fields of one sample."""
+    import tarfile
+
+    samples: dict[str, Row] = {}
+    size = 0
+    with tarfile.open(path, "r:") as shard:
+        for member in shard:
+            folder, slash, name = member.name.removeprefix("./").rpartition("/")
+            key, _, kind = name.partition(".")
+            if not (member.isreg() and key):
+                continue
+            fetch = partial(_bytes_at, path, member.offset_data, member.size)
+            sample = samples.setdefault(folder + slash + key, {"key": folder + slash + key})
+            if is_image_name(name):
+                sample.setdefault("image", {"path": folder + slash + name, "bytes": fetch})
+            elif kind.lower().endswith(("txt", "json", "caption", "text")):
+                check_size(size := size + member.size, path)
+                text = decoded(fetch(), path, encoding).lstrip("\ufeff")
+                sample[kind] = json.loads(text) if kind.endswith("json") else text
+    rows = list(samples.values())
+    if any("txt" in row for row in rows):
+        return [{"txt": None} | row for row in rows]
+    return [(row["json"] if isinstance(row.get("json"), dict) else {}) | row for row in rows]
+
+
+def _bytes_at(path: Path, offset: int, size: int) -> bytes:
+    check_size(size, path)
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(size)
+
+
+def _parquet_rows(path: Path) -> list[Row]:
+    """Columns of bytes are left in the file until an image is wanted."""
+    file = _extra("pyarrow.parquet", "parquet", path).ParquetFile(path)
+    binary = [c.path for c in file.schema if c.physical_type == "BYTE_ARRAY" and _is_raw(c)]
+    texts = [n for n, column in enumerate(file.schema) if column.path not in binary]
+    groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+    chunks = [group.column(n) for group in groups for n in texts]
+    check_size(sum(chunk.total_uncompressed_size for chunk in chunks), path)
+    if file.metadata.num_rows > MAX_ROWS or sum(c.num_values for c in chunks) > 20 * MAX_ROWS:
+        raise DataError(f"{path} has more than {MAX_ROWS:,} rows' worth of values, the limit.")
+    # A value that is stored once may fill every row, so the size is checked again as rows come.
+    step = max(1, 2**26 // max([2**12, *(chunk.total_uncompressed_size for chunk in chunks)]))
+    batches, size = [], 0
+    for batch in file.iter_batches(step, columns=[file.schema.column(n).path for n in texts]):
+        check_size(size := size + batch.nbytes, path)
+        batches.append(batch)
+    rows = [row for batch in batches for row in batch.to_pylist()]
+    column = next((c for c in binary if c.endswith(".bytes") or c in ("image", "jpg")), None)
+    places = ((n, row) for n, group in enumerate(groups) for row in range(group.num_rows))
+    stamp = path.stat().st_mtime_ns
+    for number, (row, place) in enumerate(zip(rows, places, strict=True) if column else ()):
+        name = (row.pop(str(column).removesuffix(".bytes"), None) or {}).get("path")
+        fetch = partial(_cell, (path.absolute(), stamp, str(column)), *place)
+        has_name = name or {"id", "image_id", "file_name", "filename"} & row.keys()
+        row["image"] = {"path": name if has_name else f"{path.stem}/{number}", "bytes": fetch}
+    return rows
+
+
+def _is_raw(column: Any) -> bool:
+    return bool(column.logical_type.type == "NONE")
+
+
+def _cell(column: tuple[Path, int, str], group: int, row: int) -> bytes:
+    return _row_group(*column, group)[row].as_py() or b""
+
+
+@lru_cache(maxsize=1)
+def _row_group(path: Path, _stamp: int, column: str, group: int) -> Any:
+    file = import_module("pyarrow.parquet").ParquetFile(path)
+    return file.read_row_group(group, [column]).flatten().column(0)
+
+
+def sheet_as_text(path: Path) -> str:
+    from zipfile import ZipFile
+
+    excel = _extra("openpyxl", "excel", path)
+    with _damage_named(path), path.open("rb") as file:
+        check_size(sum(member.file_size for member in ZipFile(file).infolist()), path)
+        sheet = excel.load_workbook(file, read_only=True, data_only=True).worksheets[0]
+        return csv_text(sheet.values)
+
+
+def _extra(module: str, extra: str, path: Path) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise DependencyError(f"{path} needs an extra: pip install 'tellapart[{extra}]'.") from None
+
+
+@contextmanager
+def _damage_named(source: object) -> Iterator[None]:
+    try:
+        yield
+    except (TellapartError, RecursionError):
+        raise
+    except Exception as error:  # each library raises many kinds on damaged input
+        raise DataError(f"{source} is damaged, or cannot be read: {error}") from error
