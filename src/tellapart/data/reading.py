@@ -113,7 +113,8 @@ def _read(source: Source, wanted: Wanted) -> tuple[str, list[Entry], Lists, Orig
         entries = read_file(Path(name))
     if not entries:
         raise DataError(f"{name} has no captions in it.")
-    if origins := sorted(filter(None, {entry.origin for entry in entries})):
+    origins = sorted(filter(None, {entry.origin for entry in entries}))
+    if any(o.caption_fields != ("value",) or str(o.file) != name for o in origins):  # not a dict
         progress.note(f"Read the {wanted.role}s in {name_some(origins)}.")
     fields = frozenset((o.file.resolve(), field) for o in origins for field in o.caption_fields)
     return name, entries, lists, fields

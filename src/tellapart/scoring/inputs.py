@@ -8,12 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tellapart.data import (
-    Dataset,
-    align_results,
-    as_results,
-    match_ids,
-)
+from tellapart.data import DATASET_SUFFIXES, Dataset, Reading, align_results, as_results, match_ids
 from tellapart.errors import DataError, name_some, warn
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
@@ -21,19 +16,20 @@ from tellapart.storage import StrPath
 Systems = Mapping[str, Mapping[str, str]]
 
 _UNNAMED = "candidates"
-_FILE_ENDINGS = (".json", ".jsonl", ".csv", ".tsv", ".txt")
 _CAPTION_KEY = re.compile(r"(annotation|caption|description|prediction|sentence|text)s?", re.I)
 CaptionSource = StrPath | Mapping[Any, Any] | Sequence[Any]
 Similar = SimilarSets | StrPath | Mapping[Any, Any] | None
 
 
-def read_systems(candidates: object, dataset: Dataset, *, subset: bool) -> Systems:
+def read_systems(
+    candidates: object, dataset: Dataset, *, subset: bool, reading: Reading | None = None
+) -> Systems:
     """Each system's captions for the same images, in the references' order."""
     systems = {}
     for name, source in _named_sources(candidates, dataset).items():
         is_file = isinstance(source, str | os.PathLike)
         try:
-            results = as_results(source)
+            results = as_results(source, reading, references=dataset)
         except DataError as error:
             if is_file or name == _UNNAMED:
                 raise
@@ -57,7 +53,7 @@ def _is_path(value: object) -> bool:
     """Text is a caption unless it is clearly a file's name."""
     if not isinstance(value, str):
         return isinstance(value, os.PathLike)
-    has_ending = value.lower().endswith(_FILE_ENDINGS)
+    has_ending = value.lower().endswith(DATASET_SUFFIXES)
     if has_ending and " " not in value:
         return True
     return (has_ending or os.sep in value.strip(os.sep)) and os.path.exists(value)  # noqa: PTH110 (Path's raises on a long caption)
