@@ -136,7 +136,7 @@ def test_a_missing_image_is_never_taken_for_its_namesake(save, tmp_path):
     for name in ("dogs/1.jpg", "7.jpg", "train/2.jpg", "a/3.jpg", "other/3.jpg"):
         save(f"images/{name}", name)
     dataset = read_dataset(save("captions.json", dict.fromkeys(names, "a pet")))
-    message = r"cats/1.jpg, 07.jpg, test/2.jpg, 3.jpg\. Several different files could be 3.jpg"
+    message = r"cats/1.jpg, 07.jpg, test/2.jpg, 3.jpg\. Other folders have namesakes of"
     with pytest.warns(TellapartWarning, match=message):
         assert locate_images(dataset).ids == ["dogs/1.jpg", "7.jpg"]
     assert locate_images(dataset, required=False).ids == names

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from tellapart.data.images import find_images, load_image
 from tellapart.errors import DataError, TellapartWarning
@@ -75,6 +75,46 @@ NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (24, 24, 3), d
 def test_a_damaged_image_is_named(content, save):
     with pytest.raises(DataError, match=r"broken\.jpg is damaged"):
         load_image(save("broken.jpg", content))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_but_no_more(progressive, save):
+    whole = encoded(NOISE, "JPEG", progressive=progressive)
+    right = load_image(save("whole.jpg", whole)).tobytes()
+    for lost in (1, 2):
+        assert load_image(save("a.jpg", whole[:-lost])).tobytes() == right
+    for lost in range(10, 100, 10):
+        with pytest.raises(DataError, match="damaged"):
+            load_image(save("a.jpg", whole[:-lost]))
+
+
+def test_a_png_may_hold_megabytes_of_metadata_but_not_a_bomb(save):
+    def with_history(megabytes):
+        notes = PngImagePlugin.PngInfo()
+        notes.add_text("XML:com.adobe.xmp", "e" * megabytes * 2**20, zip=True)
+        return save("edited.png", encoded(NOISE, "PNG", pnginfo=notes))
+
+    assert load_image(with_history(5)).tobytes() == NOISE.tobytes()
+    with pytest.raises(DataError, match="too large"):
+        load_image(with_history(65))
+
+
+def test_a_phones_largest_jpeg_is_decoded_smaller(save):
+    jpeg = encoded(Image.new("L", (16_320, 12_240), 90), "JPEG")
+    loaded = load_image(save("phone.jpg", jpeg))
+    assert (loaded.size, loaded.getpixel((9, 9))) == ((4080, 3060), (90, 90, 90))
+    larger = jpeg.replace(struct.pack(">HH", 12_240, 16_320), struct.pack(">HH", 20_000, 20_000), 1)
+    with pytest.raises(DataError, match="250 as a JPEG"):
+        load_image(save("phone.jpg", larger))
+
+
+def test_pictures_of_other_kinds_are_named_as_skipped(save, tmp_path):
+    raw, *readable = map(save, ["a.DNG", "a.jpg", "b.HIF"])
+    save("notes.xmp")
+    for paths in [tmp_path], [raw, *readable]:
+        with pytest.warns(TellapartWarning, match=r"Skipped .*a\.DNG"):
+            found = find_images(paths)
+        assert (list(found.values()), found.skipped) == (readable, [raw])
 
 
 def test_heic_is_read_or_names_its_extra(save):

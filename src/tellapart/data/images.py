@@ -1,7 +1,8 @@
 """Find image files, and open them as a person would see them."""
 
-import contextlib
+import io
 import os
+import re
 import threading
 import warnings
 from collections.abc import Sequence
@@ -9,16 +10,23 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import IO
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from tellapart.data.files import existing_path, walk
 from tellapart.data.names import IMAGE_SUFFIXES, is_image_name
 from tellapart.errors import DataError, name_some, warn
 from tellapart.storage import StrPath
 
-MAX_PIXELS = 120_000_000
+MAX_PIXELS, MAX_JPEG_PIXELS = 120_000_000, 250_000_000
 
+_OTHER_KINDS = re.compile(
+    r".*\.(dng|raw|cr[23w]|nef|nrw|arw|sr[2fw]|raf|orf|rw[2l]|pef|x3f|3fr|iiq|gpr"
+    r"|jxl|jxr|jp2|j2k|ps[db]|xcf|svg|eps|exr|hdr|tga|dds|ico|dcm|qoi|pbm|pnm)",
+    re.I,
+)
 # Pillow picks a decoder by content, and some of its others run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 _WARNING_FILTERS = threading.Lock()
@@ -35,19 +43,21 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
     the folder that the images have in common.
     """
     names: dict[Path, str] = {}
-    empty = []
+    empty, skipped = [], {}
     for path in map(existing_path, paths):
-        if path.is_dir():
-            found = {path / name: name for name in walk(path) if is_image_name(name)}
-        else:
-            found = {path: path.name}
-        if not found:
-            empty.append(path)
+        files = {path / name: name for name in walk(path)} if path.is_dir() else {path: path.name}
+        skipped |= {file: name for file, name in files.items() if _OTHER_KINDS.fullmatch(name)}
+        found = {
+            f: n for f, n in files.items() if is_image_name(n) or (f == path and f not in skipped)
+        }
+        empty += [] if found or path in skipped else [path]
         for file, name in found.items():
             names.setdefault(Path(os.path.abspath(file)), name)  # noqa: PTH100 (keeps links' names)
+    if skipped:
+        warn(f"Skipped {name_some(skipped)}: tellapart cannot read their kind. Export as JPEG.")
     if not names:
         raise DataError(
-            f"There are no images in {name_some(empty) or 'an empty list'}. "
+            f"There are no images in {name_some(paths) or 'an empty list'}. "
             f"Images end in {', '.join(IMAGE_SUFFIXES)}."
         )
     if empty:
@@ -55,7 +65,9 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
     if len(set(names.values())) < len(names):
         common = os.path.commonpath(list(names))
         names = {file: file.relative_to(common).as_posix() for file in names}
-    return FoundImages({name: file for file, name in names.items()})
+    images = FoundImages({name: file for file, name in names.items()})
+    images.skipped = list(skipped)
+    return images
 
 
 def load_image(path: StrPath) -> Image.Image:
@@ -64,23 +76,17 @@ def load_image(path: StrPath) -> Image.Image:
     if not path.is_file():
         raise DataError(f"{path} is not an image file.")
     try:
-        with _opened(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            image.load()
-            with suppress(Exception):  # damaged metadata does not spoil the picture
-                ImageOps.exif_transpose(image, in_place=True)
-            return in_rgb(image)
+        image = _decoded(path)
+        with suppress(Exception):  # damaged metadata does not spoil the picture
+            ImageOps.exif_transpose(image, in_place=True)
+        return in_rgb(image)
     except Image.DecompressionBombError:
-        raise DataError(
-            f"{path} has more than {MAX_PIXELS // 10**6} megapixels, the limit. Scale it down."
-        ) from None
+        limit = f"{MAX_PIXELS // 10**6} megapixels, or {MAX_JPEG_PIXELS // 10**6} as a JPEG"
+        raise DataError(f"{path} has more than {limit}, the limit. Scale it down.") from None
     except UnidentifiedImageError:
-        if path.suffix.lower() in (".heic", ".heif") and "HEIF" not in _formats():
-            raise DataError(
-                f"{path} is HEIC, which needs an extra (pip install 'tellapart[heic]')."
-            ) from None
-        raise DataError(f"{path} is damaged, or is not an image.") from None
+        if path.suffix.lower() in (".heic", ".heif", ".hif") and "HEIF" not in _formats():
+            raise DataError(f"{path} is HEIC, so: pip install 'tellapart[heic]'.") from None
+        raise DataError(f"{path} is damaged, or is no image of a kind that is read.") from None
     except PermissionError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # Pillow's decoders raise many kinds on damaged input
@@ -89,17 +95,44 @@ def load_image(path: StrPath) -> Image.Image:
 
 @cache
 def _formats() -> tuple[str, ...]:
-    with contextlib.suppress(ImportError):
+    with suppress(ImportError):
         import_module("pillow_heif").register_heif_opener()
     Image.init()
+    # Editors write megabytes of history into one chunk. The limit on all chunks together stays.
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
     return tuple(name for name in _FORMATS if name in Image.OPEN)
 
 
-def _opened(path: Path) -> Image.Image:
+def _decoded(path: Path) -> Image.Image:
+    with path.open("rb") as file:
+        is_jpeg = file.read(3) == b"\xff\xd8\xff"
+        try:
+            return _loaded(file, is_jpeg)
+        except OSError:
+            if not is_jpeg:
+                raise
+            # If only the end marker is missing, what is put before a new one changes no pixel.
+            start = path.read_bytes().removesuffix(b"\xff")
+            ended = (start + filler * 64 + b"\xff\xd9" for filler in (b"\x00", b"\xaa"))
+            one, other = (_loaded(io.BytesIO(content), True) for content in ended)
+            if one.tobytes() != other.tobytes():
+                raise
+            return one
+
+
+def _loaded(file: IO[bytes], is_jpeg: bool) -> Image.Image:
+    file.seek(0)
     # Pillow warns of sizes and of damaged metadata that are dealt with here.
     with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")
-        return Image.open(path, formats=_formats())
+        # Image.open has a limit of its own, which a phone's JPEG passes.
+        image = JpegImageFile(file) if is_jpeg else Image.open(file, "r", _formats())
+    if image.width * image.height > (MAX_JPEG_PIXELS if is_jpeg else MAX_PIXELS):
+        raise Image.DecompressionBombError
+    if image.width * image.height > MAX_PIXELS:
+        image.draft(None, (image.width // 4, image.height // 4))
+    image.load()
+    return image
 
 
 def in_rgb(image: Image.Image) -> Image.Image:

@@ -1,10 +1,12 @@
 """Find the image file that each of a dataset's examples describes."""
 
+import filecmp
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from tellapart.data.dataset import Dataset, Example
@@ -12,11 +14,12 @@ from tellapart.data.files import existing_path, walk
 from tellapart.data.folders import SEARCH_DEPTH
 from tellapart.data.names import (
     base_name,
+    coco_id,
     folded,
-    in_different_splits,
     is_image_name,
     number_in,
     split_mentioned,
+    split_named,
     stem,
 )
 from tellapart.data.packed import unpacked
@@ -25,6 +28,7 @@ from tellapart.storage import StrPath
 
 # A caption file in such a folder, as in COCO's annotations/, has its images in the folder above.
 _CAPTIONS_FOLDER = re.compile(r"(.*[\W_])?(annotation|caption|label|text|metadata)s?", re.I)
+_SAYS_NOTHING = re.compile(r"(.*[\W_])?(|image|img|photo|pic|picture|jpe?g|data|dataset)s?")
 
 
 def locate_images(
@@ -52,11 +56,7 @@ def locate_images(
         return replace(dataset, examples=examples)
     found = tuple(example for example in examples if example.path)
     missing = [_name(example) for example in examples if not example.path]
-    doubt = (
-        f" Several different files could be {name_some(unsure)}: give their folder too."
-        if unsure
-        else ""
-    )
+    doubt = f" Other folders have namesakes of {name_some(unsure)}; none was taken." * bool(unsure)
     if not found:
         raise DataError(
             f"None of the images of {dataset.source} was found{f' in {root}' if root else ''}: "
@@ -67,17 +67,13 @@ def locate_images(
             f"{dataset.source}: skipped the captions of {len(missing):,} of {len(examples):,} "
             f"images, which were not found: {name_some(missing)}.{doubt}"
         )
-    _warn_of_shared_files(found, dataset.source)
-    return replace(dataset, examples=found)
-
-
-def _warn_of_shared_files(examples: Sequence[Example], source: str) -> None:
-    owner = {example.path: example.id for example in examples}
-    if shared := [f"{e.id} and {owner[e.path]}" for e in examples if owner[e.path] != e.id]:
+    owner = {example.path: example.id for example in found}
+    if shared := [f"{e.id} and {owner[e.path]}" for e in found if owner[e.path] != e.id]:
         warn(
-            f"{source}: these are one image file under two names, so it may be both trained and "
-            f"tested on: {name_some(shared)}. Give each image one name."
+            f"{dataset.source}: these are one image file under two names, so it may be both "
+            f"trained and tested on: {name_some(shared)}. Give each image one name."
         )
+    return replace(dataset, examples=found)
 
 
 def _name(example: Example) -> str:
@@ -85,69 +81,61 @@ def _name(example: Example) -> str:
 
 
 def _located(examples: Sequence[Example], root: Path) -> tuple[tuple[Example, ...], list[str]]:
-    """The examples with their paths, and the names that several different files answer to."""
-    paths = [example.path or _file_at(root / _name(example)) for example in examples]
+    """The examples with their paths, and the names that only other folders' files answer to."""
+    named = [example.path or root / _name(example) for example in examples]
+    paths = [path if os.path.isfile(path) else None for path in named]  # noqa: PTH113 (long names)
     unsure = []
     if None in paths:
         index = _ImageIndex(root, list(map(_name, examples)))
-        for row, example in enumerate(examples):
-            if paths[row] is None:
-                options = index.best_for(example)
-                # Archives often hold their images twice over, and then either copy will do.
-                if len(options) == 1 or len({_size(option) for option in options}) == 1:
-                    paths[row] = options[0]
-                elif options:
-                    unsure.append(_name(example))
+        options = {row: index.named_like(examples[row]) for row, p in enumerate(paths) if not p}
+        for row, files in options.items():
+            paths[row] = index.best_for(examples[row], files)
+        # A folder such as masks/ gives itself away: most of its files' rows did not take them.
+        taken = Counter(path.parent for path in paths if path)
+        for row in (row for row in options if "/" not in folded(_name(examples[row]))):
+            if (path := paths[row]) and 2 * taken[path.parent] <= index.wanted_in[path.parent]:
+                paths[row] = path if _fit(examples[row], path.parent.name + "/")[1] else None
+        unsure = [_name(examples[row]) for row in options if options[row] and not paths[row]]
     return tuple(replace(e, path=p) for e, p in zip(examples, paths, strict=True)), unsure
-
-
-def _file_at(path: Path) -> Path | None:
-    return path if os.path.isfile(path) else None  # noqa: PTH113 (Path's raises on a long name)
-
-
-def _size(path: Path) -> int | None:
-    return path.stat().st_size if _file_at(path) else None
 
 
 class _ImageIndex:
     """The images under a folder, by each way in which a caption file may name them."""
 
     def __init__(self, root: Path, wanted: Sequence[str]) -> None:
-        self.root = root
-        self.namesakes = Counter(map(base_name, wanted))
-        self.by_name: dict[str, list[str]] = defaultdict(list)
-        self.by_stem: dict[str, list[str]] = defaultdict(list)
-        self.by_number: dict[str | None, list[str]] = defaultdict(list)
-        for image in filter(is_image_name, walk(root, SEARCH_DEPTH)):
-            self.by_name[base_name(image)].append(image)
-            if base_name(image) in self.namesakes:  # an example names it, so it is no other's
-                continue
-            self.by_stem[stem(image)].append(image)
-            if number := number_in(image):
-                self.by_number[number].append(image)
+        images = list(filter(is_image_name, walk(root, SEARCH_DEPTH)))
+        self.root, self.namesakes = root, Counter(map(base_name, wanted))
+        self.folders = {folder for image in images for folder in folded(image).split("/")[:-1]}
+        self.wanted_in = Counter((root / i).parent for i in images if self.namesakes[base_name(i)])
+        self.by_key: dict[str | None, list[str]] = defaultdict(list)
+        for image in images:  # one that an example names is no other's
+            loose = () if self.namesakes[base_name(image)] else (stem(image), number_in(image))
+            for key in filter(None, {base_name(image), *loose}):
+                self.by_key[key].append(image)
 
-    def best_for(self, example: Example) -> list[Path]:
-        """The files that fit the example best: one, unless its name is ambiguous."""
-        name = _name(example)
-        alone = self.namesakes[base_name(name)] == 1
-        options = (
-            [o for o in self.by_name.get(base_name(name), []) if not in_different_splits(o, name)]
-            or self.by_stem.get(stem(name))
-            or self.by_number.get(number_in(name), [])
-        )
-        if not (alone and len(options) == 1):
-            fits = {option: _fit(example, option) for option in options}
-            best = max(fits.values(), default=None)
-            # A missing cats/1.jpg must not be taken for the dogs/1.jpg of another example.
-            options = [o for o, fit in fits.items() if fit == best and (alone or any(fit))]
-        return [self.root / option for option in options]
+    def named_like(self, example: Example) -> list[str]:
+        keys = (key(_name(example)) for key in (base_name, stem, number_in))
+        return next(filter(None, map(self.by_key.get, keys)), [])
+
+    def best_for(self, example: Example, options: Sequence[str]) -> Path | None:
+        alone = self.namesakes[base_name(_name(example))] == 1
+        fits: dict[Path, tuple[int, bool]] = {}
+        for option in options:
+            agreeing, in_split, named, actual = _fit(example, option)
+            # Images may have moved, but not out of a folder that is still there, nor into 2023/.
+            moved = named not in self.folders and (in_split or _SAYS_NOTHING.fullmatch(actual))
+            astray = not in_split and split_named(actual) and example.split in self.folders
+            is_coco = coco_id(_name(example)) and split_named(actual)  # each release splits anew
+            if (is_coco or (moved if named else not astray)) and (alone or agreeing or in_split):
+                fits[self.root / option] = agreeing, in_split
+        first, *rest = [file for file, fit in fits.items() if fit == max(fits.values())] or [None]
+        # Archives often hold their images twice over, and then either copy will do.
+        return first if all(filecmp.cmp(str(first), str(file), False) for file in rest) else None
 
 
-def _fit(example: Example, image: str) -> tuple[int, bool]:
-    """How many of the nearest folders agree, and whether the image lies in the example's split."""
+def _fit(example: Example, image: str) -> tuple[int, bool, str, str]:
+    """How many of the nearest folders agree, whether one is its split's, and the next of each."""
     wanted, actual = folded(_name(example)).split("/")[-2::-1], folded(image).split("/")[-2::-1]
-    agreeing = 0
-    while agreeing < min(len(wanted), len(actual)) and wanted[agreeing] == actual[agreeing]:
-        agreeing += 1
+    agreeing = len(list(takewhile(bool, map(str.__eq__, wanted, actual))))
     in_split = example.split is not None and example.split in map(split_mentioned, actual)
-    return agreeing, in_split
+    return agreeing, in_split, [*wanted, ""][agreeing], [*actual, ""][agreeing]

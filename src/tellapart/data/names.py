@@ -7,7 +7,7 @@ from functools import lru_cache
 SPLITS = ("train", "val", "test")
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
-    *(".tif", ".tiff", ".avif", ".heic", ".heif", ".ppm", ".pgm"),
+    *(".tif", ".tiff", ".avif", ".heic", ".heif", ".hif", ".ppm", ".pgm"),
 )
 CLIP_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".wav", ".flac", ".mp3", ".ogg", ".m4a")
 

@@ -29,6 +29,13 @@ class Sidecars:
                 f"These images would share one {suffix} file: {name_some(shared)}. "
                 "Rename one of each pair, or write a table with --out."
             )
+        # A sidecar that is there under another of its names stays the image's only one.
+        folders = {file.parent for file in files.values()}
+        present = {folded(str(file)): file for folder in folders for file in folder.iterdir()}
+        endings = (suffix, ".caption") if suffix == ".txt" else (suffix,)
+        for image, path in ((i, images[i]) for i, file in files.items() if not file.exists()):
+            names = [folded(f"{base}{e}") for e in endings for base in (path, path.with_suffix(""))]
+            files[image] = next((present[name] for name in names if name in present), files[image])
         return cls(files)
 
     def read(self) -> dict[str, str]:
@@ -38,9 +45,7 @@ class Sidecars:
 
     def write(self, captions: Mapping[str, str], overwrite: bool) -> int:
         """Returns how many were written."""
-        written = 0
-        for image, caption in captions.items():
-            if overwrite or not self.files[image].exists():
-                write_text(self.files[image], caption + "\n")
-                written += 1
-        return written
+        due = [image for image in captions if overwrite or not self.files[image].exists()]
+        for image in due:
+            write_text(self.files[image], captions[image] + "\n")
+        return len(due)
