@@ -3,8 +3,11 @@
 import base64
 import hashlib
 import zipfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,46 +16,73 @@ from numpy.typing import NDArray
 from tellapart import progress
 from tellapart.compute import processes
 from tellapart.data import Example
-from tellapart.errors import DataError, name_some, warn
+from tellapart.errors import DataError, name_some
 from tellapart.features.encoders import IMPORTED, OWN_GRID, EncoderSpec
 from tellapart.features.images import Features
+from tellapart.features.matching import Entries, Entry
 from tellapart.features.store import ITEMS_PER_SHARD, FeatureStore, ImageFeatures
+from tellapart.storage import read_versioned_json, write_json
 
+LISTING_FORMAT = ("tellapart-feature-lines", 1)
 NPZ_NAMES = ("feat", "features", "x")
 TSV_LAYOUT = "image_id, image_w, image_h, num_boxes, boxes and features, with tabs between"
 
 
-def import_features(source: Path, examples: Sequence[Example], device: torch.device) -> Features:
-    """Copy these images' features into the store. ``source`` is a file or a folder of them."""
-    return processes.first_then_others(lambda: _imported(source, examples, device))
+def import_features(
+    source: Path, examples: Sequence[Example], device: torch.device, matched_by: str | None = None
+) -> Features:
+    """Copy these images' features into the store. ``source`` is a file or a folder of them.
+
+    ``matched_by`` is how a model's own features were matched, for where both ways would do.
+    """
+    return processes.first_then_others(lambda: _imported(source, examples, device, matched_by))
 
 
-def _imported(source: Path, examples: Sequence[Example], device: torch.device) -> Features:
+def _imported(
+    source: Path, examples: Sequence[Example], device: torch.device, matched_by: str | None
+) -> Features:
     files = _feature_files(source)
     stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     revision = hashlib.sha256(ascii(stamps).encode()).hexdigest()[:40]
     spec = EncoderSpec(IMPORTED, revision, OWN_GRID, {})
     store = FeatureStore(spec.store_folder)
-    # Feature files name an image by its id, or by its file name without the extension. The key
-    # holds both, since another dataset may give the same id to another file.
-    names = {e.id: (PurePosixPath(e.file_name or e.id).stem, e.id) for e in examples}
-    keys = {image: ascii(own) for image, own in names.items()}
-    wanted = {name: key for image, key in keys.items() if key not in store for name in names[image]}
+    entries = Entries(_listed(files, source, store.folder))
+    matched_by, entry_of = entries.match(examples, source, matched_by)
+    keys = {e.id: entries.key(e, entry_of[e.id]) for e in examples if e.id in entry_of}
+    wanted: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for image, key in keys.items():
+        if key not in store:
+            wanted[entry_of[image].file][entry_of[image].name].add(key)
     shard: dict[str, ImageFeatures] = {}
-    with progress.task("Importing features", len(set(wanted.values()))) as advance:
-        for path in files if wanted else []:
-            for name, regions in _read(path, wanted):
-                shard[wanted[name]] = _checked(regions, f"{path}, image {name}")
+    with progress.task("Importing features", sum(map(len, wanted.values()))) as advance:
+        for path in files:
+            for name, regions in _read(path, wanted[_within(source, path)]):
+                image_features = _checked(regions, f"{path}, image {name}")
+                shard |= dict.fromkeys(sorted(wanted[_within(source, path)][name]), image_features)
                 advance(1)
-                if len(shard) == ITEMS_PER_SHARD:
+                if len(shard) >= ITEMS_PER_SHARD:
                     _flush(shard, store, path)
         _flush(shard, store, source)
-    missing = [image for image, key in keys.items() if key not in store]
-    if len(missing) == len(examples):
-        raise DataError(f"{source} has features for none of the images ({name_some(missing)}).")
-    if missing:
-        warn(f"{source} has no features for {name_some(missing)}. Those images are skipped.")
-    return Features(spec, store, {i: key for i, key in keys.items() if key in store}, device)
+    return Features(replace(spec, preprocessing={"matched_by": matched_by}), store, keys, device)
+
+
+def _listed(files: Sequence[Path], source: Path, cache: Path) -> Iterator[Entry]:
+    for number, path in enumerate(files):
+        if path.suffix.lower() == ".npz":
+            yield Entry(_within(source, path), path.stem, None)
+            continue
+        listing = cache / f"lines-{number}.json"  # a TSV file takes minutes to read
+        try:
+            lines = read_versioned_json(listing, *LISTING_FORMAT)["lines"]
+        except DataError:
+            lines = [(row[0], zlib.crc32("".join(row[3:]).encode())) for row in _rows(path)]
+            header = dict(zip(("format", "version"), LISTING_FORMAT, strict=True))
+            write_json(listing, header | {"lines": lines}, indent=None)
+        yield from (Entry(_within(source, path), name, checksum) for name, checksum in lines)
+
+
+def _within(source: Path, path: Path) -> str:
+    return path.name if path == source else path.relative_to(source).as_posix()
 
 
 def _feature_files(source: Path) -> list[Path]:
@@ -69,8 +99,8 @@ def _feature_files(source: Path) -> list[Path]:
     return files
 
 
-def _read(path: Path, wanted: dict[str, str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    if path.suffix.lower() != ".npz":
+def _read(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    if wanted and path.suffix.lower() != ".npz":
         yield from _read_tsv(path, wanted)
     elif path.stem in wanted:
         try:
@@ -81,20 +111,21 @@ def _read(path: Path, wanted: dict[str, str]) -> Iterator[tuple[str, NDArray[np.
         yield path.stem, regions
 
 
-def _read_tsv(path: Path, wanted: dict[str, str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
+def _read_tsv(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    for number, fields in enumerate(_rows(path), start=1):
+        if fields[0] not in wanted:
+            continue
+        try:
+            values = np.frombuffer(base64.b64decode(fields[5], validate=True), "<f4")
+            regions = values.reshape(int(fields[3]), -1)
+        except (IndexError, ValueError) as error:
+            raise DataError(f"{path}, line {number}: expected {TSV_LAYOUT} ({error}).") from error
+        yield fields[0], regions
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, start=1):
-            fields = line.strip().split("\t")
-            if fields[0] not in wanted:
-                continue
-            try:
-                values = np.frombuffer(base64.b64decode(fields[5], validate=True), "<f4")
-                regions = values.reshape(int(fields[3]), -1)
-            except (IndexError, ValueError) as error:
-                raise DataError(
-                    f"{path}, line {number}: expected {TSV_LAYOUT} ({error})."
-                ) from error
-            yield fields[0], regions
+        yield from (line.strip().split("\t") for line in lines)
 
 
 def _checked(regions: NDArray[np.float32], place: str) -> ImageFeatures:
