@@ -30,6 +30,9 @@ class ListenerJudge:
         """Cosines, (captions, images)."""
         return (self._listener.embed_captions(captions) @ self._images.T).cpu().numpy()
 
+    def image_vectors(self) -> NDArray[np.float32]:
+        return self._images.cpu().numpy()
+
 
 class LikelihoodJudge:
     """CS-GD's self-retrieval: a captioner's own log p(caption | image)."""

@@ -26,7 +26,7 @@ def test_one_image_says_why_cider_is_undefined():
         result = score([["two men ride bikes"]], ["two men ride bikes"])
     assert "only one image" in str(caught[0].message)
     assert result["rouge_l"] == 100
-    assert set(result.to_dict()["skipped"]) == {"cider", "ciderbtw"}
+    assert set(result.to_dict()["skipped"]) == {"cider", "ciderbtw", "cider_pick"}
     with pytest.raises(KeyError, match="--idf"):
         result["cider"]
 
@@ -134,3 +134,15 @@ sys.exit(" ".join({{"torch", "scipy", "rich", "pydantic"}} & set(sys.modules)) o
 """
     done = subprocess.run([sys.executable, "-B", "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_tags_are_counted_and_left_out_on_request():
+    references = [["a red mug on a desk"], ["a dog runs on grass"], ["a boat on a lake"]]
+    captions = ["a red mug", "a dog runs", "a boat"]
+    wrapped = ["<think>A desk?</think>a red mug", "<answer>a dog runs</answer>", "a boat"]
+    marked = [[f"<start> {text} <end>"] for (text,) in references]
+    with pytest.warns(TellapartWarning, match="2 captions hold tags.*--strip-tags"):
+        score(references, wrapped)
+    stripped = score(marked, wrapped, strip_tags=True)
+    assert dict(stripped) == dict(score(references, captions))
+    assert "|tags:stripped|" in stripped.signature

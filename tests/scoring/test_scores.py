@@ -7,7 +7,7 @@ import pytest
 from tellapart.errors import ConfigError
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
 
-AWKWARD = "=a_b|<i>&\n\\x 5%"
+AWKWARD = "=a_b|<i>& \\x 5%"
 SCORES = Scores(
     "tok:ptb",
     [

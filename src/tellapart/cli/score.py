@@ -7,9 +7,34 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tellapart import progress
-from tellapart.cli.options import Device, Judge, Plugins, Similar, Subset
+from tellapart.cli.options import (
+    Device,
+    Encoding,
+    IdField,
+    Judge,
+    Plugins,
+    ReferenceField,
+    ResultField,
+    Similar,
+    Subset,
+)
 from tellapart.errors import ConfigError
 from tellapart.workflows import called_with
+
+NoReferences = Annotated[
+    bool,
+    Option("--no-references", help="Every path is a system; measure what needs none."),
+]
+Objects = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Add CHAIR: COCO's instances, or {id: [objects]}. Repeatable."),
+]
+Synonyms = Annotated[
+    Path | None, Option(metavar="FILE", help="An object's names a line. Default: ours for COCO.")
+]
+StripTags = Annotated[
+    bool, Option("--strip-tags", help="Leave out <think>, <answer>, <start> and the like.")
+]
 
 
 class Format(StrEnum):
@@ -66,6 +91,14 @@ def score(
     device: Device = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace --save-idf's file.")] = False,
     plugin: Plugins = None,
+    no_references: NoReferences = False,
+    objects: Objects = None,
+    synonyms: Synonyms = None,
+    strip_tags: StripTags = False,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    result_field: ResultField = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more.
 
@@ -73,21 +106,28 @@ def score(
     tellapart score references.json results.json
     tellapart score references.json baseline.json mine.json --similar similar.json --format latex
     tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
+    tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """
-    from tellapart.data import as_references
-    from tellapart.storage import refuse_to_overwrite
+    from tellapart.data import Reading, as_references
+    from tellapart.storage import check_outputs
     from tellapart.workflows import score as workflow
 
-    if not results and save_idf is None:
+    if no_references and save_idf is not None:
+        raise ConfigError("--save-idf needs references, so it cannot go with --no-references.")
+    if not (results or no_references or save_idf):
         raise ConfigError("Give the captions to score too: tellapart score REFERENCES RESULTS...")
-    if save_idf is not None:
-        refuse_to_overwrite(save_idf, overwrite)
-    dataset = as_references(references, split)
+    if no_references:
+        scores = called_with(workflow.score, locals(), candidates=results)
+        print(scores.format(style.value, per_image=per_image))
+        return
+    dataset = as_references(references, split, called_with(Reading, locals()))
+    inputs = [references, dataset, results, similar, idf, images, judge, objects, synonyms]
+    check_outputs({"idf table": save_idf}, inputs, overwrite)
     if results:
         scores = called_with(
             workflow.score, locals(), references=dataset, candidates=results, split=None
         )
         print(scores.format(style.value, per_image=per_image))
     if save_idf is not None:
-        workflow.idf_table(dataset, tokenizer=tokenizer).save(save_idf)
+        workflow.idf_table(dataset, tokenizer=tokenizer, strip_tags=strip_tags).save(save_idf)
         progress.note(f"Wrote the idf table of {len(dataset):,} images to {save_idf}.")

@@ -184,7 +184,8 @@ def _corpus(gts: Captions, res: Captions, idf: IdfTable | None = None) -> Candid
         [words for (words,) in split("res", own).values()],
         References(list(split("gts", references).values()), idf=idf),
     )
-    checks.warn_of_odd_candidates("res", list(map(str, gts)), candidates)
+    checks.warn_of_empty_candidates("res", list(map(str, gts)), candidates)
+    checks.warn_of_runaways("res", list(map(str, gts)), candidates)
     return candidates
 
 

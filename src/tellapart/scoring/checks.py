@@ -11,11 +11,16 @@ from tellapart.ngrams.cider import SIGMA
 from tellapart.ngrams.ragged import sizes_of
 from tellapart.scoring.corpus import Candidates
 from tellapart.text.tokenizer import looks_unsegmented
+from tellapart.text.wrappers import has_wrappers
 
 MOST_CHARACTERS = 500_000
 MOST_WORDS = 50_000
 _RUNAWAY_WORDS, _RUNAWAY_RATIO = 100, 5
 _HARSH_PENALTY, _HARSH_RATIO = 0.5, 2.5
+_FOR_LONG_CAPTIONS = (
+    "Long captions are still measured well by CHAIR and object recall (--objects), and by a "
+    "judge's recall and look-alike accuracy (--images), none of which needs references."
+)
 
 
 def refuse_oversized(
@@ -40,6 +45,16 @@ def warn_of_unsegmented(source: str, captions: Mapping[str, Sequence[str]]) -> N
         )
 
 
+def warn_of_wrappers(source: str, captions: Mapping[str, Sequence[str]]) -> None:
+    if count := sum(map(has_wrappers, chain.from_iterable(captions.values()))):
+        images = [image for image, own in captions.items() if any(map(has_wrappers, own))]
+        warn(
+            f"{source}: {count:,} {'caption holds' if count == 1 else 'captions hold'} tags such "
+            f"as <think>, <answer> or <start> ({name_some(images)}). The tags, and any reasoning "
+            "in them, are scored as words. Pass --strip-tags to score the captions alone."
+        )
+
+
 def warn_of_empty_references(source: str, captions: Mapping[str, Sequence[Sentence]]) -> None:
     if images := [image for image, own in captions.items() if not all(own)]:
         warn(
@@ -48,13 +63,17 @@ def warn_of_empty_references(source: str, captions: Mapping[str, Sequence[Senten
         )
 
 
-def warn_of_odd_candidates(name: str, ids: Sequence[str], candidates: Candidates) -> None:
+def warn_of_empty_candidates(name: str, ids: Sequence[str], candidates: Candidates) -> None:
     lengths = sizes_of(candidates.sentences)
     if empty := [ids[row] for row in np.flatnonzero(lengths == 0).tolist()]:
         warn(
             f"{name}: the caption is empty, or only punctuation, for {_images(empty)}. It is "
             "scored as pycocoevalcap scores it: nothing matches."
         )
+
+
+def warn_of_runaways(name: str, ids: Sequence[str], candidates: Candidates) -> None:
+    lengths = sizes_of(candidates.sentences)
     runaway = [
         f"{ids[row]} with {lengths[row]:,} words"
         for row in np.flatnonzero(lengths > _RUNAWAY_WORDS).tolist()
@@ -64,7 +83,7 @@ def warn_of_odd_candidates(name: str, ids: Sequence[str], candidates: Candidates
         warn(
             f"{name}: the caption is far longer than its references for {_images(runaway)}. It is "
             "scored as pycocoevalcap scores it: BLEU pools all words, so one such caption can "
-            "sink the whole score."
+            f"sink the whole score. {_FOR_LONG_CAPTIONS}"
         )
 
 
@@ -77,6 +96,8 @@ def warn_of_length_penalty(name: str, candidates: Candidates) -> None:
             f"{name}: a typical caption has {own} words and a typical reference {usual}. At that "
             f"difference CIDEr's length penalty leaves {penalty:.0%} of the score, however good "
             "the words are, and the same holds for CIDErBtw. Compare captions of similar length."
+            + f" {_FOR_LONG_CAPTIONS}"
+            * (own > usual)
         )
 
 

@@ -1,13 +1,12 @@
 """What a report and a study both start from: systems' captions of the same located images."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from tellapart.data import Dataset, as_references, locate_images
+from tellapart.data import Dataset, locate_images
 from tellapart.errors import DataError
-from tellapart.scoring.inputs import CaptionSource, Systems, read_sets, read_systems
-from tellapart.scoring.scorer import K, ScoreOptions, score_systems
+from tellapart.scoring.inputs import CaptionSource, Systems, read_sets
+from tellapart.scoring.scorer import K, ScoreOptions, read_inputs, score_systems
 from tellapart.scoring.scores import Scores
 from tellapart.similar import SimilarSets, by_cider
 from tellapart.text.tokenizer import tokenize_all
@@ -23,7 +22,13 @@ class Comparison:
         """Each image's scores too."""
         subset = len(next(iter(self.systems.values()))) < len(self.dataset)
         own = replace(
-            options, similar=self.similar, split=None, subset=subset, images=None, per_image=True
+            options,
+            similar=self.similar,
+            split=None,
+            subset=subset,
+            images=None,
+            reading=None,
+            per_image=True,
         )
         return score_systems(self.dataset, self.systems, own)
 
@@ -33,7 +38,7 @@ def read_comparison(
     results: CaptionSource,
     options: ScoreOptions,
 ) -> Comparison:
-    dataset, systems = _matching_split(as_references(data, options.split), results, options.subset)
+    dataset, systems = read_inputs(data, results, options, any_split=True)
     ids = list(next(iter(systems.values())))
     if len(ids) < 2:
         raise DataError(
@@ -59,16 +64,3 @@ def cider_between(scores: Scores) -> dict[str, dict[str, float]]:
         }
         for system in scores.systems
     }
-
-
-def _matching_split(
-    dataset: Dataset, results: CaptionSource, subset: bool
-) -> tuple[Dataset, Systems]:
-    """Results that cover exactly one split need not say which."""
-    try:
-        return dataset, read_systems(results, dataset, subset=subset)
-    except DataError:
-        for part in map(dataset.split, reversed(dataset.split_names)):
-            with suppress(DataError):
-                return part, read_systems(results, part, subset=False)
-        raise

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from tellapart.errors import ModelError
 from tellapart.ngrams import IdfTable, Sentence
 from tellapart.ngrams.index import NgramCounts, NgramIndex
 from tellapart.ngrams.ragged import Floats, Ints, offsets_of, owners_of, sizes_of
-from tellapart.similar import SimilarSets
+from tellapart.similar import SimilarSets, nearest
 
 _BATCH_SCORES = 1 << 22
 
@@ -119,6 +119,15 @@ class Judge(Protocol):
         ...
 
 
+@runtime_checkable
+class ComparesImages(Protocol):
+    """A judge that can also say which images are alike."""
+
+    def image_vectors(self) -> ArrayLike:
+        """A unit vector for each of the judge's images."""
+        ...
+
+
 @dataclass(frozen=True)
 class Judging:
     """A judge of ``images`` images, of which ``columns`` are ours: the scored ones first."""
@@ -126,6 +135,13 @@ class Judging:
     judge: Judge
     images: int
     columns: Ints
+
+    def look_alikes(self, ids: Sequence[str], k: int) -> SimilarSets | None:
+        """The scored images' nearest others, as the judge sees them."""
+        if not isinstance(self.judge, ComparesImages):
+            return None
+        vectors = np.asarray(self.judge.image_vectors())[self.columns[: len(ids)]]
+        return nearest(ids, lambda rows: vectors[rows] @ vectors.T, k, "judge")
 
     def batches(self, captions: Sequence[str]) -> Iterator[tuple[Ints, Floats]]:
         """A few captions' positions at a time, with their scores for our images."""

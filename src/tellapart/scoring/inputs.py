@@ -4,11 +4,20 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tellapart.data import DATASET_SUFFIXES, Dataset, Reading, align_results, as_results, match_ids
+from tellapart.data import (
+    DATASET_SUFFIXES,
+    Dataset,
+    Example,
+    Reading,
+    align_results,
+    as_results,
+    match_ids,
+)
 from tellapart.errors import DataError, name_some, warn
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
@@ -21,22 +30,55 @@ CaptionSource = StrPath | Mapping[Any, Any] | Sequence[Any]
 Similar = SimilarSets | StrPath | Mapping[Any, Any] | None
 
 
-def read_systems(
-    candidates: object, dataset: Dataset, *, subset: bool, reading: Reading | None = None
-) -> Systems:
-    """Each system's captions for the same images, in the references' order."""
+class Results(NamedTuple):
+    captions: Mapping[str, str]
+    path: Path | None
+
+
+def read_results(
+    candidates: object, dataset: Dataset | None, reading: Reading | None
+) -> dict[str, Results]:
+    """Each system's captions, under the ids that it gave."""
     systems = {}
-    for name, source in _named_sources(candidates, dataset).items():
-        is_file = isinstance(source, str | os.PathLike)
+    for name, source in _named_sources(candidates, dataset or Dataset((), _UNNAMED)).items():
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
         try:
-            results = as_results(source, reading, references=dataset)
+            systems[name] = Results(as_results(source, reading, references=dataset), path)
         except DataError as error:
-            if is_file or name == _UNNAMED:
+            if path or name == _UNNAMED:
                 raise
             raise DataError(f"{name}: {str(error).removeprefix(_UNNAMED).lstrip(':, ')}") from None
-        where = str(source) if is_file else name
-        systems[name] = align_results(results, dataset, name=where, subset=subset)
+    return systems
+
+
+def paired(
+    results: Mapping[str, Results], dataset: Dataset, *, subset: bool, any_split: bool
+) -> tuple[Dataset, Systems]:
+    """Each system's captions for the same images, in the references' order."""
+    try:
+        return dataset, _aligned(results, dataset, subset=subset)
+    except DataError:
+        for part in map(dataset.split, reversed(dataset.split_names) if any_split else ()):
+            with suppress(DataError):
+                return part, _aligned(results, part, subset=False)
+        raise
+
+
+def _aligned(results: Mapping[str, Results], dataset: Dataset, *, subset: bool) -> Systems:
+    systems = {
+        name: align_results(captions, dataset, name=str(path or name), subset=subset)
+        for name, (captions, path) in results.items()
+    }
     return _on_shared_images(systems)
+
+
+def images_captioned(results: Mapping[str, Results]) -> Dataset:
+    """The first system's images, which stand in for references where there are none."""
+    name, (captions, path) = next(iter(results.items()))
+    folder = path and path.expanduser().absolute()
+    if folder and not folder.is_dir():
+        folder = folder.parent
+    return Dataset(tuple(Example(image, ()) for image in captions), str(path or name), folder)
 
 
 def _named_sources(candidates: object, dataset: Dataset) -> dict[str, Any]:

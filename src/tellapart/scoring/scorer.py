@@ -1,18 +1,18 @@
 """How systems are scored: read, tokenize, find similar sets, measure, resample."""
 
-import gc
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 
-from tellapart.data import Dataset, as_references, locate_images
+from tellapart.config import SIGLIP
+from tellapart.data import Dataset, Reading, as_references, locate_images
+from tellapart.data.reading import collector_paused
 from tellapart.errors import ConfigError, DataError, DependencyError, name_some, warn
 from tellapart.ngrams import IdfTable, Sentence
 from tellapart.ngrams.ragged import Floats
@@ -20,14 +20,24 @@ from tellapart.registry import METRICS
 from tellapart.scoring import checks
 from tellapart.scoring.bootstrap import MOST_RESAMPLES, RESAMPLES, summarise
 from tellapart.scoring.corpus import Candidates, Judge, Judging, Neighbours, References
-from tellapart.scoring.inputs import CaptionSource, Similar, read_sets, read_systems
-from tellapart.scoring.metrics import DEFAULT, RETRIEVAL, column_of, in_order, keys_named
+from tellapart.scoring.inputs import (
+    CaptionSource,
+    Similar,
+    Systems,
+    images_captioned,
+    paired,
+    read_results,
+    read_sets,
+)
+from tellapart.scoring.metrics import CHAIR, DEFAULT, RETRIEVAL, column_of, in_order, keys_named
 from tellapart.scoring.metrics.base import Context, Metric, UndefinedMetric
 from tellapart.scoring.metrics.cider import IDF_SOURCES
-from tellapart.scoring.scores import Scores, signature_of
+from tellapart.scoring.objects import ObjectSource, read_objects
+from tellapart.scoring.scores import Scores, SystemScores, signature_of
 from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.similar import by_cider
 from tellapart.storage import StrPath
+from tellapart.text.wrappers import without_wrappers
 from tellapart.version import __version__
 
 K = 5
@@ -50,6 +60,11 @@ class ScoreOptions:
     bootstrap: int | None = None
     seed: int = 0
     per_image: bool = False
+    no_references: bool = False
+    objects: ObjectSource | None = None
+    synonyms: StrPath | None = None
+    strip_tags: bool = False
+    reading: Reading | None = None
     open_judge: Callable[[str, Dataset], Judge] | None = None  # by name, for these images
 
     def __post_init__(self) -> None:
@@ -66,23 +81,42 @@ class ScoreOptions:
             )
         if self.seed < 0:
             raise ConfigError(f"The seed must be 0 or more, not {self.seed}.")
+        if self.synonyms is not None and self.objects is None:
+            raise ConfigError("--synonyms is for CHAIR, which needs --objects too.")
+        if self.no_references and (self.split is not None or self.idf is not None):
+            raise ConfigError("--split and --idf apply to references, and there are none.")
 
     def keys(self) -> set[str]:
-        if self.metrics is not None:
-            return keys_named(self.metrics)
+        default = [key for key in DEFAULT if not self._lacks(key)]
         has_images = self.judge is not None or self.images is not None
-        return {*DEFAULT, *RETRIEVAL} if has_images else set(DEFAULT)
+        if self.metrics is None:
+            keys = {*default, *RETRIEVAL} if has_images else set(default)
+        else:
+            keys = keys_named(self.metrics, default)
+        for key in in_order(keys):
+            if lacking := self._lacks(key):
+                raise ConfigError(f"The metric {key} needs {lacking}.")
+        return keys | set(CHAIR) if self.objects is not None and keys.isdisjoint(CHAIR) else keys
+
+    def _lacks(self, key: str) -> str | None:
+        if self.no_references and "references" in column_of(key).needs:
+            return "references, so it cannot go with --no-references"
+        if self.objects is None and "objects" in column_of(key).needs:
+            return "each image's true objects. Give them with --objects"
+        return None
+
+    def size_of_sets(self, images: int) -> int:
+        return self.k or min(K, images - 1)
 
 
 def score_systems(
-    references: Dataset | CaptionSource, candidates: CaptionSource, options: ScoreOptions
+    references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
 ) -> Scores:
     keys, words = options.keys(), Tokenizer.of(options.tokenizer)
     table = _given_table(options.idf, words)
     needs_sets = any("similar" in column_of(key).needs for key in keys)
-    with _collector_paused():
-        dataset = as_references(references, options.split)
-        captions = read_systems(candidates, dataset, subset=options.subset)
+    with collector_paused():
+        dataset, captions = read_inputs(references, candidates, options)
         ids = list(next(iter(captions.values())))
 
         sets = None
@@ -90,29 +124,39 @@ def score_systems(
             sets = read_sets(options.similar, dataset, ids)
             sets = sets if options.k is None else sets.top(options.k)
         pool = list(dict.fromkeys(chain(ids, *sets.neighbours.values()))) if sets else ids
-        texts = _texts(dataset, pool)
+        texts = dict.fromkeys(pool, ()) if options.no_references else _texts(dataset, pool)
         sentences = _reference_words(dataset.source, texts, words)
         corpus = References(sentences[: len(ids)], sentences[len(ids) :], table)
         systems = [_candidates(name, own, words, corpus, keys) for name, own in captions.items()]
-    if needs_sets and sets is None and len(ids) > 1:
-        sets = by_cider(ids, sentences, options.k or min(K, len(ids) - 1))
+        objects = None
+        if options.objects is not None:
+            objects = read_objects(options.objects, options.synonyms, dataset, ids)
 
     opened = cache(lambda judge: judging_by(judge, dataset, pool, options))
-    context = Context(
-        corpus,
-        Neighbours.of(sets, pool) if sets else None,
-        options.btw_idf or ("cider" if table else "similar"),
-        keys,
-        lambda default: opened(None if options.judge else default),
-    )
+
+    def judging(default: str) -> Judging:
+        return opened(None if options.judge else default)
+
+    if needs_sets and sets is None and len(ids) > 1:
+        k = options.size_of_sets(len(ids))
+        if options.no_references:
+            sets = judging(SIGLIP).look_alikes(ids, k)
+        else:
+            sets = by_cider(ids, sentences, k)
+    neighbours = Neighbours.of(sets, pool) if sets else None
+    btw_idf = options.btw_idf or ("cider" if table else "similar")
     if options.metrics is None and options.judge and opened(None).judge.is_clip:
         keys.add("clipscore")
-    statistics, skipped = _measured(context, systems)
+    statistics, skipped = _measured(
+        Context(corpus, neighbours, btw_idf, keys, judging, objects), systems
+    )
 
     resamples = RESAMPLES * (len(systems) > 1) if options.bootstrap is None else options.bootstrap
     resamples *= len(ids) > 1
     settings: dict[str, object] = {"tellapart": __version__, "images": len(ids)}
-    settings |= {"refs": _digest(texts), "tok": words.name}
+    settings |= {"refs": "none" if options.no_references else _digest(texts), "tok": words.name}
+    if options.strip_tags:
+        settings["tags"] = "stripped"
     for metric in statistics:
         settings |= metric.signature()
     if resamples:
@@ -126,7 +170,48 @@ def score_systems(
         seed=options.seed,
         per_image=options.per_image,
     )
+    if options.per_image:
+        _name_words(statistics, systems, summaries)
     return Scores(signature_of(settings), summaries, skipped)
+
+
+def read_inputs(
+    references: Dataset | CaptionSource | None,
+    candidates: CaptionSource,
+    options: ScoreOptions,
+    *,
+    any_split: bool = False,
+) -> tuple[Dataset, Systems]:
+    """The references, or without any just the images; and each system's captions of them.
+
+    With ``any_split``, results that cover exactly one split need not say which.
+    """
+    dataset = references if isinstance(references, Dataset) else None
+    if references is not None and not options.no_references:
+        dataset = as_references(references, options.split, options.reading)
+    results = read_results(candidates, dataset, options.reading)
+    dataset = dataset or images_captioned(results)
+    dataset, systems = paired(results, dataset, subset=options.subset, any_split=any_split)
+    if not options.strip_tags:
+        return dataset, systems
+    return stripped(dataset), {
+        name: {image: without_wrappers(text) for image, text in captions.items()}
+        for name, captions in systems.items()
+    }
+
+
+def stripped(dataset: Dataset) -> Dataset:
+    bare = (replace(e, captions=tuple(map(without_wrappers, e.captions))) for e in dataset.examples)
+    return replace(dataset, examples=tuple(bare))
+
+
+def _name_words(
+    metrics: Iterable[Metric], systems: Sequence[Candidates], summaries: Sequence[SystemScores]
+) -> None:
+    for metric, (candidates, summary) in product(metrics, zip(systems, summaries, strict=True)):
+        for key, lists in metric.words(candidates).items():
+            for record, words in zip(summary.per_image.values(), lists, strict=True):
+                record[key] = words
 
 
 def idf_of(dataset: Dataset, words: Tokenizer) -> IdfTable:
@@ -189,18 +274,6 @@ def judging_by(
     return Judging(options.open_judge(judge, ours), len(ours), np.arange(len(ours)))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many small lists and no cycles; looking for cycles would only take time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def _given_table(idf: IdfTable | StrPath | None, words: Tokenizer) -> IdfTable | None:
     table = IdfTable.load(idf) if isinstance(idf, str | os.PathLike) else idf
     if table is not None and not isinstance(table, IdfTable):
@@ -235,8 +308,10 @@ def _candidates(
 ) -> Candidates:
     sentences = words.words(name, {image: [text] for image, text in captions.items()})
     candidates = Candidates(list(captions.values()), [one for (one,) in sentences.values()], corpus)
-    checks.warn_of_odd_candidates(name, list(captions), candidates)
-    if "cider" in keys:
+    checks.warn_of_empty_candidates(name, list(captions), candidates)
+    if any("references" in column_of(key).needs for key in keys):
+        checks.warn_of_runaways(name, list(captions), candidates)
+    if keys & {"cider", "cider_pick"}:
         checks.warn_of_length_penalty(name, candidates)
     return candidates
 

@@ -26,7 +26,7 @@ class SystemScores:
     differences: dict[str, float] = field(default_factory=dict)
     difference_intervals: dict[str, Interval] = field(default_factory=dict)
     p_values: dict[str, float] = field(default_factory=dict)
-    per_image: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)  # id, then key
+    per_image: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # id, then key
 
     def __getitem__(self, key: str) -> float:
         return self.scores[key]

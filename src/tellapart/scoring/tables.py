@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tellapart.data.spreadsheet import csv_text
+from tellapart.errors import visible
 
 if TYPE_CHECKING:
     from tellapart.scoring.scores import Interval, SystemScores
@@ -34,7 +35,7 @@ class Row(NamedTuple):
 def system_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> list[Row]:
     rows = [Row("System", list(headings.values()))]
     for system in systems:
-        rows.append(Row(_printable(system.name), _cells(system.scores, headings, _number)))
+        rows.append(Row(visible(system.name), _cells(system.scores, headings, _number)))
         details: list[tuple[str, Mapping[str, Any], Callable[[Any], str]]] = [
             ("95% interval", system.intervals, _interval),
             ("difference", system.differences if system.p_values else {}, _signed),
@@ -50,11 +51,11 @@ def system_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) ->
 
 def image_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> list[Row]:
     keys = next(iter(systems[0].per_image.values()))
-    rows = [Row("Image", [headings[key] for key in keys])]
+    rows = [Row("Image", [headings.get(key, key.capitalize()) for key in keys])]
     for image in systems[0].per_image:
         for system in systems:
             label = image if len(systems) == 1 else f"{image} ({system.name})"
-            rows.append(Row(_printable(label), _cells(system.per_image[image], keys, _number)))
+            rows.append(Row(visible(label), _cells(system.per_image[image], keys, _number)))
     return rows
 
 
@@ -104,7 +105,8 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
     for system in systems:
         if per_image:
             records += [
-                {"system": system.name, "image_id": image, **scores}
+                {"system": system.name, "image_id": image}
+                | {key: _listed(v) if isinstance(v, list) else v for key, v in scores.items()}
                 for image, scores in system.per_image.items()
             ]
             continue
@@ -126,7 +128,13 @@ def _cells(
     return [write(values[key]) if key in values else "" for key in keys]
 
 
-def _number(value: float) -> str:
+def _listed(words: Sequence[str]) -> str:
+    return ", ".join(words)
+
+
+def _number(value: float | list[str]) -> str:
+    if isinstance(value, list):
+        return _listed(value)
     return str(value) if isinstance(value, int) else f"{value:.1f}"
 
 
@@ -136,7 +144,3 @@ def _signed(value: float) -> str:
 
 def _interval(ends: Interval) -> str:
     return f"[{ends[0]:.1f}, {ends[1]:.1f}]"
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,14 +1,16 @@
 """`tellapart score`."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tellapart.data import Dataset, as_references
-from tellapart.errors import needing_models
+from tellapart.data import Dataset, Reading, as_references
+from tellapart.errors import ConfigError, needing_models
 from tellapart.ngrams import IdfTable
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import CaptionSource, Similar
-from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems
+from tellapart.scoring.objects import ObjectSource
+from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems, stripped
 from tellapart.scoring.scores import Scores
 from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.storage import StrPath
@@ -16,8 +18,8 @@ from tellapart.workflows import called_with
 
 
 def score(
-    references: Dataset | CaptionSource,
-    candidates: CaptionSource,
+    references: Dataset | CaptionSource | None = None,
+    candidates: CaptionSource | None = None,
     *,
     similar: Similar = None,
     k: int | None = None,
@@ -33,6 +35,14 @@ def score(
     seed: int = 0,
     per_image: bool = False,
     device: str = "auto",
+    no_references: bool = False,
+    objects: ObjectSource | None = None,
+    synonyms: StrPath | None = None,
+    strip_tags: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    result_field: str | None = None,
+    encoding: str | None = None,
 ) -> Scores:
     """Score one system, or several side by side. Scores are x 100, as papers print them.
 
@@ -56,8 +66,18 @@ def score(
         seed: For the bootstrap.
         per_image: Keep each image's scores, in ``systems[i].per_image``.
         device: Where the judge runs.
+        no_references: Every argument is a system, and only what needs no references is measured.
+        objects: Each image's true objects, which add CHAIR: COCO's instances files, or
+            ``{id: [names]}`` or its file.
+        synonyms: A file with the names of one object on each line. By default, our list for COCO.
+        strip_tags: Score the captions without reasoning, ``<answer>`` tags or ``<start>`` markers.
+        id_field: The field of a table or of records that holds each image's id.
+        reference_field: The field that holds the references.
+        result_field: The field that holds the captions to score.
+        encoding: Of files that are not Unicode, such as ``"cp1250"``.
     """
-    return score_systems(references, candidates, score_options(locals()))
+    options = score_options(locals())
+    return score_systems(*sorted_out(references, candidates, no_references), options)
 
 
 def idf_table(
@@ -65,9 +85,31 @@ def idf_table(
     *,
     split: str | None = None,
     tokenizer: str | Tokenize | None = None,
+    strip_tags: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
 ) -> IdfTable:
     """The idf of these references, to ``save`` or to give to ``score`` for a few images."""
-    return idf_of(as_references(references, split), Tokenizer.of(tokenizer))
+    dataset = as_references(references, split, called_with(Reading, locals()))
+    return idf_of(stripped(dataset) if strip_tags else dataset, Tokenizer.of(tokenizer))
+
+
+def sorted_out(
+    first: Dataset | CaptionSource | None, second: CaptionSource | None, no_references: bool
+) -> tuple[Dataset | CaptionSource | None, CaptionSource]:
+    """A verb's first two arguments as references and systems."""
+    if not no_references:
+        if first is None or second is None:
+            raise ConfigError("Give references and captions to score, or pass --no-references.")
+        return first, second
+    given = [one for one in (first, second) if one is not None]
+    if len(given) == 1 and not isinstance(given[0], Dataset):
+        return None, given[0]
+    paths = [path for one in given for path in (one if isinstance(one, list | tuple) else [one])]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ConfigError("Without references, give paths, or one {name: captions} of all systems.")
+    return None, paths
 
 
 def score_options(arguments: Mapping[str, Any]) -> ScoreOptions:
@@ -77,4 +119,5 @@ def score_options(arguments: Mapping[str, Any]) -> ScoreOptions:
 
         return open_judge(name, dataset, arguments["device"])
 
-    return called_with(ScoreOptions, arguments, open_judge=judge_of)
+    reading = called_with(Reading, arguments)
+    return called_with(ScoreOptions, arguments, reading=reading, open_judge=judge_of)

@@ -65,3 +65,29 @@ def test_rouge_beyond_a_machine_word():
     gts, res = {0: [text(150), text(63)]}, {0: [text(200)]}
     (system,) = score(gts, res, metrics="rouge_l", per_image=True).systems
     assert_same(system, "rouge_l", *Rouge().compute_score(gts, res))
+
+
+@quick
+@given(corpora)
+def test_cider_pick(corpus):
+    gts, res = as_dicts(corpus)
+    similar = {i: [(i + step) % len(gts) for step in range(1, 2 + i % 2)] for i in gts}
+    g = plain_cider([[text.split() for text in own] for own in gts.values()])
+
+    def cider(caption, image):
+        return np.mean([g(res[caption][0].split(), text.split()) for text in gts[image]])
+
+    picked = [all(cider(i, i) > cider(i, j) + 1e-11 for j in similar[i]) for i in gts]
+    (system,) = score(gts, res, similar=similar, metrics="cider_pick", per_image=True).systems
+    assert_same(system, "cider_pick", np.mean(picked), picked)
+
+
+def test_cider_pick_on_coco(shared_data):
+    coco = shared_data / "coco"
+    scores = score(
+        coco / "karpathy_test.json",
+        coco / "outputs" / "tda_csgd.json",
+        similar=coco / "similar_test.json",
+        metrics="cider_pick",
+    )
+    assert scores["cider_pick"] == pytest.approx(36.3, abs=0.05)

@@ -9,12 +9,14 @@ from tellapart.registry import METRICS
 from tellapart.scoring.metrics.base import Column
 
 RETRIEVAL = ("r1", "r5", "r10", "lookalike")
-DEFAULT = tuple(k for k in METRICS.ours if k not in (*RETRIEVAL, "clipscore", "meteor", "spice"))
+CHAIR = ("chair_s", "chair_i", "object_recall")
+_ON_REQUEST = (*RETRIEVAL, *CHAIR, "clipscore", "meteor", "spice")
+DEFAULT = tuple(key for key in METRICS.ours if key not in _ON_REQUEST)
 
 _GROUPS = {
-    "default": DEFAULT,
     "bleu": ("bleu1", "bleu2", "bleu3", "bleu4"),
     "recall": ("r1", "r5", "r10"),
+    "chair": CHAIR,
     "rouge": ("rouge_l",),
     "ciderd": ("cider",),
     # Nonsense gets the best CIDErBtw, so it never comes alone.
@@ -27,10 +29,14 @@ def column_of(key: str) -> Column:
     return METRICS[key].columns.get(key, Column(key)) if key in METRICS else Column(key)
 
 
-def keys_named(names: str | Iterable[str]) -> set[str]:
+def keys_named(names: str | Iterable[str], default: Iterable[str] = DEFAULT) -> set[str]:
     """The keys for "bleu,cider" or ["BLEU-4", "R@1"]. Case and punctuation do not count."""
     given = names if isinstance(names, str) else ",".join(map(str, names))
-    return {key for name in given.replace(",", " ").split() or [given] for key in _keys(name)}
+    return {
+        key
+        for name in given.replace(",", " ").split() or [given]
+        for key in (default if _plain(name) == "default" else _keys(name))
+    }
 
 
 def in_order(keys: Collection[str]) -> list[str]:
@@ -45,7 +51,8 @@ def _keys(name: str) -> tuple[str, ...]:
         if _plain(key) == _plain(name):
             return (key,)
     raise ConfigError(
-        f"There is no metric {name!r}. Choose from: default, bleu, recall, {', '.join(METRICS)}. "
+        f"There is no metric {name!r}. Choose from: default, bleu, recall, chair, "
+        f"{', '.join(METRICS)}. "
         "If an extension brings it, install that, or name its module with --plugin."
     )
 

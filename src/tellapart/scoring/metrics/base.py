@@ -11,6 +11,7 @@ from tellapart.errors import DataError
 from tellapart.ngrams.ragged import Floats
 from tellapart.registry import METRICS, Registered
 from tellapart.scoring.corpus import Candidates, Judging, Neighbours, References
+from tellapart.scoring.objects import TrueObjects
 
 PERCENT = 100.0  # the papers print every score x 100
 
@@ -25,7 +26,7 @@ class Column:
 
     heading: str
     direction: int = 1  # 1 if higher is better, -1 if lower, 0 if neither
-    needs: tuple[str, ...] = ("references",)  # also "similar", "judge" or "java"
+    needs: tuple[str, ...] = ("references",)  # or "similar", "judge", "objects", "java"
     meaning: str = ""  # for a report's reader; only the headline scores have one
 
 
@@ -38,8 +39,11 @@ class Context:
     btw_idf: str
     keys: Collection[str]  # of the scores that are wanted
     judging: Callable[[str], Judging]  # by the user's judge, or else by the model named
+    objects: TrueObjects | None = None
 
     def needed_neighbours(self, metric: str) -> Neighbours:
+        if self.neighbours is None and len(self.references) > 1:
+            raise UndefinedMetric(f"{metric} needs each image's similar images. Give --similar.")
         if self.neighbours is None:
             raise UndefinedMetric(
                 f"{metric} is undefined for a single image, which has no similar images. Give "
@@ -75,6 +79,10 @@ class Metric(Registered):
         """From (..., statistics) to (..., keys). By default, all columns over the last one."""
         totals = summed[..., -1:]
         return summed[..., :-1] / np.where(totals == 0, 1, totals)
+
+    def words(self, candidates: Candidates) -> dict[str, list[list[str]]]:
+        """Under a key, some words of each caption, which the per-image output then names."""
+        return {}
 
     def signature(self) -> dict[str, object]:
         """The settings that move this metric's scores."""

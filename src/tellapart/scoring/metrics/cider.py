@@ -1,4 +1,4 @@
-"""CIDEr-D (Vedantam et al. 2015), which the papers call CIDEr, and DCR's CIDErBtw."""
+"""CIDEr-D (Vedantam et al. 2015), which the papers call CIDEr; DCR's CIDErBtw, and a pick by it."""
 
 from typing import ClassVar, Self
 
@@ -18,6 +18,7 @@ from tellapart.scoring.metrics.base import (
 )
 
 IDF_SOURCES = ("similar", "cider")
+_ROUNDING = 1e-9  # equal references in another order must still tie
 
 
 class Cider(Metric):
@@ -32,17 +33,19 @@ class Cider(Metric):
 
     def statistics(self, candidates: Candidates) -> Floats:
         references = self._references
-        return mean_cider("CIDEr", candidates, references.idf, *references.own_pairs)
+        images, rows = references.own_pairs
+        scores = pair_scores("CIDEr", candidates, references.idf, images, rows)
+        return for_mean(_means(images, scores))
 
     def signature(self) -> dict[str, object]:
         given = self._references.given_idf
         return {"idf": f"table-{given.digest}" if given else "references"}
 
 
-def mean_cider(
+def pair_scores(
     name: str, candidates: Candidates, idf: IdfTable, images: Ints, rows: Ints
 ) -> Floats:
-    """Statistics for each image's mean g over the references ``rows`` that are paired with it."""
+    """g x 100 of each image's caption and the reference that ``rows`` pairs it with."""
     frequencies = idf.frequencies
     is_own_table = idf is not candidates.references.given_idf
     if idf.documents == 1 or (is_own_table and np.all(frequencies % idf.documents == 0)):
@@ -53,8 +56,11 @@ def mean_cider(
             "table of a larger set (write it with --save-idf, use it with --idf)."
         )
     references = Vectors.of(candidates.references.counts, idf)
-    scores = cider_d(Vectors.of(candidates.counts, idf), references, images, rows)
-    return for_mean(PERCENT * np.bincount(images, scores) / np.bincount(images))
+    return PERCENT * cider_d(Vectors.of(candidates.counts, idf), references, images, rows)
+
+
+def _means(groups: Ints, values: Floats) -> Floats:
+    return np.asarray(np.bincount(groups, values) / np.bincount(groups))
 
 
 class CiderBtw(Metric):
@@ -86,7 +92,43 @@ class CiderBtw(Metric):
         )
 
     def statistics(self, candidates: Candidates) -> Floats:
-        return mean_cider("CIDErBtw", candidates, self._idf, self._images, self._rows)
+        scores = pair_scores("CIDErBtw", candidates, self._idf, self._images, self._rows)
+        return for_mean(_means(self._images, scores))
 
     def signature(self) -> dict[str, object]:
         return self._neighbours.signature() | {"btw-idf": self._idf_source}
+
+
+class CiderPick(Cider):
+    """Whether a caption's CIDEr is higher for its own image than for each similar image."""
+
+    columns: ClassVar = {
+        "cider_pick": Column(
+            "CIDEr-pick", 1, ("references", "similar"), "fits its image better than any look-alike"
+        )
+    }
+
+    @classmethod
+    def for_scoring(cls, context: Context) -> Self:
+        return cls(context.references, context.needed_neighbours("CIDEr-pick"))
+
+    def __init__(self, references: References, neighbours: Neighbours) -> None:
+        super().__init__(references)
+        self._neighbours = neighbours
+
+    def statistics(self, candidates: Candidates) -> Floats:
+        return for_mean(PERCENT * (self.margins(candidates) > _ROUNDING))
+
+    def margins(self, candidates: Candidates) -> Floats:
+        """Each caption's CIDEr for its own image, less that for the similar image it fits best."""
+        references, neighbours = self._references, self._neighbours
+        own = np.arange(len(references))
+        captions = np.concatenate([own, owners_of(np.diff(neighbours.offsets))])
+        rows, sizes = gather(references.offsets, np.concatenate([own, neighbours.images]))
+        groups = owners_of(sizes)
+        scores = pair_scores("CIDEr-pick", candidates, references.idf, captions[groups], rows)
+        ours, theirs = np.split(_means(groups, scores), [len(own)])
+        return np.asarray(ours - np.maximum.reduceat(theirs, neighbours.offsets[:-1]))
+
+    def signature(self) -> dict[str, object]:
+        return super().signature() | self._neighbours.signature()
