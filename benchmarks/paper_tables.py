@@ -14,6 +14,7 @@ from benchmarks.paper_trials import SCALED_DOWN, Trial
 from tellapart import progress
 from tellapart.cli.terminal import Terminal
 from tellapart.config.recipe import Recipe, parse_overrides
+from tellapart.data import read_dataset
 from tellapart.storage import write_json, write_text
 from tellapart.training.job import opened_job
 
@@ -37,7 +38,7 @@ def main(arguments=None):
         recipe = Recipe.load("transformer-scst", overrides=SCALED_DOWN | settings)
         with (
             progress.shown_on(Terminal()),
-            opened_job(options.data, options.work, recipe, None, "auto") as job,
+            opened_job(read_dataset(options.data), options.work, recipe, None, "auto") as job,
         ):
             for name in missing:
                 result = Trial(name, job, settings).result(options.metrics)

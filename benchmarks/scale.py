@@ -27,7 +27,7 @@ from tellapart.registry import CAPTIONERS
 from tellapart.training.data import TrainingData
 from tellapart.training.losses import Losses
 from tellapart.training.similar_sets import build_sets
-from tellapart.training.update import backpropagate, build_optimizer, descend
+from tellapart.training.trainer import backpropagate, build_optimizer, descend
 
 SETTINGS = {
     "similar.by": "cider",

@@ -26,7 +26,7 @@ from tellapart.similar import at_random
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.training.data import TrainingData
 from tellapart.training.losses import Losses
-from tellapart.training.update import backpropagate, build_optimizer, descend
+from tellapart.training.trainer import backpropagate, build_optimizer, descend
 
 IMAGES, WORDS = 8_000, 9_487
 # ruotianluo/ImageCaptioning.pytorch with its key-value cache on, in the same unit.

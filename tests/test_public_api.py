@@ -7,6 +7,7 @@ from pathlib import Path
 from typer.main import get_command
 
 import tellapart
+from tellapart import extend
 from tellapart.cli.main import app
 from tellapart.integrations import pycocoevalcap, trl
 
@@ -21,11 +22,11 @@ def called(name, function):
 
 
 def python_surface():
-    for module in tellapart, pycocoevalcap, trl:
+    for module in tellapart, extend, pycocoevalcap, trl:
         for name in module.__all__:
             member, path = getattr(module, name), f"{module.__name__}.{name}"
             # Users get the package's own classes from its functions, and do not construct them.
-            is_called = inspect.isfunction(member) or module is not tellapart
+            is_called = inspect.isfunction(member) or module not in (tellapart, extend)
             yield called(path, member) if is_called else path
 
 

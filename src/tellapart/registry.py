@@ -112,8 +112,8 @@ REWARDS: "Registry[Reward]" = Registry(
     "objectives",
     {
         "cider": "rewards:CiderReward",
-        "content_sensitive": "content_sensitive:ContentSensitive",
-        "global_discriminative": "discriminative:GlobalDiscriminative",
+        "content_sensitive": "csgd:ContentSensitive",
+        "global_discriminative": "csgd:GlobalDiscriminative",
     },
 )
 CAPTIONERS: "Registry[Captioner]" = Registry(
@@ -129,7 +129,7 @@ CAPTIONERS: "Registry[Captioner]" = Registry(
     },
 )
 LISTENERS: "Registry[TrainableListener]" = Registry(
-    "listener", "listeners", {"vsepp": "vsepp:Vsepp", "scan": "scan:Scan"}
+    "listener", "listeners", {"vsepp": "trained:Vsepp", "scan": "trained:Scan"}
 )
 
 

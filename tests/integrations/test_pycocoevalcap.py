@@ -86,3 +86,20 @@ def test_cocoevalcap_works_without_java(monkeypatch, tmp_path):
     assert evaluation.eval["CIDEr"] == pytest.approx(overall)
     assert [image["CIDEr"] for image in evaluation.evalImgs] == pytest.approx(each)
     assert evaluation.imgToEval[2]["image_id"] == 2
+
+
+def test_a_subclass_can_use_and_override_the_setters(monkeypatch, tmp_path):
+    class Mine(ours.COCOEvalCap):
+        def setEval(self, score, method):
+            super().setEval(100 * score, method)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    plain, mine = (kind(coco_of(GTS), coco_of(RES)) for kind in (ours.COCOEvalCap, Mine))
+    for evaluation in plain, mine:
+        with pytest.warns(TellapartWarning, match="METEOR|SPICE"):
+            evaluation.evaluate()
+    assert mine.eval["CIDEr"] == 100 * plain.eval["CIDEr"] > 0
+    mine.setImgToEvalImgs([0.25, 0.5], {2: "", 9: ""}.keys(), "Own")
+    mine.setEvalImgs()
+    assert [image.get("Own") for image in mine.evalImgs] == [None, 0.25, 0.5]
+    assert mine.evalImgs[2] == {"image_id": 9, "Own": 0.5}

@@ -16,8 +16,15 @@ CANDIDATES = [own[0] for own in toys.random_captions(12, seed=4)]
 IDF = tellapart.idf_table(dict(enumerate(REFERENCES)))
 
 
-def cider(candidate, references):
-    return CiderReward(IDF)([candidate], references=[references])[0]
+def cider(candidate, references, idf=IDF):
+    return CiderReward(idf)([candidate], references=[references])[0]
+
+
+def equations_7_10_and_11(candidate, own, others, idf=IDF):
+    between = [cider(text, others, idf) for text in own]
+    weights = [1.5 - 0.75 * value / (max(between) or 1) for value in between]
+    fit = sum(w * cider(candidate, [r], idf) for w, r in zip(weights, own, strict=True)) / len(own)
+    return fit - 0.4 * cider(candidate, others, idf) if fit else -4
 
 
 def test_cider_is_pycocoevalcaps_even_for_a_batch_of_one_image():
@@ -32,12 +39,7 @@ def test_cider_is_pycocoevalcaps_even_for_a_batch_of_one_image():
 
 def test_dcr_is_equations_7_10_and_11():
     similar = [REFERENCES[row - 1] + REFERENCES[row - 2] for row in range(12)]
-    expected = []
-    for candidate, own, others in zip(CANDIDATES, REFERENCES, similar, strict=True):
-        between = [cider(text, others) for text in own]
-        weights = [1.5 - 0.75 * value / (max(between) or 1) for value in between]
-        fit = sum(w * cider(candidate, [r]) for w, r in zip(weights, own, strict=True)) / len(own)
-        expected.append(fit - 0.4 * cider(candidate, others) if fit else -4)
+    expected = list(map(equations_7_10_and_11, CANDIDATES, REFERENCES, similar))
     found = DcrReward(IDF)(
         completions=CANDIDATES, references=REFERENCES, similar_references=similar
     )
@@ -87,14 +89,26 @@ def test_siglip_prefers_a_true_caption_to_a_false_one_and_to_nonsense(hub_model,
     assert max(rewards[3:]) < min(rewards[:3])
 
 
-def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path):
+def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path, monkeypatch):
     from examples import grpo
 
+    # A random model's words earn nothing, so each row's first reference stands in for them.
+    reward, expected = DcrReward.__call__, []
+
+    def on_references(self, completions, references, similar_references, **_):
+        said = [own[0] for own in references]
+        for text, own, others in zip(said, references, similar_references, strict=True):
+            expected.append(equations_7_10_and_11(text, own, others, self.idf))
+        assert len(completions) == len(said)
+        return reward(self, said, references=references, similar_references=similar_references)
+
+    monkeypatch.setattr(DcrReward, "__call__", on_references)
     models = ["--model", tiny("idefics3"), "--listener", tiny("siglip")]
     trainer = grpo.main([f"{scenes}/metadata.jsonl", f"--out={tmp_path}", "--steps=2", *models])
     logged = {key: value for entry in trainer.state.log_history for key, value in entry.items()}
     assert logged["rewards/listener/std"] > 0
-    assert -4 <= logged["rewards/dcr/mean"] < 15
+    assert min(expected) > 0
+    assert logged["rewards/dcr/mean"] == pytest.approx(sum(expected) / len(expected), rel=1e-4)
     before, after = (load_file(f"{to}/model.safetensors") for to in (tiny("idefics3"), tmp_path))
     assert any(not weight.equal(after[name]) for name, weight in before.items())
     picture = scenes / "scene-0001.png"

@@ -10,8 +10,7 @@ from tellapart.config.schema import ListenerConfig
 from tellapart.data import Dataset, Example, locate_images, read_dataset
 from tellapart.data.images import load_image
 from tellapart.judges import open_judge
-from tellapart.listeners.scan import Scan, attended_cosines
-from tellapart.listeners.vsepp import Vsepp
+from tellapart.listeners.trained import Scan, Vsepp, attended_cosines
 from tellapart.text.vocabulary import Vocabulary
 from tests import toys
 

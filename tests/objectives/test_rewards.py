@@ -6,9 +6,12 @@ import pytest
 import torch
 
 from tellapart.config.schema import ListenerConfig
-from tellapart.listeners.vsepp import Vsepp
-from tellapart.objectives.content_sensitive import ContentSensitive
-from tellapart.objectives.discriminative import GlobalDiscriminative, hardest_in_batch_reward
+from tellapart.listeners.trained import Vsepp
+from tellapart.objectives.csgd import (
+    ContentSensitive,
+    GlobalDiscriminative,
+    hardest_in_batch_reward,
+)
 from tellapart.objectives.rewards import CiderReward, Generated, RewardSum
 from tests import toys
 from tests.objectives.transcriptions import END, PlainCider

@@ -6,6 +6,7 @@ import torch
 import transformers
 from huggingface_hub import constants
 from safetensors.torch import load_file, save_file
+from tokenizers.processors import TemplateProcessing
 
 from tellapart import DependencyError, ModelError
 from tellapart.listeners.clip import ClipLike
@@ -67,8 +68,14 @@ def test_a_package_that_a_processor_needs_is_named(tmp_path):
 @pytest.mark.parametrize("family", ["CLIP", "ChineseCLIP"])
 def test_a_text_tower_does_not_read_padding(family, tmp_path):
     words, captions = tiny_models.tokenizer(), ["a mug", "a red vase beside a green apple"]
+    # CLIP reads its output at the end token. Given the id 2, it reads the highest id instead.
+    words.padding_side = "left"  # CLIP never looks ahead, so only this padding could reach it
+    words.backend_tokenizer.post_processor = TemplateProcessing(
+        single="<s> $A <eos>", special_tokens=[("<s>", 1), ("<eos>", 3)]
+    )
     config = getattr(transformers, f"{family}Config")(
-        vision_config=tiny_models.VISION, text_config=tiny_models.text_settings(words)
+        vision_config=tiny_models.VISION,
+        text_config=tiny_models.text_settings(words) | {"eos_token_id": 3},
     )
     model = getattr(transformers, f"{family}Model")(config).eval()
     for part in model, words, transformers.CLIPImageProcessorPil():

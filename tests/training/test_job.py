@@ -11,6 +11,7 @@ import tellapart
 from tellapart import ConfigError, DataError, TellapartWarning
 from tellapart.captioners.folder import TrainedModel
 from tellapart.config.recipe import Recipe
+from tellapart.data import read_dataset
 from tellapart.judges import LikelihoodJudge
 from tellapart.objectives.base import Batch
 from tellapart.training.checkpoint import Checkpoint
@@ -74,7 +75,7 @@ def test_each_coefficient_reaches_the_model(setting, plain, scenes, tmp_path):
 
 def test_alpha_l_weighs_plain_cross_entropy_against_rl(scenes, tmp_path):
     recipe = Recipe.load("fc-scst", overrides=quick() | {"stages.rl.alpha_l": 0.25})
-    with opened_job(scenes, tmp_path, recipe, None, "cpu") as job:
+    with opened_job(read_dataset(scenes), tmp_path, recipe, None, "cpu") as job:
         config, corpus = job.data.config, job.data.corpus
         losses = Losses(config, job.data, corpus, lambda: pytest.fail("a baseline needs no sets"))
         (xe_share, cross_entropy), (rl_share, _) = losses.of_stage(config.stages["rl"])
@@ -107,7 +108,9 @@ def test_validation_scores_the_val_split(plain, scenes):
 
 def test_log_likelihoods_pair_every_caption_with_every_image(plain, scenes, tmp_path):
     model = TrainedModel.load(plain, torch.device("cpu"))
-    with opened_job(scenes, tmp_path, Recipe.load(overrides=quick()), None, "cpu") as job:
+    with opened_job(
+        read_dataset(scenes), tmp_path, Recipe.load(overrides=quick()), None, "cpu"
+    ) as job:
         features, captions = job.data.features_of("train"), job.data.corpus.sentences[:40]
     matrix = torch.from_numpy(
         LikelihoodJudge("own", model, features).scores([" ".join(words) for words in captions])

@@ -9,7 +9,7 @@ from tellapart.data import read_dataset
 from tellapart.listeners.similarity import feature_closeness
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.training import similar_sets
-from tellapart.training.data import prepare, read_captioned
+from tellapart.training.data import captioned, prepare
 from tests.recipes import quick
 
 
@@ -17,7 +17,9 @@ from tests.recipes import quick
 def materials(scenes):
     listener = {"word_width": 16, "width": 32, "epochs": 12, "learning_rate": 0.02}
     recipe = Recipe.load(overrides=quick() | {"listener": listener | {"captions_per_step": 48}})
-    return prepare(read_captioned(scenes, None, recipe.config()), recipe, torch.device("cpu"))
+    return prepare(
+        captioned(read_dataset(scenes), None, recipe.config()), recipe, torch.device("cpu")
+    )
 
 
 def top_others(scores, ids, k):

@@ -17,8 +17,7 @@ from torch.nn import functional
 
 from tellapart.config.schema import Config, ModelConfig
 from tellapart.features.encoders import EncoderSpec
-from tellapart.features.images import ImageBatch
-from tellapart.features.standardize import Standardize
+from tellapart.features.images import ImageBatch, Standardize
 from tellapart.registry import CAPTIONERS, Registered
 from tellapart.storage import write_bytes
 from tellapart.text.codec import Codec, WordCodec

@@ -5,7 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
-from tellapart.cli.options import Data, Device, Encoder, Images, Overwrite, Plugins
+from tellapart.cli.options import (
+    Data,
+    Device,
+    Encoder,
+    Encoding,
+    IdField,
+    Images,
+    Overwrite,
+    Plugins,
+    ReferenceField,
+)
 from tellapart.config import SIGLIP
 from tellapart.workflows import called_with
 
@@ -19,6 +29,9 @@ def features(
     precision: Annotated[
         str, Option(metavar="NAME", help="bfloat16 is faster where the processor has it.")
     ] = "auto",
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    encoding: Encoding = None,
 ) -> None:
     """Encode a dataset's images into the cache, and print where they are.
 
@@ -28,10 +41,7 @@ def features(
     """
     from tellapart.workflows.features import extract_features
 
-    store = extract_features(
-        data, encoder=encoder, grid=grid, images=images, device=device, precision=precision
-    )
-    print(store)
+    print(called_with(extract_features, locals()))
 
 
 def similar(
@@ -47,6 +57,9 @@ def similar(
     device: Device = "auto",
     overwrite: Overwrite = False,
     plugin: Plugins = None,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    encoding: Encoding = None,
 ) -> None:
     """Find each image's look-alikes within its split.
 

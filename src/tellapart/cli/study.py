@@ -11,9 +11,13 @@ from tellapart import progress
 from tellapart.cli.options import (
     Data,
     Device,
+    Encoding,
+    IdField,
     Images,
     Overwrite,
     Plugins,
+    ReferenceField,
+    ResultField,
     Results,
     Similar,
     Split,
@@ -69,6 +73,10 @@ def create(
     device: Device = "auto",
     overwrite: Overwrite = False,
     plugin: Plugins = None,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    result_field: ResultField = None,
+    encoding: Encoding = None,
 ) -> None:
     """Draw a seeded, balanced study from systems' results.
 

@@ -5,7 +5,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tellapart.cli.options import ConfigFile, Data, Device, Images, Overrides, Plugins, Preset
+from tellapart.cli.options import (
+    ConfigFile,
+    Data,
+    Device,
+    Encoding,
+    IdField,
+    Images,
+    Overrides,
+    Plugins,
+    Preset,
+    ReferenceField,
+)
+from tellapart.workflows import called_with
 
 
 def demo(
@@ -34,6 +46,9 @@ def run(
     images: Images = None,
     device: Device = "auto",
     plugin: Plugins = None,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    encoding: Encoding = None,
 ) -> None:
     """Train a baseline and a distinctive captioner, and compare them.
 
@@ -45,15 +60,11 @@ def run(
     """
     from tellapart.config.recipe import parse_overrides
 
-    settings = parse_overrides(overrides or [])
+    arguments = locals() | {"settings": parse_overrides(overrides or [])}
+    from tellapart.training.experiment import summary
     from tellapart.workflows import train as workflow
 
-    scores = workflow.run(
-        data, out, preset=preset, config=config, settings=settings, images=images, device=device
-    )
-    from tellapart.training.experiment import summary
-
-    print(summary(scores))
+    print(summary(called_with(workflow.run, arguments)))
 
 
 def train(
@@ -65,6 +76,9 @@ def train(
     images: Images = None,
     device: Device = "auto",
     plugin: Plugins = None,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    encoding: Encoding = None,
 ) -> None:
     """Train one captioner.
 
@@ -76,13 +90,10 @@ def train(
     """
     from tellapart.config.recipe import parse_overrides
 
-    settings = parse_overrides(overrides or [])
+    arguments = locals() | {"settings": parse_overrides(overrides or [])}
     from tellapart.workflows import train as workflow
 
-    folder = workflow.train(
-        data, out, preset=preset, config=config, settings=settings, images=images, device=device
-    )
-    print(folder)
+    print(called_with(workflow.train, arguments))
 
 
 def presets(

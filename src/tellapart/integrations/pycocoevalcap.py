@@ -4,7 +4,7 @@ As there, ``gts`` and ``res`` map an image id to a list of tokenized captions, a
 multiplied by 100. Nothing is printed.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -155,11 +155,22 @@ class COCOEvalCap:
                 results[name] = scorer.compute_score(gts, res)
             except DependencyError as reason:
                 warn(f"{reason} The other metrics are not affected.")
-        self.eval = {name: score for name, (score, _) in results.items()}
-        self.imgToEval = {
-            image: {"image_id": image} | {name: each[row] for name, (_, each) in results.items()}
-            for row, image in enumerate(gts)
-        }
+        self.eval, self.imgToEval = {}, {}
+        for name, (score, scores) in results.items():
+            self.setEval(score, name)
+            self.setImgToEvalImgs(scores, gts, name)
+        self.setEvalImgs()
+
+    def setEval(self, score: float, method: str) -> None:
+        self.eval[method] = score
+
+    def setImgToEvalImgs(
+        self, scores: Iterable[Any], imgIds: Iterable[Hashable], method: str
+    ) -> None:
+        for image, score in zip(imgIds, scores, strict=False):
+            self.imgToEval.setdefault(image, {"image_id": image})[method] = score
+
+    def setEvalImgs(self) -> None:
         self.evalImgs = list(self.imgToEval.values())
 
 

@@ -7,18 +7,20 @@ text reward model. See docs/fine-tuning.md.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tellapart.config import SIGLIP
-from tellapart.errors import ConfigError, DataError
-from tellapart.ngrams import CiderD, IdfTable, Sentence
-from tellapart.ngrams.ragged import Floats, owners_of, sizes_of
+from tellapart.errors import ConfigError, DataError, needing_models
+from tellapart.ngrams import IdfTable, Sentence
+from tellapart.ngrams.ragged import Floats
+from tellapart.objectives import rewards
+from tellapart.objectives.corpus import Corpus
 from tellapart.scoring.tokenizing import JAVA
 from tellapart.similar import caption_weights
 from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize, tokenize_all
+from tellapart.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -73,10 +75,10 @@ class DcrReward(CiderReward):
         neighbours = np.concatenate([rows + len(own), rows])[:, None]
         weights = caption_weights(images, neighbours, self.idf, self.lambda_w, self.alpha_w)
         fit = _mean_cider(self.idf, words, own, weights[: sum(map(len, own))])
-        rewards = fit - self.alpha_r * _mean_cider(self.idf, words, others)
+        net = fit - self.alpha_r * _mean_cider(self.idf, words, others)
         # Saying nothing scores 0, which would beat a fair caption that fits a look-alike too.
         floor = -self.alpha_r * 10
-        return list(np.where(fit > 0, rewards, floor).tolist())
+        return list(np.where(fit > 0, net, floor).tolist())
 
 
 @dataclass
@@ -100,21 +102,22 @@ class ListenerReward:
         return {name: value for name, value in vars(self).items() if name != "_towers"}
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
-        from tellapart.captioning.choosing import merits
+        with needing_models():
+            from tellapart.captioning.choosing import merits
 
         images = _column(columns, self.image if self.image in columns else f"{self.image}s")
         others = columns.get(self.look_alikes) or [()] * len(images)
         seen: dict[bytes, Tensor] = {}  # GRPO repeats each row for all of its completions
-        rewards = []
+        values = []
         for completion, image, rivals in zip(completions, images, others, strict=True):
             text = _text_of(completion)
             if not _is_wordlike(text):
-                rewards.append(-1.0 - 2 * self.distinct)  # below any cosine and lead
+                values.append(-1.0 - 2 * self.distinct)  # below any cosine and lead
                 continue
             own = image[0] if isinstance(image, Sequence) else image
             group = self._image_vectors([own, *(rivals or ())], seen)
-            rewards.append(float(merits(self._towers[0].embed_now([text]), group, self.distinct)))
-        return rewards
+            values.append(float(merits(self._towers[0].embed_now([text]), group, self.distinct)))
+        return values
 
     @cached_property
     def _towers(self) -> "tuple[ClipLike, Encoder]":
@@ -169,10 +172,10 @@ def _captions(columns: Mapping[str, Any], name: str) -> Groups:
 
 
 def _mean_cider(
-    idf: IdfTable, candidates: Sequence[Sentence], references: Groups, weights: Floats | float = 1.0
+    idf: IdfTable, candidates: Sequence[Sentence], references: Groups, weights: Floats | None = None
 ) -> Floats:
-    sizes = sizes_of(references)
-    rows = owners_of(sizes)
-    scorer = CiderD(list(chain.from_iterable(references)), idf)
-    scores = weights * scorer.score_pairs(candidates, rows, np.arange(len(rows)))
-    return np.bincount(rows, scores, len(sizes)) / sizes
+    """The trainer's own reward, with each row of the batch as an image."""
+    corpus = Corpus(references, Vocabulary([]), 0, given_idf=idf)
+    weights = np.ones(len(corpus.sentences)) if weights is None else weights
+    generated = rewards.Generated(np.arange(len(candidates)), candidates, 0)
+    return rewards.CiderReward(corpus, weights)(generated)[:, 0]

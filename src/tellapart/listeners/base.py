@@ -11,8 +11,7 @@ from torch.nn.utils import rnn
 
 from tellapart.config.schema import ListenerConfig
 from tellapart.errors import ConfigError
-from tellapart.features.images import Features, ImageBatch
-from tellapart.features.standardize import Standardize
+from tellapart.features.images import Features, ImageBatch, Standardize
 from tellapart.registry import LISTENERS, Registered
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.text.vocabulary import END, Vocabulary

@@ -1,7 +1,7 @@
 """The training captions as losses and rewards see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
@@ -22,6 +22,7 @@ class Corpus:
     captions: Sequence[Sequence[Sentence]]  # by image
     vocabulary: Vocabulary
     max_words: int
+    given_idf: IdfTable | None = field(default=None, kw_only=True)  # it counts no end word
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -38,6 +39,8 @@ class Corpus:
     @cached_property
     def cider(self) -> CiderD:
         """CIDEr-D with the split's idf, on the real words, the end of a caption counting as one."""
+        if self.given_idf:
+            return CiderD(self.sentences, self.given_idf)
         closed = [[[*sentence, END_WORD] for sentence in own] for own in self.captions]
         return CiderD(list(chain.from_iterable(closed)), IdfTable.from_documents(closed))
 

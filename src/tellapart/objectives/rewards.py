@@ -93,7 +93,8 @@ class CiderReward(Reward):
             )
             rows, references = np.append(rows, other_rows), np.append(references, others)
             factors = np.append(factors, -self.alpha_r * shares)
-        scores = self.corpus.cider.score_pairs(generated.closed, rows, references)
+        sentences = generated.sentences if self.corpus.given_idf else generated.closed
+        scores = self.corpus.cider.score_pairs(sentences, rows, references)
         rewards = np.bincount(rows, factors * scores, len(generated.sentences))
         return np.asarray(rewards[:, None], np.float64)
 

@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from tabulate import tabulate
+
 from tellapart.data.spreadsheet import csv_text
 from tellapart.errors import ConfigError
 from tellapart.study.judgments import Judgment
@@ -61,9 +63,7 @@ def _table(name: str, rows: list[Row]) -> str:
     cells = [_cells(row, in_percent=name in _IN_PERCENT) for row in rows]
     columns = list(dict.fromkeys(column for row in cells for column in row))
     lines = [columns, *([row.get(column, "") for column in columns] for row in cells)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-    return "\n".join([_TITLES[name], *padded])
+    return f"{_TITLES[name]}\n{tabulate(lines, tablefmt='plain', disable_numparse=True)}"
 
 
 def _cells(row: Row, *, in_percent: bool) -> dict[str, str]:

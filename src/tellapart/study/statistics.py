@@ -18,8 +18,8 @@ Labels = NDArray[np.int64]
 
 CONFIDENCE = 0.95
 CORRELATIONS: dict[str, Callable[[Floats, Floats], float]] = {
-    "pearson": lambda x, y: float(np.corrcoef(x, y)[0, 1]),
-    "spearman": lambda x, y: float(np.corrcoef(stats.rankdata(x), stats.rankdata(y))[0, 1]),
+    "pearson": lambda x, y: float(stats.pearsonr(x, y).statistic),
+    "spearman": lambda x, y: float(stats.spearmanr(x, y).statistic),
     "kendall": lambda x, y: float(stats.kendalltau(x, y).statistic),
 }
 
@@ -75,16 +75,14 @@ def chi_square(wins: Floats) -> Test:
     """The test of DCR's Figure 5: are zeros and ones equally common?"""
     if not len(wins):
         return Test()
-    statistic = (2 * wins.sum() - len(wins)) ** 2 / len(wins)
-    return Test(float(statistic), float(stats.chi2.sf(statistic, 1)))
+    return Test(*map(float, stats.chisquare([wins.sum(), len(wins) - wins.sum()])))
 
 
 def paired_t(differences: Floats) -> Test:
     """The test of DCR's Table 8, on the differences of ratings given on one screen."""
     if len(differences) < 2 or np.ptp(differences) == 0:
         return Test()
-    t = differences.mean() / (differences.std(ddof=1) / math.sqrt(len(differences)))
-    return Test(float(t), float(2 * stats.t.sf(abs(t), len(differences) - 1)))
+    return Test(*map(float, stats.ttest_1samp(differences, 0)))
 
 
 def clustered_variance(errors: Sample) -> float:

@@ -9,7 +9,7 @@ import torch
 from tellapart.compute import processes
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import Config
-from tellapart.data import Dataset, Example, ensure_splits, read_dataset
+from tellapart.data import Dataset, Example, ensure_splits
 from tellapart.errors import DataError, name_some, warn
 from tellapart.features.datasets import with_features, with_images
 from tellapart.features.images import Features
@@ -75,9 +75,9 @@ def digest(*content: object) -> str:
     return hashlib.sha256(ascii(content).encode()).hexdigest()[:16]
 
 
-def read_captioned(data: StrPath, images: StrPath | None, config: Config) -> Dataset:
-    """The images of ``data`` that have a file and a caption with words in it."""
-    dataset = with_images(read_dataset(data), images, config.features)
+def captioned(dataset: Dataset, images: StrPath | None, config: Config) -> Dataset:
+    """The images that have a file and a caption with words in it."""
+    dataset = with_images(dataset, images, config.features)
     examples = [
         replace(example, captions=tuple(filter(tokenize, example.captions)))
         for example in dataset.examples

@@ -19,13 +19,14 @@ from tellapart.compute.randomness import seeded
 from tellapart.config.effects import idle_settings, settings_through
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import Config, SimilarConfig
+from tellapart.data import Dataset
 from tellapart.errors import DataError, TellapartWarning, warn
 from tellapart.listeners.base import listener_named
 from tellapart.registry import CAPTIONERS
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
-from tellapart.training.data import TrainingData, digest, prepare, read_captioned
+from tellapart.training.data import TrainingData, captioned, digest, prepare
 from tellapart.training.losses import Losses
 from tellapart.training.run_folder import claimed, started_or_resumed, write_dataset
 from tellapart.training.similar_sets import build_sets
@@ -38,12 +39,12 @@ COLLAPSE_POINTS, COLLAPSE_SHARE = 15, 0.25
 
 @contextmanager
 def opened_job(
-    source: StrPath, out: Path, recipe: Recipe, images: StrPath | None, device: str
+    dataset: Dataset, out: Path, recipe: Recipe, images: StrPath | None, device: str
 ) -> Iterator["Job"]:
     where = choose_device(device)
     CAPTIONERS[recipe.config().model.kind].check(recipe.config())
     listener_named(recipe.config().listener.kind)
-    dataset = read_captioned(source, images, recipe.config())
+    dataset = captioned(dataset, images, recipe.config())
     with claimed(out) as work:
         prepared = prepare(dataset, recipe, where)
         data = processes.first_then_others(lambda: started_or_resumed(work, recipe, prepared))

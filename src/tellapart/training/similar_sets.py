@@ -1,9 +1,13 @@
 """Similar sets by the settings of a recipe, with the listeners that those need."""
 
+from dataclasses import replace
+
+from tellapart.compute.devices import choose_device
+from tellapart.config.recipe import Recipe
 from tellapart.config.schema import SimilarConfig
 from tellapart.data import Dataset
 from tellapart.errors import DataError, name_some
-from tellapart.features.datasets import features_of_all
+from tellapart.features.datasets import features_of_all, with_features
 from tellapart.listeners.base import JointSpace, Listener, listener_named
 from tellapart.listeners.clip import ClipLike
 from tellapart.listeners.similarity import (
@@ -12,9 +16,9 @@ from tellapart.listeners.similarity import (
     shortlisted_caption_scores,
 )
 from tellapart.registry import LISTENERS
-from tellapart.similar import SimilarSets, at_random, by_cider, nearest
-from tellapart.text.tokenizer import tokenize_all
-from tellapart.training.data import TrainingData
+from tellapart.similar import SimilarSets, nearest, pools_of, sets_from_text
+from tellapart.storage import StrPath
+from tellapart.training.data import TrainingData, captioned, prepare
 
 SHORTLIST = 50
 
@@ -23,7 +27,7 @@ def build_sets(pool: Dataset, config: SimilarConfig, data: TrainingData) -> Simi
     if config.file:
         return _sets_from_file(pool, config)
     if config.by in ("cider", "random"):
-        return sets_from_text(pool, config, data.config.seed)
+        return sets_from_text(pool, config.by, config.k, data.config.seed)
     features, captions = data.features.select(pool.ids), [e.captions for e in pool.examples]
     if config.by == "image":
         return nearest(pool.ids, feature_cosines(features), config.k, config.by)
@@ -45,10 +49,20 @@ def build_sets(pool: Dataset, config: SimilarConfig, data: TrainingData) -> Simi
     return nearest(pool.ids, scores, config.k, config.by)
 
 
-def sets_from_text(pool: Dataset, config: SimilarConfig, seed: int) -> SimilarSets:
-    if config.by == "random":
-        return at_random(pool.ids, config.k, seed)
-    return by_cider(pool.ids, [tokenize_all(e.captions) for e in pool.examples], config.k)
+def sets_by_a_model(
+    dataset: Dataset, images: StrPath | None, recipe: Recipe, device: str, split: str | None
+) -> list[SimilarSets]:
+    """Of each split, or of the one named. A listener learns from the train split all the same."""
+    config, where = recipe.config(), choose_device(device)
+    dataset = captioned(dataset, images, config)
+    chosen = dataset if split is None else dataset.split(split)
+    if config.similar.by in LISTENERS:
+        data = prepare(dataset, recipe, where)
+    else:
+        data = TrainingData(*with_features(chosen, config, where), config)
+    readable = tuple(e for e in chosen.examples if e.id in data.features.keys)
+    pools = pools_of(replace(chosen, examples=readable), config.similar.k)
+    return [build_sets(pool, config.similar, data) for pool in pools]
 
 
 def _sets_from_file(pool: Dataset, config: SimilarConfig) -> SimilarSets:

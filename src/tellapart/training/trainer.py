@@ -2,27 +2,32 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+import numpy as np
+import torch
+from torch import Tensor, nn
 
 from tellapart import progress
 from tellapart.captioners.base import Captioner
 from tellapart.compute import processes
 from tellapart.compute.devices import in_precision
 from tellapart.compute.interrupts import uninterrupted
-from tellapart.compute.randomness import generator
+from tellapart.compute.randomness import generator, seeded
 from tellapart.config.schema import StageConfig
 from tellapart.errors import DivergedError
 from tellapart.features.images import Features
+from tellapart.ngrams.ragged import Ints
+from tellapart.objectives.base import Batch, Objective
 from tellapart.training.checkpoint import Checkpoint
-from tellapart.training.update import Objectives, backpropagate, build_optimizer, descend
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
 STEPWISE_FACTOR, STEPWISE_EPOCHS = 0.8, 3
+Objectives = Sequence[tuple[float, Objective]]
 
 
 def learning_rate(config: StageConfig, step: int, steps_per_epoch: int) -> float:
@@ -149,3 +154,51 @@ class Stage:
 
 def _copy(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
+
+
+def build_optimizer(model: nn.Module, weight_decay: float) -> torch.optim.Optimizer:
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    groups = [
+        {"params": [weight for weight in trained if weight.ndim > 1], "weight_decay": weight_decay},
+        {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def backpropagate(
+    model: Captioner,
+    objectives: Objectives,
+    features: Features,
+    rows: Ints,
+    seed: int,
+    precision: str,
+) -> float:
+    """The loss of the whole batch (DCR eq. 5). Every process ends with its whole gradient."""
+    # With too few images to go round, each process takes them all and counts for less.
+    is_short = len(rows) < processes.count()
+    scale = 1 / processes.count() if is_short else 1.0
+    with processes.alone() if is_short else nullcontext():
+        own = np.array(processes.share(rows.tolist()))
+        batch = Batch(own, features.batch(own), seed)
+        with seeded(seed, "dropout", processes.rank()), in_precision(precision, features.device):
+            losses = [scale * weight * part(model, batch) for weight, part in objectives]
+    loss = torch.stack(losses).sum()
+    loss.backward()
+    if processes.count() > 1:
+        _sum_gradients([weight.grad for weight in model.parameters() if weight.grad is not None])
+    return processes.summed(loss.detach()).item()
+
+
+def descend(optimizer: torch.optim.Optimizer, learning_rate: float, clip: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = learning_rate
+    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+    nn.utils.clip_grad_value_(weights, clip)
+    optimizer.step()
+    optimizer.zero_grad()
+
+
+def _sum_gradients(gradients: Sequence[Tensor]) -> None:
+    total = processes.summed(torch.cat([gradient.flatten() for gradient in gradients]))
+    for gradient, part in zip(gradients, total.split([g.numel() for g in gradients]), strict=True):
+        gradient.copy_(part.view_as(gradient))

@@ -5,9 +5,10 @@ from pathlib import Path
 from tellapart.compute.devices import choose_device
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
-from tellapart.data import read_dataset
+from tellapart.data import Reading, read_dataset
 from tellapart.features.datasets import with_features, with_images
 from tellapart.storage import StrPath
+from tellapart.workflows import called_with
 
 
 def extract_features(
@@ -18,9 +19,14 @@ def extract_features(
     images: StrPath | None = None,
     device: str = "auto",
     precision: str = "auto",
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
 ) -> Path:
     """Encode the images of ``data`` that the cache lacks, and return the store's folder."""
     settings = {"features": {"encoder": encoder, "grid": grid}, "precision": precision}
     config = Recipe.load(overrides=settings).config()
-    dataset = with_images(read_dataset(data), images, config.features)
+    dataset = with_images(
+        read_dataset(data, called_with(Reading, locals())), images, config.features
+    )
     return with_features(dataset, config, choose_device(device))[1].store.folder

@@ -1,19 +1,12 @@
 """`tellapart similar`: each image's look-alikes, by any of the paper's similarities."""
 
-from dataclasses import replace
-from pathlib import Path
-
-from tellapart.compute.devices import choose_device
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
-from tellapart.data import Dataset, read_dataset
-from tellapart.errors import name_some, warn
-from tellapart.features.datasets import with_features
-from tellapart.registry import LISTENERS
-from tellapart.similar import SimilarSets
-from tellapart.storage import StrPath, refuse_to_overwrite
-from tellapart.training.data import TrainingData, prepare, read_captioned
-from tellapart.training.similar_sets import build_sets, sets_from_text
+from tellapart.data import Reading, read_dataset
+from tellapart.errors import needing_models
+from tellapart.similar import SimilarSets, pools_of, sets_from_text
+from tellapart.storage import StrPath, check_outputs
+from tellapart.workflows import called_with
 
 
 def find_similar(
@@ -27,44 +20,29 @@ def find_similar(
     images: StrPath | None = None,
     device: str = "auto",
     overwrite: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
 ) -> SimilarSets:
     """The ``k`` most similar images of each image, within its own split.
 
     ``vsepp`` and ``scan`` first train their listener on the train split. ``encoder`` makes the
     features, and for ``clip`` it is the listener.
     """
-    if out is not None:
-        refuse_to_overwrite(Path(out), overwrite)
     settings = {"similar": {"by": by, "k": k, "clip": encoder}, "features.encoder": encoder}
     recipe = Recipe.load(overrides=settings)
     config = recipe.config()
+    dataset = read_dataset(data, called_with(Reading, locals()))
+    check_outputs({"similar sets": out}, [data, dataset, images, encoder], overwrite)
     if by in ("cider", "random"):
-        pools = _pools(read_dataset(data), split, k)
-        found = [sets_from_text(pool, config.similar, config.seed) for pool in pools]
+        pools = pools_of(dataset if split is None else dataset.split(split), k)
+        found = [sets_from_text(pool, by, k, config.seed) for pool in pools]
     else:
-        dataset, where = read_captioned(data, images, config), choose_device(device)
-        chosen = dataset if split is None else dataset.split(split)
-        if by in LISTENERS:
-            prepared = prepare(dataset, recipe, where)
-        else:
-            prepared = TrainingData(*with_features(chosen, config, where), config)
-        readable = tuple(e for e in chosen.examples if e.id in prepared.features.keys)
-        pools = _pools(replace(chosen, examples=readable), None, k)
-        found = [build_sets(pool, config.similar, prepared) for pool in pools]
+        with needing_models():
+            from tellapart.training.similar_sets import sets_by_a_model
+
+        found = sets_by_a_model(dataset, images, recipe, device, split)
     sets = SimilarSets({i: others for part in found for i, others in part.neighbours.items()}, by)
     if out is not None:
         sets.save(out)
     return sets
-
-
-def _pools(dataset: Dataset, only: str | None, k: int) -> list[Dataset]:
-    """Each split, and the images that are in none."""
-    if only is not None:
-        return [dataset.split(only)]
-    pools = {
-        split: replace(dataset, examples=tuple(e for e in dataset.examples if e.split == split))
-        for split in dict.fromkeys(example.split for example in dataset.examples)
-    }
-    if len(pools) > 1 and None in pools and len(pools[None]) <= k:
-        warn(f"Images in no split get no set: {name_some(pools.pop(None).ids)}.")
-    return list(pools.values())

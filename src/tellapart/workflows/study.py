@@ -34,6 +34,10 @@ def create_study(
     judge: str | None = None,
     device: str = "auto",
     overwrite: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    result_field: str | None = None,
+    encoding: str | None = None,
 ) -> list[str]:
     """Write a study to one SQLite file, and return each participant's path on its server.
 
@@ -53,6 +57,7 @@ def create_study(
         judge: An image-text model, whose listener rank is then correlated with people too.
         device: Where the judge runs.
         overwrite: Replace ``out`` if it exists, unless it is a study that holds answers.
+        id_field, reference_field, result_field, encoding: As for ``score``.
     """
     protect(Path(out), overwrite)
     options, scoring = called_with(StudyOptions, locals()), score_options(locals() | {"seed": 0})

@@ -6,12 +6,14 @@ from pathlib import Path
 from tellapart import progress
 from tellapart.compute import processes
 from tellapart.config.recipe import Recipe
+from tellapart.data import Reading, read_dataset
 from tellapart.demo.scenes import write_scenes
 from tellapart.scoring.scores import Scores
 from tellapart.storage import StrPath
 from tellapart.training.experiment import compare
 from tellapart.training.job import opened_job
 from tellapart.training.run_folder import claimed
+from tellapart.workflows import called_with
 
 IMAGES = 1_200
 ABOUT_THE_DATA = (
@@ -29,9 +31,14 @@ def train(
     settings: Mapping[str, object] | None = None,
     images: StrPath | None = None,
     device: str = "auto",
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
 ) -> Path:
     """Train one captioner into the model folder ``out``. Called again, it goes on."""
-    with opened_job(data, Path(out), Recipe.load(preset, config, settings), images, device) as job:
+    recipe = Recipe.load(preset, config, settings)
+    dataset = read_dataset(data, called_with(Reading, locals()))
+    with opened_job(dataset, Path(out), recipe, images, device) as job:
         job.train("model", job.data.config, Path(out))
     return Path(out)
 
@@ -45,12 +52,17 @@ def run(
     settings: Mapping[str, object] | None = None,
     images: StrPath | None = None,
     device: str = "auto",
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
 ) -> Scores:
     """Train and compare the two captioners in the folder ``out``. Called again, it goes on.
 
     ``settings`` change the preset or config file, as in ``{"dcr.alpha_r": 0.3}``.
     """
-    with opened_job(data, Path(out), Recipe.load(preset, config, settings), images, device) as job:
+    recipe = Recipe.load(preset, config, settings)
+    dataset = read_dataset(data, called_with(Reading, locals()))
+    with opened_job(dataset, Path(out), recipe, images, device) as job:
         return compare(job, Path(out))
 
 
@@ -60,5 +72,5 @@ def demo(out: StrPath = "runs/demo", *, device: str = "auto") -> Scores:
     with claimed(out):
         progress.note(f"Generating {IMAGES:,} still lifes and their captions in {out}.")
         processes.on_first(lambda: write_scenes(data, IMAGES))
-    with opened_job(data, out, Recipe.load("demo"), None, device) as job:
+    with opened_job(read_dataset(data), out, Recipe.load("demo"), None, device) as job:
         return compare(job, out, notes=[ABOUT_THE_DATA], author="reference")

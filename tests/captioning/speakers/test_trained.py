@@ -5,6 +5,7 @@ import pytest
 from tellapart.captioning.speakers.trained import CONTRASTS, BeamSpeaker, beam_captions
 from tellapart.config.recipe import Recipe
 from tellapart.config.schema import DecodingConfig
+from tellapart.data import read_dataset
 from tellapart.training.job import opened_job
 from tests.recipes import quick
 
@@ -14,7 +15,9 @@ BEAM = 2
 @pytest.fixture(scope="module")
 def trained(scenes, tmp_path_factory):
     recipe = Recipe.load("transformer", overrides=quick(epochs=3, stages=["xe"]))
-    with opened_job(scenes, tmp_path_factory.mktemp("model"), recipe, None, "cpu") as job:
+    with opened_job(
+        read_dataset(scenes), tmp_path_factory.mktemp("model"), recipe, None, "cpu"
+    ) as job:
         return job.train("model", job.data.config)[0], job.data.features_of("test")
 
 

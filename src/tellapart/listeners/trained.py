@@ -1,4 +1,4 @@
-"""SCAN, text to image: each word attends over the regions (Lee et al. 2018)."""
+"""The papers' listeners, VSE++ (Faghri et al. 2018) and SCAN (Lee et al. 2018)."""
 
 from collections.abc import Sequence
 
@@ -9,14 +9,30 @@ from torch.nn.utils import rnn
 
 from tellapart.config.schema import ListenerConfig
 from tellapart.features.images import ImageBatch
-from tellapart.listeners.base import TrainableListener, read
+from tellapart.listeners.base import Listener, TrainableListener, read
 from tellapart.text.vocabulary import Vocabulary
 
 INVERSE_TEMPERATURE = 9.0
 LEAK = 0.1
 
 
+class Vsepp(Listener):
+    def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
+        super().__init__(config, vocabulary, features)
+        has_gru = config.reader == "gru"
+        self.gru = nn.GRU(config.word_width, config.width, batch_first=True) if has_gru else None
+
+    @staticmethod
+    def word_width(config: ListenerConfig) -> int:
+        return config.word_width if config.reader == "gru" else config.width
+
+    def read_words(self, words: Tensor, lengths: Tensor) -> Tensor:
+        return words.sum(1) if self.gru is None else read(self.gru, words, lengths)[1][0]
+
+
 class Scan(TrainableListener):
+    """Text to image: each word attends over the regions."""
+
     def __init__(self, config: ListenerConfig, vocabulary: Vocabulary, features: int) -> None:
         super().__init__(config, vocabulary, features)
         self.gru = nn.GRU(config.word_width, config.width, batch_first=True, bidirectional=True)
