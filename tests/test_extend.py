@@ -8,14 +8,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tellapart
 from tellapart import ConfigError, ModelError
 from tellapart.config.recipe import Recipe
-from tellapart.objectives.rewards import Reward
+from tellapart.objectives.rewards import Generated, Reward
 from tellapart.registry import CAPTIONERS, LISTENERS, METRICS, REWARDS, register
 from tellapart.scoring.metrics.base import Metric
+from tellapart.training.losses import Losses
+from tests import toys
 from tests.recipes import as_flags, quick
 
 pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
@@ -80,10 +83,10 @@ def finished(installed, scenes, tmp_path_factory):
 
 def test_an_installed_package_takes_part_in_a_whole_run(finished):
     scores = json.loads((finished / "scores.json").read_text())
-    baseline, distinctive = scores["systems"][:2]
+    distinctive = scores["systems"][1]
     assert "judge:strongest" in scores["signature"]
     assert "counting" in distinctive["intervals"].keys() & distinctive["p_values"].keys()
-    assert distinctive["scores"]["length"] < baseline["scores"]["length"]
+    assert distinctive["name"] == "distinctive"
 
 
 def test_a_stored_model_opens_with_a_plugin_and_captions_as_it_did(finished, command, tmp_path):
@@ -118,11 +121,17 @@ def test_a_metric_from_a_module_in_the_working_folder(command, tmp_path, monkeyp
     assert "Cannot import the plugin count:" in command(*arguments, "--plugin=count").err
 
 
-def test_an_added_reward_never_trains_the_baseline():
+def test_an_added_reward_trains_the_distinctive_model_and_never_the_baseline():
     exec(BLOCKS[1], {})
-    config = Recipe.load(overrides={"rewards.brevity.weight": 0.5}).config()
-    assert config.reward_weights["brevity"] == 0.5
-    assert config.as_baseline().reward_weights == {"cider": 1}
+    brevity = {"weight": 0.5, "options": {"words": 1}}
+    config = Recipe.load("fc-scst", overrides={"rewards.brevity": brevity}).config()
+    corpus = toys.corpus([["a b"], ["c d"]])
+    generated = Generated(np.array([0, 1]), [["a"], ["c", "d", "d"]], 8)
+    baseline, distinctive = (
+        Losses(own, None, corpus, None).of_stage(own.stages["rl"])[0][1].reward(generated)
+        for own in (config.as_baseline(), config)
+    )
+    assert (distinctive - baseline).ravel() == pytest.approx([0, -1])
 
 
 @pytest.mark.parametrize("name", ["cider", "My Metric", "a:b"])

@@ -69,7 +69,8 @@ def test_a_package_that_a_processor_needs_is_named(tmp_path):
 def test_a_text_tower_does_not_read_padding(family, tmp_path):
     words, captions = tiny_models.tokenizer(), ["a mug", "a red vase beside a green apple"]
     # CLIP reads its output at the end token. Given the id 2, it reads the highest id instead.
-    words.padding_side = "left"  # CLIP never looks ahead, so only this padding could reach it
+    # CLIP never looks ahead, so only padding on the left could reach it.
+    words.init_kwargs["padding_side"] = "left"
     words.backend_tokenizer.post_processor = TemplateProcessing(
         single="<s> $A <eos>", special_tokens=[("<s>", 1), ("<eos>", 3)]
     )

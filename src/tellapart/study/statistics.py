@@ -17,9 +17,10 @@ Mask = NDArray[np.bool_]
 Labels = NDArray[np.int64]
 
 CONFIDENCE = 0.95
+# The jackknife takes many of these, and scipy's first two would spend their time on p-values.
 CORRELATIONS: dict[str, Callable[[Floats, Floats], float]] = {
-    "pearson": lambda x, y: float(stats.pearsonr(x, y).statistic),
-    "spearman": lambda x, y: float(stats.spearmanr(x, y).statistic),
+    "pearson": lambda x, y: float(np.corrcoef(x, y)[0, 1]),
+    "spearman": lambda x, y: float(np.corrcoef(stats.rankdata(x), stats.rankdata(y))[0, 1]),
     "kendall": lambda x, y: float(stats.kendalltau(x, y).statistic),
 }
 
