@@ -111,6 +111,11 @@ def test_dotted_paths_reach_into_records_lists_and_cells(save):
     assert as_results(path, reading) == {"k": MODEL, "l": MODEL}
 
 
+def test_a_nested_record_may_hold_several_references():
+    rows = [{"id": 7, "en": {"caption": [HUMAN, MODEL]}}]
+    assert as_references(rows, None, Reading(None, "en")).references == {"7": [HUMAN, MODEL]}
+
+
 def test_an_option_applies_to_the_files_that_have_its_field(save):
     coco = {"images": [{"id": 7}], "annotations": [{"id": 1, "image_id": 7, "caption": HUMAN}]}
     reading = Reading(id_field="id", reference_field="gold", result_field="mine")
@@ -127,6 +132,7 @@ BOTH = {
     "lmms-eval.jsonl": json_lines(LOG),
     "older lmms-eval.json": {"args": {}, "logs": [LOG]},
     "vlmevalkit.tsv": f"index\tquestion\tanswer\tprediction\n7\t{ASKED}\t['{HUMAN}']\t{MODEL}\n",
+    "in capitals.csv": f"INDEX,ANSWER,PREDICTION\n7,{HUMAN},{MODEL}\n",
     "two columns.csv": f"image_id,original_caption,generated_caption\n7,{HUMAN},{MODEL}\n",
     "dcase.csv": f"file_name,caption_reference_01,caption_predicted\n7,{HUMAN},{MODEL}\n",
     "pandas.json": {"id": {"0": 7}, "caption": {"0": HUMAN}, "prediction": {"0": MODEL}},
@@ -164,6 +170,13 @@ def test_the_fields_that_were_read_are_told(save):
 
 def test_a_frame_indexed_by_image(save):
     assert as_results(save("r.json", {"caption": {"kite": MODEL}})) == {"kite": MODEL}
+
+
+def test_a_frame_is_never_paired_by_its_row_numbers(save):
+    with pytest.raises(DataError, match="--id-field seg"):
+        as_results(
+            save("r.json", {"seg": {"0": "s1"}, "mine": {"0": MODEL}}), Reading(None, None, "mine")
+        )
 
 
 def test_a_caption_a_line_pairs_by_line(save):

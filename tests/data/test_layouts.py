@@ -67,6 +67,8 @@ LAYOUTS = {
     "csv without quoting": lines("{name},{text}", "image,caption\n"),
     "csv without a header": lines("{name},{quoted}"),
     "csv with a title": lines("{name},{quoted},", "Image, captions of May,\n\nimage,caption,\n"),
+    "csv with a title and no header": lines("{name},{quoted}", "Captions of May,\n"),
+    "csv with another word for image": lines("{name},{quoted}", "Bild,caption\n"),
     "csv joined": "image,caption\n".join(lines("{name},{quoted}").splitlines(keepends=True)),
     "other spellings": lines("{quoted}, {name} ", " Caption Text , FILE-NAME\n"),
     "tsv": lines("{name}\t{text}", "image\tcaption\n"),

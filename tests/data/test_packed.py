@@ -126,7 +126,9 @@ def test_the_limits_hold_for_what_is_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr("tellapart.data.files.MAX_FILE_BYTES", 2**16)
     repeated = parquet(tmp_path / "r.parquet", [{"id": 1, "text": "a" * 1000}] * 1000)
     squeezed = parquet(tmp_path / "s.parquet", [{"id": 1, "text": "a" * 2**17}])
-    for path in (repeated, squeezed, shard(tmp_path / "t.tar", {"a.txt": b"a" * 2**17})):
+    coded = tmp_path / "c.parquet"
+    pq.write_table(pa.table({"text": pa.array(["a" * 1000] * 1000).dictionary_encode()}), coded)
+    for path in (repeated, squeezed, coded, shard(tmp_path / "t.tar", {"a.txt": b"a" * 2**17})):
         with pytest.raises(DataError, match="larger than"):
             read_dataset(path)
     with pytest.raises(DataError, match="nested too deeply"):

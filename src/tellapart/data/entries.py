@@ -51,8 +51,9 @@ def entries_of(records: Records, wanted: Wanted, file: Path | None) -> list[Entr
         return []
     images = records.values(records.named("image"))
     packed = [None if image is None else _packed(image) for image in images]
-    has_text = wanted.has_caption(records.fields) or fields.holds_words(records.rows)
-    chosen = fields.caption_fields(records, wanted) if has_text or not any(packed) else []
+    has_text = wanted.has_caption(records.fields) or not any(packed)
+    has_text = has_text or fields.holds_words(records.rows)  # or else it holds only images
+    chosen = fields.caption_fields(records, wanted) if has_text else []
     id_field, ids, files = image_names(records, wanted)
     captions = _captions(records, chosen, ids, file is not None)
     splits = [s and str(s).strip() for s in records.values(records.named(*fields.SPLIT))]
@@ -70,7 +71,7 @@ def image_names(records: Records, wanted: Wanted) -> tuple[Any, list[str], list[
         field = next(iter(own), None) or records.named(*fields.OTHER_ID) or file_field
         if field is None:
             likely = [f for f in records.fields if not fields.holds_words(records.values(f))]
-            raise fields.question(records, "the images' ids", "--id-field", likely[:5])
+            raise fields.question(records, "the images' ids", "--id-field", likely)
     elif field is None and wanted.role == "reference":
         # A plain id may number the rows. It is the image's only if each file has just one.
         field = records.named(*fields.ROW_ID)
@@ -144,7 +145,7 @@ def as_id(value: object) -> str:
 def as_captions(value: object) -> list[str | None]:
     """A caption, a list of them, or a conversation, in which the model's turns are the captions."""
     if type(value) is str or not (type(value) is list or is_collection(value)):
-        return [as_caption(value)]
+        return as_captions(_inside(value)) if isinstance(value, dict) else [as_caption(value)]
     items = list(value)
     try:
         if (text := "".join(items)).isascii() and text.isprintable():  # the usual case, quickly
@@ -168,16 +169,19 @@ def as_caption(value: object) -> str | None:
         return _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
     if value is None or (isinstance(value, float) and value != value):  # pandas's null is NaN
         return None
-    if not isinstance(value, Mapping):
-        raise Flaw(f"the caption is {describe(value)}, and it must be text.")
-    if "raw" in value:  # Karpathy's sentences
-        return as_caption(value["raw"])
-    # Else a turn of a conversation, its content in parts, or Karpathy's words alone.
-    keys = [key for key in value if family(key) in fields.CAPTION_NAMES]
-    keys = keys or [key for key in ("value", "content", "tokens") if key in value]
-    if len(keys) != 1:
-        raise Flaw(
-            f"the caption is {describe(value)}. Name the text in it by a dotted path, such as "
-            "FIELD.KEY, with --reference-field or --result-field."
-        )
-    return None if value[keys[0]] is None else " ".join(filter(None, as_captions(value[keys[0]])))
+    if isinstance(value, Mapping):
+        return as_caption(_inside(value))
+    raise Flaw(f"the caption is {describe(value)}, and it must be text.")
+
+
+def _inside(record: Mapping[Any, object]) -> object:
+    """The caption in a nested record, such as one of Karpathy's sentences or a turn."""
+    keys = ["raw"] if "raw" in record else [k for k in record if family(k) in fields.CAPTION_NAMES]
+    if len(keys) == 1:
+        return record[keys[0]]
+    for key in (key for key in ("value", "content", "tokens") if key in record and not keys):
+        return " ".join(filter(None, as_captions(record[key])))  # these may come in pieces
+    raise Flaw(
+        f"the caption is {describe(record)}. Name the text in it by a dotted path, such as "
+        "FIELD.KEY, with --reference-field or --result-field."
+    )

@@ -125,16 +125,15 @@ def _by_name(records: Records, role: str) -> list[Any]:
         return [name for name in names if holds_words(records.values(groups[name][0]))]
 
     known = [name for name in groups if family(name) in CAPTION_NAMES]
-    unknown = [name for name in groups if name not in (*known, *_NOT_CAPTIONS, *_ID_NAMES)]
+    placed = {*known, *_NOT_CAPTIONS, *_ID_NAMES}
     if meant := [name for name in known if family(name) in _OF_ROLE[role]]:
         rivals = []
     elif meant := [name for name in known if family(name) in _CAPTION]:
-        rivals = worded(
-            n for n in groups if n in ("answer", *unknown) and _LIKE_A_CAPTION.search(n)
-        )
+        unplaced = (name for name in groups if name not in placed or name == "answer")
+        rivals = worded(filter(_LIKE_A_CAPTION.search, unplaced))
     else:
         meant = [name for name in known if name not in _NOT_CAPTIONS] or known
-        rivals = worded(unknown)
+        rivals = worded(name for name in groups if name not in placed)
     if len(meant) > 1:
         meant = worded(meant) or meant
     if len(meant) != 1 or rivals:
@@ -156,7 +155,7 @@ def question(records: Records, what: str, option: str, likely: Sequence[Any] = (
     for record in records.rows[:100]:
         samples |= {name: v for name, v in leaves(record) if samples.get(name) in (None, "")}
     listing = "".join(f"\n  {name}: {describe(samples[name])}" for name in list(samples)[:40])
-    names = [repr(field) if " " in str(field) else field for field in likely or ["NAME"]]
+    names = [repr(field) if " " in str(field) else field for field in likely[:5] or ["NAME"]]
     choices = " or ".join(f"{option} {name}" for name in names)
     return Flaw(f"it is not clear which field holds {what}. Pass {choices}. It has:{listing}")
 

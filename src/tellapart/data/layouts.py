@@ -78,8 +78,9 @@ def _named_parts(content: Mapping[Any, Any], wanted: Wanted) -> Records | None:
         largest = max(splits.values(), key=lambda split: len(split.rows))
         return Records(rows, id_field=largest.id_field, caption_field=largest.caption_field)
     named = wanted.has_image(content), wanted.has_caption(content)
-    if any(named) and all(isinstance(column, Mapping) for column in content.values()):
-        return _frame(content)
+    if all(isinstance(column, Mapping) for column in content.values()):
+        is_numbered = any(str(label).isdigit() for label in next(iter(content.values())))
+        return _frame(content) if any(named) or is_numbered else None
     if not all(named):
         return None
     columns = {key: column for key, column in content.items() if isinstance(column, list)}

@@ -91,7 +91,8 @@ def _parquet_rows(path: Path) -> list[Row]:
     step = max(1, 2**26 // max([2**12, *(chunk.total_uncompressed_size for chunk in chunks)]))
     batches, size = [], 0
     for batch in file.iter_batches(step, columns=[file.schema.column(n).path for n in texts]):
-        check_size(size := size + batch.nbytes, path)
+        arrays = (a.dictionary_decode() if hasattr(a, "dictionary") else a for a in batch.columns)
+        check_size(size := size + sum(array.nbytes for array in arrays), path)
         batches.append(batch)
     rows = [row for batch in batches for row in batch.to_pylist()]
     column = next((c for c in binary if c.endswith(".bytes") or c in ("image", "jpg")), None)
@@ -126,7 +127,8 @@ def sheet_as_text(path: Path) -> str:
     with _damage_named(path), path.open("rb") as file:
         check_size(sum(member.file_size for member in ZipFile(file).infolist()), path)
         sheet = excel.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-        return csv_text(sheet.values)
+        rows = sheet.iter_rows(max_col=min(sheet.max_column or 100, 100), values_only=True)
+        return csv_text(filter(any, rows))
 
 
 def _extra(module: str, extra: str, path: Path) -> Any:

@@ -97,7 +97,6 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@collector_paused()
 def _read(source: Source, wanted: Wanted) -> tuple[str, list[Entry], Lists, Origins]:
     def read_file(path: Path) -> list[Entry]:
         with blamed_on(path):
@@ -120,6 +119,7 @@ def _read(source: Source, wanted: Wanted) -> tuple[str, list[Entry], Lists, Orig
     return name, entries, lists, fields
 
 
+@collector_paused()
 def _dataset(source: Source, reading: Reading | None, *, keep_empty: bool) -> Dataset:
     wanted = Wanted("reference", reading or Reading())
     name, entries, lists, origins = _read(source, wanted)

@@ -15,9 +15,11 @@ from tellapart.data.spreadsheet import unguarded
 from tellapart.errors import warn
 
 _SEPARATORS = "\t,;|"
+_MOST_LINES_IN_A_ROW = 200
 _ENDING = rf"(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES + CLIP_SUFFIXES))})(?:\.\d)?"
 _FILE = re.compile(rf"\s*+([^\t,;|]*{_ENDING})(?:#\d+)?\s*(?=[\t,;|]|$)", re.I)
 _CODE = re.compile(r'(?=\S*\d)[^\s,;|"]+')
+_DECORATED_ID = re.compile(r"(\d++)(?:\.0+|#\d+)?|(.*\.\w++)#\d+")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _SPREADSHEET_ERROR = re.compile(r"#(?:NAME\?|N/A|(?:VALUE|REF|NUM|NULL|DIV/0|ERROR)!)")
 
@@ -42,14 +44,14 @@ def read_table(text: str, wanted: Wanted, *, is_table: bool) -> Records:
     if shape is None:
         captions = [{"position": row, "line": line} for row, line in enumerate(lines)]
         return Records(captions, "line", id_field="position", caption_field="line")
-    names: list[str] = []
-    for number, name in enumerate(shape.header, 1):
-        names.append(f"{name} {number}" if name in names else name or str(number))
+    first = {name: number for number, name in reversed(list(enumerate(shape.header, 1))) if name}
+    names = [h if first.get(h) == n else f"{h} {n}".strip() for n, h in enumerate(shape.header, 1)]
     is_id = [name == shape.id_field or wanted.has_image([name]) for name in names]
     takes_rest = names[-1] == shape.caption_field or wanted.has_caption(names[-1:])
     records, numbers = [], []
     for line, cells in _rows(lines, shape.separator, shape.first_line):
-        if cells == shape.header or not "".join(cells).strip("-:") or _is_comment(cells):
+        is_comment = len(cells) == 1 and cells[0].startswith("#")
+        if is_comment or cells == shape.header or not "".join(cells).strip("-:"):
             continue
         numbers.append(line + 1)
         try:
@@ -64,13 +66,13 @@ def read_table(text: str, wanted: Wanted, *, is_table: bool) -> Records:
 def _rows(lines: Sequence[str], separator: str, line: int = 0) -> Iterator[_Row]:
     """Caption files often quote nothing, so that a quotation mark may be a caption's own."""
     while line < len(lines):
-        rest = map(lines.__getitem__, range(line, len(lines)))
+        rest = lines[line : line + _MOST_LINES_IN_A_ROW] if '"' in lines[line] else [lines[line]]
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells, end = next(reader), line + reader.line_num
         except csv.Error:
             end = line
-        if end == line or any(map(_FILE.match, lines[line + 1 : end])):
+        if end == line or any(map(_FILE.match, rest[1 : end - line])):
             cells, end = lines[line].split(separator), line + 1
         elif end > line + 1 and cells[0].isdigit() and re.match(r"\d+[\t,;|]", lines[line + 1]):
             warn(f"The quotation mark in {describe(lines[line])} takes in the next line too.")
@@ -139,10 +141,6 @@ def _by_images(sample: Sequence[_Row], mark: str) -> tuple[tuple[bool, int], _Sh
     return rank, _Shape(mark, header, rows[0].line, str(column + 1), caption)
 
 
-def _is_comment(cells: Sequence[str]) -> bool:
-    return len(cells) == 1 and cells[0].startswith("#")
-
-
 def _fitted(cells: list[str], line: str, names: list[str], mark: str, rest: bool) -> list[str]:
     """One cell a column, for a row that has more or fewer."""
     last = len(names) - 1
@@ -167,12 +165,10 @@ def _fitted(cells: list[str], line: str, names: list[str], mark: str, rest: bool
 
 def _value(cell: str, is_id: bool) -> str | None:
     """A cell as it was before a spreadsheet or pandas had it, and a token file's ``#3`` off."""
-    if _SPREADSHEET_ERROR.fullmatch(cell):
-        return None
-    if not is_id:
-        return unguarded(cell)
-    if _ROUNDED.fullmatch(cell):
+    if cell.startswith(("#", "'")):
+        return None if _SPREADSHEET_ERROR.fullmatch(cell) else unguarded(cell)
+    if is_id and _ROUNDED.fullmatch(cell):
         raise Flaw(f"a spreadsheet has turned the image's id into {cell}. Format ids as text.")
-    if number := re.fullmatch(r"(\d+)(?:\.0+|#\d)?", cell):
-        return unicodedata.normalize("NFKC", number[1])
-    return unguarded(file[1] if (file := _FILE.fullmatch(cell)) else cell)
+    if is_id and (found := _DECORATED_ID.fullmatch(cell)):
+        return found[2] or unicodedata.normalize("NFKC", found[1])
+    return cell
