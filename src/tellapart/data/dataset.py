@@ -40,6 +40,11 @@ class Dataset:
         return [example.id for example in self.examples]
 
     @property
+    def files(self) -> list[Path]:
+        """The caption files and the images, none of which an output may replace."""
+        return [*{file for file, _ in self.origins}, *(e.path for e in self.examples if e.path)]
+
+    @property
     def references(self) -> dict[str, list[str]]:
         return {example.id: list(example.captions) for example in self.examples}
 

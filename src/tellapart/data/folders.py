@@ -20,7 +20,7 @@ from tellapart.errors import DataError, name_some
 
 SEARCH_DEPTH = 4
 # The names that datasets give their caption files, the most trusted first.
-_KNOWN_NAMES = (
+KNOWN_NAMES = (
     r"dataset(_(coco|flickr\w+|rsicd))?\.json",
     r".*\.token(\.txt)?",
     r"captions?([\W_]+(train|val|valid|validation|dev|test)\d*)?\.\w+",
@@ -43,12 +43,12 @@ Lists = dict[str, list[str]]  # the images that each file such as train.txt name
 def read_folder(folder: Path, read: Read, encoding: str | None) -> tuple[list[Entry], Lists]:
     names = list(walk(folder, SEARCH_DEPTH))
     images = list(filter(is_image_name, names))
-    sidecars = _sidecars(images, names)
+    sidecars = find_sidecars(images, names)
     others = sorted(set(names) - set(sidecars.values()))
     lists = split_lists(folder, others, encoding)
     files = [n for n in others if n.lower().endswith(DATASET_SUFFIXES) and n not in lists]
     files = [name for name in files if not _NEVER_CAPTIONS.fullmatch(base_name(name))]
-    for pattern in _KNOWN_NAMES:
+    for pattern in KNOWN_NAMES:
         if known := [name for name in files if re.fullmatch(pattern, base_name(name))]:
             return _joined({n: read(folder / n) for n in _one_family(folder, known)}, images), lists
     if sidecars and (2 * len(sidecars) >= len(images) or not files):
@@ -65,7 +65,7 @@ def split_lists(folder: Path, names: Sequence[str], encoding: str | None) -> Lis
     return lists
 
 
-def _sidecars(images: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+def find_sidecars(images: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """Each image that has a sidecar, and that sidecar: ``a.jpg.txt`` or ``a.txt`` for ``a.jpg``."""
     texts = {folded(name): name for name in names if name.lower().endswith((".txt", ".caption"))}
     return {

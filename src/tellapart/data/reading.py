@@ -115,7 +115,7 @@ def _read(source: Source, wanted: Wanted) -> tuple[str, list[Entry], Lists, Orig
     origins = sorted(filter(None, {entry.origin for entry in entries}))
     if any(o.caption_fields != ("value",) or str(o.file) != name for o in origins):  # not a dict
         progress.note(f"Read the {wanted.role}s in {name_some(origins)}.")
-    fields = frozenset((o.file.resolve(), field) for o in origins for field in o.caption_fields)
+    fields = frozenset((o.file.resolve(), f) for o in origins for f in o.caption_fields or [""])
     return name, entries, lists, fields
 
 
