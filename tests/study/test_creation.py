@@ -126,3 +126,12 @@ def test_a_missing_extra_is_named(out, command, monkeypatch):
     outcome = command("study", "serve", out)
     assert outcome.code == 2
     assert "needs uvicorn: pip install 'tellapart[study]'" in outcome.err
+
+
+@pytest.mark.parametrize("damage", [lambda old: old[:5000], lambda old: bytes(4096) + old[4096:]])
+def test_a_damaged_study_is_never_overwritten(damage, material, out, command):
+    create = ["study", "create", *material.arguments, "--out", out, "--overwrite"]
+    assert command(*create).code == 0
+    out.write_bytes(damaged := damage(out.read_bytes()))
+    assert "is damaged and may hold some" in command(*create).err
+    assert out.read_bytes() == damaged

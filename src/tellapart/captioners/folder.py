@@ -2,23 +2,25 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from tellapart.captioners.base import Blueprint, Captioner
 from tellapart.config.schema import Config
-from tellapart.errors import ConfigError, ModelError
+from tellapart.errors import ConfigError, DataError, ModelError
 from tellapart.features.encoders import EncoderSpec
+from tellapart.formats import MODEL
 from tellapart.listeners.base import Listener, listener_named
 from tellapart.registry import CAPTIONERS
-from tellapart.storage import read_versioned_json, write_bytes, write_json
+from tellapart.storage import write_bytes
 from tellapart.text.codec import Codec
 from tellapart.text.vocabulary import Vocabulary
 
-FORMAT, VERSION = "tellapart-model", 1
 DESCRIPTION, LISTENER = "model.json", "listener.safetensors"
 IN_A_RUN = Path("models", "distinctive")
 
@@ -37,8 +39,6 @@ class TrainedModel:
 
     def save(self, folder: Path) -> None:
         description = {
-            "format": FORMAT,
-            "version": VERSION,
             "encoder": asdict(self.encoder),
             "config": self.config.model_dump(),
             "vocabulary": self.vocabulary.words,
@@ -46,7 +46,13 @@ class TrainedModel:
         }
         if self.listener is not None:
             write_bytes(folder / LISTENER, save(self.listener.weights()))
-        write_json(folder / DESCRIPTION, description)  # last: a folder with a description is whole
+        MODEL.write(folder / DESCRIPTION, description)  # last: a folder with a description is whole
+
+    def is_saved_in(self, folder: Path) -> bool:
+        with TemporaryDirectory() as scratch:
+            self.captioner.save(Path(scratch), self.encoder)
+            own = Path(scratch).glob("*.safetensors")
+            return all(_same_tensors(file, folder / file.name) for file in own)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "TrainedModel":
@@ -57,7 +63,7 @@ class TrainedModel:
                 f"{folder} holds no finished model: it has neither {DESCRIPTION} nor "
                 f"{IN_A_RUN / DESCRIPTION}. Give a folder written by `tellapart run` or `train`."
             )
-        description = read_versioned_json(found / DESCRIPTION, FORMAT, VERSION)
+        description = MODEL.read(found / DESCRIPTION)
         try:
             with torch.random.fork_rng(devices=[]):  # loading leaves the caller's seed alone
                 return cls._built(description, found, device)
@@ -72,7 +78,7 @@ class TrainedModel:
     def _built(
         cls, description: dict[str, Any], folder: Path, device: torch.device
     ) -> "TrainedModel":
-        config = Config.model_validate(description["config"])
+        config = stored_config(description, folder / DESCRIPTION)
         vocabulary = Vocabulary(description["vocabulary"])
         encoder = EncoderSpec(**description["encoder"])
         plan = Blueprint(config, vocabulary, encoder, device)
@@ -86,4 +92,28 @@ class TrainedModel:
 
 
 def find_model_folder(folder: Path) -> Path | None:
-    return next((at for at in (folder, folder / IN_A_RUN) if (at / DESCRIPTION).is_file()), None)
+    try:
+        return next(filter(is_finished, (folder, folder / IN_A_RUN)), None)
+    except OSError as error:
+        raise ModelError(f"Cannot read {folder}: {error.strerror}.") from error
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / DESCRIPTION).is_file()
+
+
+def stored_config(content: dict[str, Any], path: Path) -> Config:
+    try:
+        return Config.model_validate(content["config"])
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, ["config", *first["loc"]]))
+        raise DataError(f"{path} is damaged: {place}: {first['msg']}.") from error
+
+
+def _same_tensors(file: Path, other: Path) -> bool:
+    try:
+        own, others = load_file(file), load_file(other)
+    except (OSError, SafetensorError):
+        return False
+    return own.keys() == others.keys() and all(torch.equal(own[k], others[k]) for k in own)

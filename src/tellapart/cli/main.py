@@ -11,7 +11,7 @@ import typer
 
 from tellapart import progress
 from tellapart.cli import caption, preparing, report, score, study, training
-from tellapart.cli.terminal import Terminal
+from tellapart.cli.terminal import StandardOutput, Terminal, say
 from tellapart.compute import processes
 from tellapart.errors import TellapartError, TellapartWarning, needing_models
 from tellapart.version import __version__
@@ -70,7 +70,12 @@ def main(arguments: list[str] | None = None) -> None:
             with needing_models():
                 app(arguments, prog_name="tellapart")
         except TellapartError as error:
-            print(f"error: {error}", file=sys.stderr)
+            say(f"error: {error}")
+            sys.exit(2)
+        except OSError as error:
+            if error.filename is None:
+                raise
+            say(f"error: Cannot use {error.filename}: {error.strerror}.")
             sys.exit(2)
         except SystemExit as stop:
             if stop.code == INTERRUPTED:
@@ -86,9 +91,10 @@ def _first_process_speaking() -> Iterator[None]:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("default", TellapartWarning)
         # Any process may meet a damaged image.
-        warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+        warnings.showwarning = lambda text, *_, **__: say(f"warning: {text}")
         if processes.is_first():
             stack.enter_context(progress.shown_on(Terminal()))
+            stack.enter_context(redirect_stdout(StandardOutput(sys.stdout)))
         else:
             stack.enter_context(redirect_stdout(io.StringIO()))
         yield

@@ -1,14 +1,47 @@
-"""Progress on standard error: a bar on a terminal, a line now and then in a log."""
+"""Standard output and error. Progress is a bar on a terminal, and a line now and then in a log."""
 
+import io
+import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
+from pathlib import Path
+from typing import TextIO
 
+from tellapart.errors import OutputError, visible
 from tellapart.progress import Advance
 
 SECONDS_BETWEEN_LOG_LINES = 30
+PIPE_CLOSED = 141  # the exit code of a program that SIGPIPE ends
+
+
+def say(message: str) -> None:
+    print(visible(message, keep="\n"), file=sys.stderr, flush=True)
+
+
+class StandardOutput(io.TextIOBase):
+    """Shows control characters as text, and lets no failed write pass."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(visible(text, keep="\n\t"))
+            self._stream.flush()
+        except OSError as error:
+            # Or else Python would try what is left once more at its exit, and complain.
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            if isinstance(error, BrokenPipeError):
+                sys.exit(PIPE_CLOSED)
+            raise OutputError(f"Cannot write to standard output: {error.strerror}.") from error
+        return len(text)
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
 
 
 class Terminal:
@@ -16,7 +49,7 @@ class Terminal:
         self._bar_is_showing = False
 
     def note(self, message: str) -> None:
-        print(message, file=sys.stderr, flush=True)
+        say(message)
 
     def task(self, title: str, total: int, done: int) -> AbstractContextManager[Advance]:
         # A task inside another, such as validation during training, gets no second bar.
@@ -38,7 +71,7 @@ class Terminal:
             transient=True,
             redirect_stdout=False,
         )
-        task = bar.add_task(title, total=total, completed=done)
+        task = bar.add_task(visible(title), total=total, completed=done)
         self._bar_is_showing = True
         try:
             with bar:

@@ -1,11 +1,17 @@
 """Chooses where models run, and in which precision."""
 
-from contextlib import AbstractContextManager, nullcontext
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
 from tellapart.compute import processes
-from tellapart.errors import ConfigError
+from tellapart.errors import ConfigError, ModelError
+
+_TOO_LARGE = re.compile(
+    r"can't allocate|not enough memory|out of memory|calculation overflowed|Overflow when unpacking"
+)
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -16,7 +22,9 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "cuda" and processes.count() > 1:
         name = f"cuda:{processes.rank_on_this_machine()}"
     try:
-        device = torch.empty(0, device=name).device
+        probe = torch.zeros(1, device=name)
+        probe.item()  # "meta" has shapes but no values
+        device = probe.device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ConfigError(
             f"The device {name!r} is not available here. Use auto, cpu, cuda, cuda:N or mps."
@@ -24,6 +32,17 @@ def choose_device(name: str = "auto") -> torch.device:
     if device.type == "cuda" and processes.count() > 1:
         torch.cuda.set_device(device)
     return device
+
+
+@contextmanager
+def within_memory(mend: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError, TypeError, ValueError) as error:
+        # Only a GPU's refusal has a class of its own.
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or _TOO_LARGE.search(str(error)):
+            raise ModelError(f"There is not enough memory. {mend}") from error
+        raise
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:

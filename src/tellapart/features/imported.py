@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,14 @@ from numpy.typing import NDArray
 from tellapart import progress
 from tellapart.compute import processes
 from tellapart.data import Example
+from tellapart.data.files import existing_path
 from tellapart.errors import DataError, name_some
 from tellapart.features.encoders import IMPORTED, OWN_GRID, EncoderSpec
 from tellapart.features.images import Features
 from tellapart.features.matching import Entries, Entry
 from tellapart.features.store import ITEMS_PER_SHARD, FeatureStore, ImageFeatures
-from tellapart.storage import read_versioned_json, write_json
+from tellapart.formats import FEATURE_LINES
 
-LISTING_FORMAT = ("tellapart-feature-lines", 1)
 NPZ_NAMES = ("feat", "features", "x")
 TSV_LAYOUT = "image_id, image_w, image_h, num_boxes, boxes and features, with tabs between"
 
@@ -41,7 +42,7 @@ def import_features(
 def _imported(
     source: Path, examples: Sequence[Example], device: torch.device, matched_by: str | None
 ) -> Features:
-    files = _feature_files(source)
+    files = _feature_files(source := existing_path(source))
     stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     revision = hashlib.sha256(ascii(stamps).encode()).hexdigest()[:40]
     spec = EncoderSpec(IMPORTED, revision, OWN_GRID, {})
@@ -73,12 +74,12 @@ def _listed(files: Sequence[Path], source: Path, cache: Path) -> Iterator[Entry]
             continue
         listing = cache / f"lines-{number}.json"  # a TSV file takes minutes to read
         try:
-            lines = read_versioned_json(listing, *LISTING_FORMAT)["lines"]
+            lines = FEATURE_LINES.read(listing)
         except DataError:
-            lines = [(row[0], zlib.crc32("".join(row[3:]).encode())) for row in _rows(path)]
-            header = dict(zip(("format", "version"), LISTING_FORMAT, strict=True))
-            write_json(listing, header | {"lines": lines}, indent=None)
-        yield from (Entry(_within(source, path), name, checksum) for name, checksum in lines)
+            rows = [(row[0], zlib.crc32("".join(row[3:]).encode())) for row in _rows(path)]
+            lines = {"names": [row[0] for row in rows], "checksums": [row[1] for row in rows]}
+            FEATURE_LINES.write(listing, lines, indent=None)
+        yield from map(partial(Entry, _within(source, path)), lines["names"], lines["checksums"])
 
 
 def _within(source: Path, path: Path) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tellapart.errors import DataError
+from tellapart.formats import IDF
 from tellapart.ngrams.index import (
     ID_BITS,
     ID_MASK,
@@ -22,10 +23,8 @@ from tellapart.ngrams.index import (
     Sentence,
 )
 from tellapart.ngrams.ragged import Floats, Ints, batches, gather, offsets_of, run_starts, sizes_of
-from tellapart.storage import StrPath, read_versioned_json, write_json
+from tellapart.storage import StrPath
 
-_FORMAT = "tellapart-idf"
-_VERSION = 1
 _BATCH_ENTRIES = 1 << 18
 
 
@@ -90,15 +89,14 @@ class IdfTable:
         return hashlib.sha256(json.dumps(self._content()).encode()).hexdigest()[:10]
 
     def save(self, path: StrPath) -> None:
-        header = {"format": _FORMAT, "version": _VERSION, "tokenizer": self.tokenizer}
-        write_json(Path(path), header | self._content(), indent=None)
+        IDF.write(Path(path), {"tokenizer": self.tokenizer} | self._content(), indent=None)
 
     @classmethod
     def load(cls, path: StrPath) -> "IdfTable":
-        content = read_versioned_json(Path(path), _FORMAT, _VERSION)
+        content = IDF.read(Path(path))
         try:
             return cls._from_content(content)
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+        except ValueError as error:
             raise DataError(
                 f"{path} is a damaged idf table ({error}). Write it again with --save-idf."
             ) from error
@@ -134,13 +132,13 @@ class IdfTable:
             prefixes, last_words = (np.array(level[key], np.int64) for key in ("prefix", "word"))
             keys = prefixes << ID_BITS | last_words
             parts = np.concatenate([prefixes, last_words])
-            if np.any(np.diff(keys) <= 0) or np.any((parts < 0) | (parts >= size)):
+            if np.any(np.diff(keys) <= 0) or np.any(parts >= size):
                 raise ValueError("its n-grams are out of order")
             levels.append(Level(keys, np.arange(size, size + len(keys), dtype=np.int32)))
             size += len(keys)
         index = NgramIndex(words, tuple(levels))
         frequencies = np.array(content["frequencies"], np.int64)
-        documents = int(content["documents"])
+        documents = content["documents"]
         if len(levels) != ORDERS - 1 or not frequencies.shape == (size,) == (len(index),):
             raise ValueError("its lists differ in length")
         if documents < frequencies.max(initial=1):

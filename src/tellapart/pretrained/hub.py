@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from tellapart.storage import cache_folder, write_json
 MODEL_FILES = (".json", ".safetensors", ".jinja", ".model", ".txt")
 # This one's main branch has only pickled weights. The commit is the hub's conversion of them.
 SAFETENSORS_COMMITS = {"openai/clip-vit-base-patch32": "c237dc49a33fc61debc9276459120b7eac67e7ef"}
+_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@.*)?")
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,17 @@ class Pretrained:
 
         ``ID@REVISION`` names a branch, tag or commit.
         """
-        if Path(name).is_dir():
-            return cls(str(Path(name).resolve()), _folder_hash(Path(name)))
+        try:
+            if Path(name).is_dir():
+                return cls(str(Path(name).resolve()), _folder_hash(Path(name)))
+            if Path(name).exists():
+                raise ModelError(
+                    f"{name} is a file, and a model is a folder. Give {Path(name).parent} instead."
+                )
+        except OSError as error:
+            raise ModelError(f"Cannot load the model {name}: {error.strerror}.") from error
+        if not _HUB_ID.fullmatch(name):
+            raise ModelError(f"Cannot load the model {name}: there is no such folder.")
         name, _, revision = name.partition("@")
         description = _hub_file(name, "config.json", revision or SAFETENSORS_COMMITS.get(name))
         return cls(name, description.parent.name)

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from tellapart.errors import ConfigError, DataError, name_some
+from tellapart.formats import SIMILAR
 from tellapart.ngrams.ragged import Ints
-from tellapart.storage import StrPath, write_json
+from tellapart.storage import StrPath
 
-_FORMAT = "tellapart-similar"
-_VERSION = 1
 _SHAPE = 'Similar sets look like {"image id": ["id of a similar image", ...]}.'
 
 
@@ -49,8 +48,7 @@ class SimilarSets:
             ) from error
 
     def save(self, path: StrPath) -> None:
-        content = {"format": _FORMAT, "version": _VERSION, "method": self.method}
-        write_json(Path(path), content | {"neighbours": self.neighbours}, indent=None)
+        SIMILAR.write(Path(path), {"method": self.method, "neighbours": self.neighbours}, None)
 
     @classmethod
     def load(cls, path: StrPath) -> "SimilarSets":
@@ -61,15 +59,11 @@ class SimilarSets:
             raise DataError(f"Cannot read {path}: {error.strerror}.") from error
         except (ValueError, RecursionError) as error:
             raise DataError(f"{path} is not usable JSON: {error}. {_SHAPE}") from error
-        if not isinstance(content, dict) or content.get("format") != _FORMAT:
+        if not isinstance(content, dict) or content.get("format") != SIMILAR.name:
             return cls.from_mapping(content, source=str(path))
-        if content.get("version") != _VERSION:
-            raise DataError(
-                f"{path} has format version {content.get('version')}, and this tellapart reads "
-                f"up to {_VERSION}. Upgrade tellapart."
-            )
-        method = str(content.get("method", "given"))
-        return cls.from_mapping(content.get("neighbours"), method, source=str(path))
+        SIMILAR.check_version(content.get("version"), Path(path))
+        method = SIMILAR.checked(content, Path(path)).get("method", "given")
+        return cls.from_mapping(content["neighbours"], method, source=str(path))
 
     @classmethod
     def from_mapping(

@@ -3,7 +3,6 @@
 import io
 import random
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,9 +12,9 @@ from tellapart.data.images import load_image
 from tellapart.errors import ConfigError, DataError, OutputError, name_some, warn
 from tellapart.scoring.comparison import Comparison, cider_between
 from tellapart.scoring.scorer import ScoreOptions, judging_by
-from tellapart.storage import refuse_to_overwrite
+from tellapart.storage import check_outputs
 from tellapart.study.design import PAIRWISE, PROTOCOLS, Item, Plan, draw_trials, in_common_style
-from tellapart.study.store import Study, write_study
+from tellapart.study.store import Study, may_hold_answers, write_study
 
 LONGEST_SIDE = 900
 
@@ -40,6 +39,7 @@ def create(
     given: Comparison, path: Path, options: StudyOptions, scoring: ScoreOptions
 ) -> list[str]:
     """Write the study, and return each participant's path on its server."""
+    protect(path, options.overwrite, [given.dataset])
     chosen = _protocols(options.protocols, len(given.systems))
     plan = Plan(tuple(given.systems), chosen, options.participants, options.trials, options.seed)
     items, pictures = _draw_items(given, options.sample, options.seed)
@@ -67,14 +67,13 @@ def create(
     return Study(path).links()
 
 
-def protect(path: Path, overwrite: bool) -> None:
-    with suppress(DataError):  # then it is no study
-        if Study(path).progress()[0]:
-            raise OutputError(
-                f"{path} holds people's answers, so even --overwrite leaves it. "
-                "Choose another name, or delete it yourself."
-            )
-    refuse_to_overwrite(path, overwrite)
+def protect(path: Path, overwrite: bool, inputs: Iterable[object] = ()) -> None:
+    if may_hold_answers(path):
+        raise OutputError(
+            f"{path} holds people's answers, or is damaged and may hold some, so even --overwrite "
+            "leaves it. Choose another name, or delete it yourself."
+        )
+    check_outputs({"study": path}, inputs, overwrite)
 
 
 def _protocols(given: str | Iterable[str] | None, systems: int) -> tuple[str, ...]:

@@ -5,26 +5,27 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tellapart.errors import DataError, OutputError
-from tellapart.storage import atomic_path
+from tellapart.errors import ConfigError, DataError, OutputError
+from tellapart.formats import STUDY
+from tellapart.storage import atomic_path, is_earlier_output
 from tellapart.study.design import Item, Plan, Trial
 
 APPLICATION_ID = int.from_bytes(b"TLAP")
-FORMAT_VERSION = 1
 SECONDS_TO_WAIT_FOR_A_LOCK = 30
+SMALLEST_PAGE = 512  # bytes; an SQLite file is whole pages
 
 # Metric name -> system -> image -> value. Lower is more distinctive for all of them.
 Measures = Mapping[str, Mapping[str, Mapping[str, float]]]
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = {STUDY.version};
 CREATE TABLE design (json TEXT NOT NULL);
 CREATE TABLE pictures (image TEXT PRIMARY KEY, jpeg BLOB NOT NULL);
 CREATE TABLE participants (participant INTEGER PRIMARY KEY, token TEXT NOT NULL UNIQUE);
@@ -87,16 +88,22 @@ class Study:
     """An existing study. Threads may share one, and processes may share its file."""
 
     def __init__(self, path: Path) -> None:
-        if not path.is_file():
+        try:
+            is_file = path.is_file()
+        except OSError as error:
+            raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+        if not is_file:
             raise DataError(f"There is no study at {path}. Make one with `tellapart study create`.")
         self.path = path
         # SQLite's own waiting is by polling, which can starve one of many writers.
         self._turn = threading.Lock()
         self._check_format()
-        design = json.loads(self._rows("SELECT json FROM design")[0][0])
-        plan = design["plan"]
-        self.plan = Plan(**plan | {key: tuple(plan[key]) for key in ("systems", "protocols")})
-        self.items = {item["image"]: Item(**item) for item in design["items"]}
+        with self._parsing("design"):
+            [(stored,)] = self._rows("SELECT json FROM design")
+            design = STUDY.checked(json.loads(stored), path)
+            plan = design["plan"]
+            self.plan = Plan(**plan | {key: tuple(plan[key]) for key in ("systems", "protocols")})
+            self.items = {item["image"]: Item(**item) for item in design["items"]}
         self.measures: Measures = design["measures"]
         self.signature: str = design["signature"]
 
@@ -121,7 +128,8 @@ class Study:
 
     def trial(self, participant: int, position: int) -> Trial:
         query = "SELECT * FROM trials WHERE participant = ? AND position = ?"
-        return _trial(*self._rows(query, participant, position)[0])
+        with self._parsing("trials"):
+            return _trial(*self._rows(query, participant, position)[0])
 
     def picture(self, image: str) -> bytes:
         return bytes(self._rows("SELECT jpeg FROM pictures WHERE image = ?", _text(image))[0][0])
@@ -143,17 +151,32 @@ class Study:
             "SELECT trials.*, answer, answered_at FROM trials "
             "JOIN answers USING (participant, position) ORDER BY participant, position"
         )
-        return [Answer(_trial(*trial), tuple(json.loads(given)), at) for *trial, given, at in rows]
+        with self._parsing("answers"):
+            answers = [Answer(_trial(*t), tuple(json.loads(given)), at) for *t, given, at in rows]
+        for trial in (answer.trial for answer in answers):
+            if trial.target not in self.items or not set(trial.systems) <= set(self.plan.systems):
+                raise DataError(f"{self.path} is damaged: its design lacks what a trial showed.")
+        return answers
+
+    def is_whole_and_unanswered(self) -> bool:
+        is_whole = self._rows("PRAGMA quick_check") == [("ok",)]
+        return is_whole and not self._rows("SELECT 1 FROM answers LIMIT 1")
+
+    @contextmanager
+    def _parsing(self, table: str) -> Iterator[None]:
+        try:
+            yield
+        except (ConfigError, IndexError, TypeError, ValueError) as error:
+            raise DataError(
+                f"{self.path} is damaged: its table of {table} is cut, empty or altered. "
+                "Go back to a copy of the study."
+            ) from error
 
     def _check_format(self) -> None:
         if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise DataError(f"{self.path} is not a tellapart study.")
         [(version,)] = self._rows("PRAGMA user_version")
-        if version != FORMAT_VERSION:
-            raise DataError(
-                f"{self.path} has format version {version}, and this tellapart reads up to "
-                f"{FORMAT_VERSION}. Upgrade tellapart."
-            )
+        STUDY.check_version(version, self.path)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         try:
@@ -179,6 +202,17 @@ class Study:
             db.execute("PRAGMA synchronous = EXTRA")
             with db:
                 yield db
+
+
+def may_hold_answers(path: Path) -> bool:
+    try:
+        return not Study(path).is_whole_and_unanswered()
+    except DataError:
+        # A study that is cut short keeps its beginning, and one that is written over, its size.
+        with suppress(OSError):
+            size = path.stat().st_size if path.is_file() else 0
+            return size > 0 and (size % SMALLEST_PAGE == 0 or is_earlier_output(path, "study"))
+        return False
 
 
 def _text(value: object) -> str:

@@ -11,10 +11,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from tellapart.errors import ModelError, warn
+from tellapart.errors import DataError, ModelError, warn
+from tellapart.formats import CHECKPOINT
 from tellapart.storage import atomic_path
 
-VERSION = 1
 TENSOR_GROUPS = ("weights", "best_weights", "optimizer")
 
 
@@ -50,7 +50,7 @@ class Checkpoint:
             for group in TENSOR_GROUPS
             for name, tensor in getattr(self, group).items()
         }
-        content = save(tensors, {"version": str(VERSION), "facts": json.dumps(facts)})
+        content = save(tensors, {"version": str(CHECKPOINT.version), "facts": json.dumps(facts)})
         with atomic_path(path) as scratch:
             scratch.write_bytes(content)
             if path.exists():
@@ -62,17 +62,17 @@ class Checkpoint:
         for file in filter(Path.exists, (path, _spare(path))):
             try:
                 return cls._read(file)
-            except (SafetensorError, KeyError, TypeError, ValueError) as error:
-                warn(f"The checkpoint {file} is damaged ({error}). Its steps are taken again.")
+            except (DataError, SafetensorError, KeyError, TypeError, ValueError):
+                warn(f"The checkpoint {file} is damaged. Its steps are taken again.")
                 file.unlink(missing_ok=True)
         return cls()
 
     @classmethod
     def _read(cls, path: Path) -> "Checkpoint":
         with safe_open(path, framework="pt") as file:
-            if int(file.metadata()["version"]) > VERSION:
+            if int(file.metadata()["version"]) > CHECKPOINT.version:
                 raise ModelError(f"{path} was written by a newer tellapart. Upgrade tellapart.")
-            checkpoint = cls(**json.loads(file.metadata()["facts"]))
+            checkpoint = cls(**CHECKPOINT.checked(json.loads(file.metadata()["facts"]), path))
             for key in file.offset_keys():
                 group, name = key.split("/", 1)
                 getattr(checkpoint, group)[name] = file.get_tensor(key).clone()

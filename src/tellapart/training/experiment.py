@@ -80,13 +80,16 @@ def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
     features = job.data.features_of("test")
     systems, curves = {}, {}
     for name, config in ("baseline", baseline), ("distinctive", distinctive):
-        model, curves[name] = job.train(name, config, out / "models" / name)
+        folder = out / "models" / name if name == "distinctive" else None
+        model, curves[name] = job.train(name, config, folder)
         systems[name] = captions_of(model, features)
         minutes = curves[name][-1]["seconds"] / 60
         progress.note(f"The {name} model took {minutes:.1f} minutes to train.")
         if config.decoding.distinct:  # what training alone did
             systems[f"{name}-plain"] = best_captions(model, features)
         del model  # two pretrained ones may not fit at once
+    # Saved only now: if the other model diverges, new settings follow, and must replace nothing.
+    job.train("baseline", baseline, out / "models" / "baseline")
     # RL on CIDEr is itself what makes captions bland, so the baseline also appears without it.
     stages = list(
         takewhile(lambda name: baseline.stages[name].alpha_l == 1, baseline.active_stages)

@@ -14,7 +14,7 @@ from tellapart.captioners.base import Blueprint
 from tellapart.captioners.folder import TrainedModel
 from tellapart.captioning.speakers.trained import best_captions
 from tellapart.compute import processes
-from tellapart.compute.devices import choose_device
+from tellapart.compute.devices import choose_device, within_memory
 from tellapart.compute.randomness import seeded
 from tellapart.config.effects import idle_settings, settings_through
 from tellapart.config.recipe import Recipe
@@ -28,13 +28,20 @@ from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
 from tellapart.training.data import TrainingData, captioned, digest, prepare
 from tellapart.training.losses import Losses
-from tellapart.training.run_folder import claimed, started_or_resumed, write_dataset
+from tellapart.training.run_folder import (
+    check_inputs,
+    claimed,
+    save_once,
+    started_or_resumed,
+    write_dataset,
+)
 from tellapart.training.similar_sets import build_sets
 from tellapart.training.trainer import Stage
 
 Curve = list[dict[str, Any]]
 # A fall in validation CIDEr. Noise, or a trade for distinctiveness, costs far less.
 COLLAPSE_POINTS, COLLAPSE_SHARE = 15, 0.25
+SMALLER = "Lower model.width, listener.width or another size, or a stage's images_per_step."
 
 
 @contextmanager
@@ -45,7 +52,8 @@ def opened_job(
     CAPTIONERS[recipe.config().model.kind].check(recipe.config())
     listener_named(recipe.config().listener.kind)
     dataset = captioned(dataset, images, recipe.config())
-    with claimed(out) as work:
+    check_inputs(out, dataset, recipe.config())
+    with claimed(out) as work, within_memory(SMALLER):
         prepared = prepare(dataset, recipe, where)
         data = processes.first_then_others(lambda: started_or_resumed(work, recipe, prepared))
         processes.on_first(lambda: write_dataset(out, data.dataset))
@@ -106,7 +114,7 @@ class Job:
             if stage == until:
                 break
         if folder is not None:
-            processes.on_first(lambda: model.save(folder))
+            processes.on_first(lambda: save_once(model, folder))
         return model, curve
 
     def sets(self, split: str, config: Config) -> SimilarSets:

@@ -9,16 +9,17 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from tellapart.captioners.folder import TrainedModel, is_finished, stored_config
 from tellapart.compute import processes
 from tellapart.config.recipe import Recipe, flattened
 from tellapart.config.schema import Config
 from tellapart.data import Dataset
 from tellapart.errors import DivergedError, OutputError, name_some
+from tellapart.formats import RUN
 from tellapart.similar import SimilarSets
-from tellapart.storage import read_versioned_json, remove_partial_files, write_json, write_text
+from tellapart.storage import check_folder, check_outputs, remove_partial_files, write_text
 from tellapart.training.data import TrainingData
 
-FORMAT, VERSION = "tellapart-run", 1
 WORK, DATASET = "work", "dataset.jsonl"
 MANIFEST, LOCK, MARK = "run.json", "tellapart.lock", ".tellapart"  # in WORK
 
@@ -38,7 +39,14 @@ def claimed(out: Path) -> Iterator[Path]:
 
 def _locked(out: Path) -> AbstractContextManager[object]:
     work = out / WORK
+    check_folder(out, out)
     try:
+        finished = list(filter(is_finished, [out, *out.glob("models/*")]))
+        if finished and not _is_under_way(work):
+            raise OutputError(
+                f"{finished[0]} holds a finished model, and {work} no job to go on with. Training "
+                "would replace the model, so give another --out, or delete this one yourself."
+            )
         is_ours = (work / MANIFEST).exists() or (work / MARK).exists()
         # Killed between its first two steps, a job leaves an empty `work`.
         content = chain(out.glob("[!.]*"), work.glob("*")) if out.exists() else ()
@@ -57,6 +65,30 @@ def _locked(out: Path) -> AbstractContextManager[object]:
     return lock
 
 
+def _is_under_way(work: Path) -> bool:
+    return (work / MANIFEST).exists() and any(work.glob("*.safetensors"))
+
+
+def check_inputs(out: Path, dataset: Dataset, config: Config) -> None:
+    """A run's own files make good inputs, but not for a job in the same folder."""
+    inputs = [config.similar.file, config.evaluation.similar.file]
+    inputs += [str(file) for file, _ in dataset.origins if file.is_file()]
+    own = [out / DATASET, out / "similar.json", out / "scores.json", *out.glob("captions/*.json")]
+    for path in own:
+        check_outputs({"table": path}, inputs, overwrite=True)
+
+
+def save_once(model: TrainedModel, folder: Path) -> None:
+    if not is_finished(folder):
+        model.save(folder)
+    elif not model.is_saved_in(folder):
+        raise OutputError(
+            f"{folder} holds a finished model that is not the one in this job's checkpoints, so "
+            "one of the two is damaged or comes from elsewhere. It is kept. To save this job's, "
+            "move its model.json and weights away, and run the command again."
+        )
+
+
 def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> TrainingData:
     """Record what the folder is for, or check that it is for this job."""
     path, out, wanted = work / MANIFEST, work.parent, data.config
@@ -64,16 +96,11 @@ def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> Traini
     given_sets = [sets.file for sets in (wanted.similar, wanted.evaluation.similar) if sets.file]
     inputs = "+".join([data.fingerprint, *(SimilarSets.load(f).digest for f in given_sets)])
     # Until something is trained there is nothing to protect, and a mistake can just be corrected.
-    if not path.exists() or not any(work.glob("*.safetensors")):
-        header = {"format": FORMAT, "version": VERSION, "data": inputs}
-        write_json(path, {**header, "request": request, "config": wanted.model_dump()})
+    if not _is_under_way(work):
+        RUN.write(path, {"data": inputs, "request": request, "config": wanted.model_dump()})
         return data
-    stored = read_versioned_json(path, FORMAT, VERSION)
-    try:
-        asked, trained_on = stored["request"], stored["data"]
-        config = Config.model_validate(stored["config"])
-    except (KeyError, ValueError) as error:
-        raise OutputError(f"{path} is damaged. Delete it to go on with these settings.") from error
+    stored = RUN.read(path)
+    asked, trained_on, config = stored["request"], stored["data"], stored_config(stored, path)
     # The same request may meet a newer preset; the work that was begun goes on as it was.
     if asked != request and config != wanted:
         old, new = flattened(config.model_dump()), flattened(wanted.model_dump())
@@ -84,8 +111,9 @@ def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> Traini
         )
     if trained_on != inputs:
         raise OutputError(
-            f"{out} holds a job on other data: a caption, an image, a split, a file of sets or the "
-            "encoder has changed. Use another --out; the features of unchanged images stay cached."
+            f"{out} holds a job on other data: a caption, an image, a split, a file of sets, the "
+            "encoder or which imported features are whose has changed. Use another --out; the "
+            "features of unchanged images stay cached."
         )
     return replace(data, config=config)
 

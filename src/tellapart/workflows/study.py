@@ -59,7 +59,7 @@ def create_study(
         overwrite: Replace ``out`` if it exists, unless it is a study that holds answers.
         id_field, reference_field, result_field, encoding: As for ``score``.
     """
-    protect(Path(out), overwrite)
+    protect(Path(out), overwrite, [data, results, similar, images, judge])
     options, scoring = called_with(StudyOptions, locals()), score_options(locals() | {"seed": 0})
     return create(read_comparison(data, results, scoring), Path(out), options, scoring)
 
