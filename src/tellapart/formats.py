@@ -53,18 +53,19 @@ class Format:
 
 MODEL = Format(
     "tellapart-model",
-    1,
+    2,
     {
         "encoder": {"name": str, "revision": str, "grid": NATURAL, "preprocessing": dict},
         "config": dict,
         "vocabulary": [str],
         "sizes?": {str: POSITIVE},
+        "checksums?": {str: str},  # by file, since version 2
     },
 )
-RUN = Format("tellapart-run", 1, {"data": str, "request": dict, "config": dict})
+RUN = Format("tellapart-run", 2, {"data": str, "request": dict, "config": dict})
 CHECKPOINT = Format(
     "tellapart-checkpoint",
-    1,
+    2,
     {"step": NATURAL, "seconds": float, "epoch_loss": float, "best_score": float, "curve": [dict]},
 )
 IDF = Format(

@@ -103,11 +103,14 @@ def test_a_run_stopped_again_and_again_ends_bit_for_bit_the_same(
     assert results_of(tmp_path) == results_of(finished)
 
 
-def test_a_truncated_checkpoint_is_named_and_costs_one_epoch(finished, scenes, tmp_path, steps):
+@pytest.mark.parametrize("ending", [b"", bytes(100)], ids=["cut", "zeroed"])
+def test_a_damaged_checkpoint_is_named_and_costs_one_epoch(
+    ending, finished, scenes, tmp_path, steps
+):
     out = shutil.copytree(finished, tmp_path / "run")
     damaged = next(out.glob("work/xe-*.safetensors"))
     for path in damaged, next(out.glob("work/similar-test-*")):
-        path.write_bytes(path.read_bytes()[:-100])
+        path.write_bytes(path.read_bytes()[:-100] + ending)
     with pytest.warns(TellapartWarning, match=f"{damaged.name} is damaged"):
         tellapart.run(scenes, out, settings=SETTINGS)
     assert results_of(out) == results_of(finished)
@@ -198,6 +201,37 @@ def test_two_jobs_cannot_share_a_folder(finished, scenes):
         tellapart.run(scenes, finished, settings=SETTINGS)
 
 
+@pytest.mark.parametrize("lost", ["work/*", "work/[!.]*", "work/*.s*", "work/run.json"])
+def test_a_finished_model_is_never_trained_over(lost, finished, scenes, tmp_path, monkeypatch):
+    out = shutil.copytree(finished, tmp_path / "run")
+    for path in out.glob(lost):
+        path.unlink()
+    forbid_training(monkeypatch)
+    for verb, folder in (tellapart.run, out), (tellapart.train, out / "models" / "baseline"):
+        with pytest.raises(OutputError, match="holds a finished model"):
+            verb(scenes, folder, settings=SETTINGS | {"seed": 1})
+    assert results_of(out) == results_of(finished)
+
+
+def test_a_model_copied_into_a_job_is_kept(finished, scenes, tmp_path):
+    out = shutil.copytree(finished, tmp_path / "run")
+    shutil.copytree(out / "models/baseline", out / "models/distinctive", dirs_exist_ok=True)
+    before = results_of(out)
+    with pytest.raises(OutputError, match="distinctive holds a finished model that is not"):
+        tellapart.run(scenes, out, settings=SETTINGS)
+    assert results_of(out) == before
+    (out / "models/distinctive/model.json").unlink()
+    tellapart.run(scenes, out, settings=SETTINGS)
+    assert results_of(out) == results_of(finished)
+
+
+def test_a_job_does_not_write_over_its_own_inputs(finished, scenes):
+    sets = {"evaluation.similar.file": str(finished / "similar.json")}
+    for data, more in (finished / "dataset.jsonl", {}), (scenes, sets):
+        with pytest.raises(OutputError, match="is an input"):
+            tellapart.run(data, finished, settings=SETTINGS | more)
+
+
 def test_a_folder_of_other_files_is_left_alone(scenes, tmp_path, command):
     (tmp_path / "report.html").write_text("mine")
     outcome = command("run", scenes, "--out", tmp_path, *as_flags(SETTINGS))
@@ -286,7 +320,7 @@ def test_an_ensemble_needs_one_vocabulary(finished, scenes, tmp_path):
     [
         ("model.safetensors", lambda content: content[:-9], "damaged"),
         ("model.json", lambda content: content[:-9], "damaged"),
-        ("model.json", lambda c: c.replace(b'"version": 1', b'"version": 9'), "Upgrade"),
+        ("model.json", lambda c: c.replace(b'"version": 2', b'"version": 9'), "Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_model_is_a_clear_error(

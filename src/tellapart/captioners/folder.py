@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from tellapart.captioners.base import Blueprint, Captioner
+from tellapart.checksums import checksum
 from tellapart.config.schema import Config
 from tellapart.errors import ConfigError, DataError, ModelError
 from tellapart.features.encoders import EncoderSpec
@@ -46,6 +47,9 @@ class TrainedModel:
         }
         if self.listener is not None:
             write_bytes(folder / LISTENER, save(self.listener.weights()))
+        description["checksums"] = {
+            file.name: checksum(file) for file in sorted(folder.glob("[!.]*.safetensors"))
+        }
         MODEL.write(folder / DESCRIPTION, description)  # last: a folder with a description is whole
 
     def is_saved_in(self, folder: Path) -> bool:
@@ -71,13 +75,21 @@ class TrainedModel:
             raise ModelError(f"The model in {found} needs an extension. {error}") from error
         except torch.OutOfMemoryError as error:
             raise ModelError(f"The model in {found} does not fit on {device}.") from error
-        except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        except KeyError as error:
+            raise ModelError(f"{found / DESCRIPTION} is damaged: {error} is missing.") from error
+        except (OSError, SafetensorError, TypeError, ValueError, RuntimeError) as error:
             raise ModelError(f"The model in {found} is damaged: {error}") from error
 
     @classmethod
     def _built(
         cls, description: dict[str, Any], folder: Path, device: torch.device
     ) -> "TrainedModel":
+        for name, right in (description["checksums"] if description["version"] > 1 else {}).items():
+            if checksum(folder / name) != right:
+                raise ModelError(
+                    f"The model in {folder} is damaged: {name} has changed since it was saved. "
+                    f"Copy it again, or delete {DESCRIPTION} and repeat the training command."
+                )
         config = stored_config(description, folder / DESCRIPTION)
         vocabulary = Vocabulary(description["vocabulary"])
         encoder = EncoderSpec(**description["encoder"])

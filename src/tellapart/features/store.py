@@ -19,12 +19,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from tellapart import progress
+from tellapart.checksums import SEAL, is_intact, sealed
 from tellapart.compute import processes
 from tellapart.compute.interrupts import uninterrupted
 from tellapart.errors import ConfigError, warn
 from tellapart.storage import write_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no checksum
 ITEMS_PER_SHARD = 128
 SECONDS_PER_SHARD = 60
 
@@ -43,6 +44,7 @@ class ImageFeatures:
 
 @dataclass(frozen=True)
 class _Location:
+    path: Path
     shard: Any
     row: int
     first_region: int
@@ -56,21 +58,46 @@ class Store(ABC, Generic[Item]):
         self.folder = folder
         self._locations: dict[str, _Location] = {}
         self._shards: set[Path] = set()
+        self._unchecked: set[Path] = set()
         self.refresh()
 
     def refresh(self) -> None:
         """Take in the shards that others have written since."""
-        for path in sorted({*self.folder.glob(f"v{FORMAT_VERSION}-*.safetensors")} - self._shards):
+        shards = self.folder.glob(f"v[1-{FORMAT_VERSION}]-*.safetensors")
+        for path in sorted({*shards} - self._shards):
             try:
                 self._open(path)
             except FileNotFoundError:
                 continue  # another process has found it damaged
             except (SafetensorError, KeyError, TypeError, ValueError):
-                warn(f"The cache file {path} is damaged; its images will be encoded again.")
-                path.unlink(missing_ok=True)
+                self._discard(path)
+            else:
+                self._unchecked |= set() if path.name.startswith("v1-") else {path}
 
     def __contains__(self, key: str) -> bool:
+        """A shard's checksum is checked when one of its keys is first asked for."""
+        if key in self._locations and (path := self._locations[key].path) in self._unchecked:
+            self._unchecked.remove(path)
+            try:
+                if not is_intact(path):
+                    self._discard(path)
+            except FileNotFoundError:
+                self._forget(path)
         return key in self._locations
+
+    def _location(self, key: str) -> _Location:
+        if key not in self:
+            raise KeyError(key)
+        return self._locations[key]
+
+    def _discard(self, path: Path) -> None:
+        warn(f"The cache file {path} is damaged; what it held will be encoded again.")
+        path.unlink(missing_ok=True)
+        self._forget(path)
+
+    def _forget(self, path: Path) -> None:
+        self._shards.discard(path)
+        self._locations = {key: at for key, at in self._locations.items() if at.path != path}
 
     @abstractmethod
     def add(self, keys: Sequence[str], items: Sequence[Item]) -> None:
@@ -81,7 +108,7 @@ class Store(ABC, Generic[Item]):
         index = json.dumps(list(counts.items()))
         name = hashlib.sha256(index.encode()).hexdigest()[:16]
         path = self.folder / f"v{FORMAT_VERSION}-{name}.safetensors"
-        write_bytes(path, save(tensors, metadata={"images": index}))
+        write_bytes(path, sealed(save(tensors, metadata={"images": index} | SEAL)))
         self._open(path)
 
     def _open(self, path: Path) -> None:
@@ -89,13 +116,13 @@ class Store(ABC, Generic[Item]):
         self._shards.add(path)
         first_region = 0
         for row, (key, count) in enumerate(json.loads(shard.metadata()["images"])):
-            self._locations[key] = _Location(shard, row, first_region, count)
+            self._locations[key] = _Location(path, shard, row, first_region, count)
             first_region += count
 
 
 class FeatureStore(Store[ImageFeatures]):
     def __getitem__(self, key: str) -> ImageFeatures:
-        at = self._locations[key]
+        at = self._location(key)
         regions = slice(at.first_region, at.first_region + at.region_count)
         return ImageFeatures(
             at.shard.get_slice("pooled")[at.row], at.shard.get_slice("regions")[regions]
@@ -113,7 +140,7 @@ class VectorStore(Store[Array]):
     """One vector for each text."""
 
     def __getitem__(self, key: str) -> Array:
-        at = self._locations[key]
+        at = self._location(key)
         return np.asarray(at.shard.get_slice("pooled")[at.row])
 
     def add(self, keys: Sequence[str], items: Sequence[Array]) -> None:

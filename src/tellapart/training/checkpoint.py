@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from tellapart.checksums import SEAL, is_intact, sealed
 from tellapart.errors import DataError, ModelError, warn
 from tellapart.formats import CHECKPOINT
 from tellapart.storage import atomic_path
@@ -50,7 +51,8 @@ class Checkpoint:
             for group in TENSOR_GROUPS
             for name, tensor in getattr(self, group).items()
         }
-        content = save(tensors, {"version": str(CHECKPOINT.version), "facts": json.dumps(facts)})
+        metadata = {"version": str(CHECKPOINT.version), "facts": json.dumps(facts)}
+        content = sealed(save(tensors, metadata | SEAL))
         with atomic_path(path) as scratch:
             scratch.write_bytes(content)
             if path.exists():
@@ -70,8 +72,10 @@ class Checkpoint:
     @classmethod
     def _read(cls, path: Path) -> "Checkpoint":
         with safe_open(path, framework="pt") as file:
-            if int(file.metadata()["version"]) > CHECKPOINT.version:
+            if (version := int(file.metadata()["version"])) > CHECKPOINT.version:
                 raise ModelError(f"{path} was written by a newer tellapart. Upgrade tellapart.")
+            if version > 1 and not is_intact(path):
+                raise ValueError("its checksum is wrong")
             checkpoint = cls(**CHECKPOINT.checked(json.loads(file.metadata()["facts"]), path))
             for key in file.offset_keys():
                 group, name = key.split("/", 1)
