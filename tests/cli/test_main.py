@@ -58,7 +58,8 @@ def test_a_path_that_cannot_be_used_is_named(line, here, command):
     (here / "shut").mkdir(0o000)
     is_root = os.geteuid() == 0  # for whom no folder is shut
     if is_root:
-        shutil.rmtree(here / "cache", ignore_errors=True)
+        for made in ("cache", "new"):
+            shutil.rmtree(here / made, ignore_errors=True)
         os.seteuid(NOBODY)
     try:
         outcome = command(*line.format("shut/x").split())

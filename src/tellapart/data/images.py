@@ -43,7 +43,7 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
     the folder that the images have in common.
     """
     names: dict[Path, str] = {}
-    empty, skipped = [], {}
+    empty, skipped = [], dict[Path, str]()
     for path in map(existing_path, paths):
         files = {path / name: name for name in walk(path)} if path.is_dir() else {path: path.name}
         skipped |= {file: name for file, name in files.items() if _OTHER_KINDS.fullmatch(name)}

@@ -128,9 +128,9 @@ class _ImageIndex:
             is_coco = coco_id(_name(example)) and split_named(actual)  # each release splits anew
             if (is_coco or (moved if named else not astray)) and (alone or agreeing or in_split):
                 fits[self.root / option] = agreeing, in_split
-        first, *rest = [file for file, fit in fits.items() if fit == max(fits.values())] or [None]
+        best = [file for file, fit in fits.items() if fit == max(fits.values())]
         # Archives often hold their images twice over, and then either copy will do.
-        return first if all(filecmp.cmp(str(first), str(file), False) for file in rest) else None
+        return best[0] if best and all(filecmp.cmp(best[0], f, False) for f in best[1:]) else None
 
 
 def _fit(example: Example, image: str) -> tuple[int, bool, str, str]:
