@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -17,7 +18,7 @@ IDF = tellapart.idf_table(dict(enumerate(REFERENCES)))
 
 
 def cider(candidate, references, idf=IDF):
-    return CiderReward(idf)([candidate], references=[references])[0]
+    return CiderReward(idf, plain=True)([candidate], references=[references])[0]
 
 
 def equations_7_10_and_11(candidate, own, others, idf=IDF):
@@ -31,7 +32,9 @@ def test_cider_is_pycocoevalcaps_even_for_a_batch_of_one_image():
     _, expected = Cider().compute_score(
         dict(enumerate(REFERENCES)), {row: [text] for row, text in enumerate(CANDIDATES)}
     )
-    whole = CiderReward(IDF)(prompts=None, completions=CANDIDATES, references=REFERENCES)
+    whole = CiderReward(IDF, plain=True)(
+        prompts=None, completions=CANDIDATES, references=REFERENCES
+    )
     assert whole == pytest.approx(expected.tolist())
     assert list(map(cider, CANDIDATES, REFERENCES)) == pytest.approx(whole)
     assert max(whole) > 0
@@ -40,7 +43,7 @@ def test_cider_is_pycocoevalcaps_even_for_a_batch_of_one_image():
 def test_dcr_is_equations_7_10_and_11():
     similar = [REFERENCES[row - 1] + REFERENCES[row - 2] for row in range(12)]
     expected = list(map(equations_7_10_and_11, CANDIDATES, REFERENCES, similar))
-    found = DcrReward(IDF)(
+    found = DcrReward(IDF, plain=True)(
         completions=CANDIDATES, references=REFERENCES, similar_references=similar
     )
     assert found == pytest.approx(expected)
@@ -50,6 +53,65 @@ def test_silence_and_nonsense_lose_even_to_a_caption_that_fits_a_look_alike_bett
     said, columns = ["k l j", "", "?!", "zzz qqq"], {"references": [["k d d d d d"]] * 4}
     fair, *others = DcrReward(IDF)(said, **columns, similar_references=["k l j"] * 4)
     assert max(others) < fair < 0
+
+
+MUGS = [["A mug on a desk with a pen.", "A cup on a desk with a lamp."], ["A dog."], ["A boat."]]
+
+
+def test_the_end_of_a_caption_counts_as_in_pycocoevalcap_given_an_end_word():
+    # No two images end alike, so the table of the plain captions gives the same idf.
+    said = ["a mug on a desk with one pen", "a big dog", "boat"]
+    words = [[" ".join(tellapart.tokenize(text)) for text in own] for own in MUGS]
+    _, expected = Cider().compute_score(
+        {row: [f"{text} END" for text in own] for row, own in enumerate(words)},
+        {row: [f"{text} END"] for row, text in enumerate(said)},
+    )
+    assert CiderReward(tellapart.idf_table(MUGS))(said, references=MUGS) == pytest.approx(expected)
+    assert min(expected) > 0
+
+
+@pytest.mark.parametrize("kind", [CiderReward, DcrReward])
+def test_a_loose_end_loses_even_where_the_references_go_on_so(kind, tmp_path):
+    tellapart.idf_table(MUGS).save(tmp_path / "idf.json")
+    idf = tellapart.IdfTable.load(tmp_path / "idf.json")
+    said = [f"a mug on a desk{end}" for end in ("", " with", " with a")]
+    columns = {"references": [MUGS[0]] * 3, "similar_references": [MUGS[1]] * 3}
+    whole, *loose = kind(idf)(said, **columns)
+    assert whole > max(loose)
+    whole, *loose = kind(idf, plain=True)(said, **columns)
+    assert whole < min(loose)
+
+
+def test_reasoning_and_tags_change_nothing():
+    forms = ["{}", "<caption>{}</caption>", "<think>I see a lamp.</think><answer>{}</answer>"]
+    said = [form.format("A mug on a desk.") for form in forms]
+    found = CiderReward(tellapart.idf_table(MUGS))(said, references=[MUGS[0]] * 3)
+    assert found[0] == found[1] == found[2] > 0
+
+
+def test_a_reference_may_be_a_chat_message_and_nothing_else_counts_as_zero():
+    reward, text = CiderReward(tellapart.idf_table(MUGS)), MUGS[0][0]
+    message = {"role": "assistant", "content": [{"type": "text", "text": text}]}
+    question = {"role": "user", "content": "What is on the desk?"}
+    rows = [text, message, [question, message], [[question, message]]]
+    assert reward([text] * 4, references=rows) == pytest.approx([10] * 4)
+    for row in {"caption": text}, None, 3, [], "", [question]:
+        with pytest.raises(DataError, match="column 'references'"):
+            reward([text], references=[row])
+
+
+def test_an_image_may_be_a_path_or_undecoded(tiny, scenes):
+    reward, path = ListenerReward(tiny("siglip")), scenes / "scene-0001.png"
+    forms = [
+        Image.open(path),
+        str(path),
+        {"bytes": None, "path": path},
+        {"bytes": path.read_bytes()},
+    ]
+    *found, other = reward(["a mug"] * 5, image=[*forms, scenes / "scene-0002.png"])
+    assert found == [found[0]] * 4 != [other] * 4
+    with pytest.raises(DataError, match="column 'image' must hold pictures"):
+        reward(["a mug"], image=[3])
 
 
 def test_chat_messages_count_as_their_text():
@@ -100,7 +162,8 @@ def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path,
         for text, own, others in zip(said, references, similar_references, strict=True):
             expected.append(equations_7_10_and_11(text, own, others, self.idf))
         assert len(completions) == len(said)
-        return reward(self, said, references=references, similar_references=similar_references)
+        plain = replace(self, plain=True)
+        return reward(plain, said, references=references, similar_references=similar_references)
 
     monkeypatch.setattr(DcrReward, "__call__", on_references)
     models = ["--model", tiny("idefics3"), "--listener", tiny("siglip")]

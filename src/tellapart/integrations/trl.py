@@ -4,26 +4,31 @@ Each is a plain, picklable callable with a ``__name__``; TRL would take an ``nn.
 text reward model. See docs/fine-tuning.md.
 """
 
+import io
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PIL import Image
 
 from tellapart.config import SIGLIP
+from tellapart.data.images import in_rgb, load_image
 from tellapart.errors import ConfigError, DataError, needing_models
 from tellapart.ngrams import IdfTable, Sentence
-from tellapart.ngrams.ragged import Floats
+from tellapart.ngrams.ragged import Floats, sizes_of
 from tellapart.objectives import rewards
-from tellapart.objectives.corpus import Corpus
+from tellapart.objectives.corpus import END_WORD, Corpus
+from tellapart.scoring.metrics.wording import dangles
 from tellapart.scoring.tokenizing import JAVA
 from tellapart.similar import caption_weights
 from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize, tokenize_all
 from tellapart.text.vocabulary import Vocabulary
+from tellapart.text.wrappers import without_wrappers
 
 if TYPE_CHECKING:
-    from PIL import Image
     from torch import Tensor
 
     from tellapart.features.encoders import Encoder
@@ -34,13 +39,20 @@ __all__ = ["CiderReward", "DcrReward", "ListenerReward"]
 Completion = str | Sequence[Mapping[str, Any]]  # text, or chat messages
 Groups = Sequence[Sequence[Sentence]]
 
+LOOSE_END_SHARE = 0.5
+FAIR_FIT = 0.25  # below this CIDEr-D, DCR's reward falls towards its lowest value
+
 
 @dataclass
 class CiderReward:
-    """CIDEr-D, from 0 to 10, against the captions in the dataset's column ``references``."""
+    """CIDEr-D, from 0 to 10, against the captions in the dataset's column ``references``.
+
+    The end of a caption counts as a word, and a loose end costs. ``plain`` leaves both out.
+    """
 
     idf: IdfTable
     references: str = "references"
+    plain: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         self.__name__ = "cider"
@@ -50,8 +62,33 @@ class CiderReward:
             )
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
-        words = tokenize_all(list(map(_text_of, completions)))
-        return list(_mean_cider(self.idf, words, _captions(columns, self.references)).tolist())
+        words, shares = self._said(completions)
+        fit = _mean_cider(self._table, words, self._captions(columns, self.references))
+        return list((shares * fit).tolist())
+
+    @cached_property
+    def _table(self) -> IdfTable:
+        """Every image has the end word. A table does not say what precedes it, so that is rare."""
+        index, _ = self.idf.index.extended([[END_WORD]])
+        return replace(
+            self.idf, index=index, frequencies=np.append(self.idf.frequencies, self.idf.documents)
+        )
+
+    def _said(self, completions: Sequence[Completion]) -> tuple[list[Sentence], Floats]:
+        """Each completion's words, and the share of their fit that it gets."""
+        sentences = tokenize_all(map(_text_of, completions))
+        whole = sentences if self.plain else list(map(_without_loose_end, sentences))
+        shares = np.where(sizes_of(whole) < sizes_of(sentences), LOOSE_END_SHARE, 1.0)
+        return list(map(self._closed, whole)), shares
+
+    def _captions(self, columns: Mapping[str, Any], name: str) -> Groups:
+        rows = [tokenize_all(_texts_in(row, name)) for row in _column(columns, name)]
+        if not all(map(any, rows)):
+            raise DataError(f"Each row of the column {name!r} needs a caption with words in it.")
+        return [list(map(self._closed, row)) for row in rows]
+
+    def _closed(self, sentence: Sentence) -> Sentence:
+        return sentence if self.plain else [*sentence, END_WORD]
 
 
 @dataclass
@@ -68,17 +105,17 @@ class DcrReward(CiderReward):
         self.__name__ = "dcr"
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
-        words = tokenize_all(list(map(_text_of, completions)))
-        own, others = _captions(columns, self.references), _captions(columns, self.similar)
+        words, shares = self._said(completions)
+        own, others = (self._captions(columns, name) for name in (self.references, self.similar))
         # To `caption_weights`, a row's look-alikes are one further image.
         images, rows = [*own, *others], np.arange(len(own))
         neighbours = np.concatenate([rows + len(own), rows])[:, None]
-        weights = caption_weights(images, neighbours, self.idf, self.lambda_w, self.alpha_w)
-        fit = _mean_cider(self.idf, words, own, weights[: sum(map(len, own))])
-        net = fit - self.alpha_r * _mean_cider(self.idf, words, others)
-        # Saying nothing scores 0, which would beat a fair caption that fits a look-alike too.
-        floor = -self.alpha_r * 10
-        return list(np.where(fit > 0, net, floor).tolist())
+        weights = caption_weights(images, neighbours, self._table, self.lambda_w, self.alpha_w)
+        fit = shares * _mean_cider(self._table, words, own, weights[: sum(map(len, own))])
+        net = fit - self.alpha_r * _mean_cider(self._table, words, others)
+        # Saying next to nothing scores 0, which would beat a fair caption that fits a look-alike.
+        trust = fit > 0 if self.plain else np.minimum(fit / FAIR_FIT, 1)
+        return list((trust * net - (1 - trust) * self.alpha_r * 10).tolist())
 
 
 @dataclass
@@ -114,8 +151,9 @@ class ListenerReward:
             if not _is_wordlike(text):
                 values.append(-1.0 - 2 * self.distinct)  # below any cosine and lead
                 continue
-            own = image[0] if isinstance(image, Sequence) else image
-            group = self._image_vectors([own, *(rivals or ())], seen)
+            own = image[0] if image and isinstance(image, list | tuple) else image
+            pictures = [_picture_in(one, self.look_alikes) for one in rivals or ()]
+            group = self._image_vectors([_picture_in(own, self.image), *pictures], seen)
             values.append(float(merits(self._towers[0].embed_now([text]), group, self.distinct)))
         return values
 
@@ -129,14 +167,12 @@ class ListenerReward:
         listener = ClipLike(self.model, 1, device)
         return listener, load_encoder(listener.encoder, device)
 
-    def _image_vectors(self, images: "Sequence[Image.Image]", seen: dict[bytes, Any]) -> "Tensor":
+    def _image_vectors(self, images: Sequence[Image.Image], seen: dict[bytes, Any]) -> "Tensor":
         import torch
-
-        from tellapart.data.images import in_rgb
 
         encoder, vectors = self._towers[1], []
         for image in images:
-            pixels = encoder.pixels(in_rgb(image))
+            pixels = encoder.pixels(image)
             key = pixels.numpy().tobytes()
             if key not in seen:
                 seen[key] = torch.from_numpy(encoder.features([pixels])[0].pooled).float()
@@ -145,11 +181,45 @@ class ListenerReward:
 
 
 def _text_of(completion: Completion) -> str:
+    """Of a conversation, the last thing said. Reasoning and answer tags are no part of it."""
     if isinstance(completion, str):
-        return completion
+        return without_wrappers(completion)
     said = [turn.get("content") or "" for turn in completion if turn.get("role") != "tool"]
     last = said[-1] if said else ""
-    return last if isinstance(last, str) else " ".join(part.get("text") or "" for part in last)
+    return _text_of(last if isinstance(last, str) else " ".join(p.get("text") or "" for p in last))
+
+
+def _texts_in(row: Any, column: str) -> list[str]:
+    """A caption, a chat message, a conversation, or a list of any of those."""
+    if isinstance(row, str):
+        return [_text_of(row)]
+    if isinstance(row, Mapping) and row.get("role") and row.get("content"):
+        return [_text_of([row])] if row["role"] == "assistant" else []
+    if isinstance(row, list | tuple):
+        return [text for item in row for text in _texts_in(item, column)]
+    raise DataError(
+        f"Each row of the column {column!r} must be a caption, a chat message or a list of them, "
+        f"and one holds {row!r:.60}."
+    )
+
+
+def _without_loose_end(sentence: Sentence) -> Sentence:
+    end = len(sentence)
+    while dangles(sentence[:end]):
+        end -= 1
+    return sentence[:end]
+
+
+def _picture_in(value: object, column: str) -> Image.Image:
+    """A picture, its path, or a `datasets` image that has not been decoded."""
+    if isinstance(value, Mapping) and value.get("bytes"):
+        value = Image.open(io.BytesIO(value["bytes"]))
+    path = value.get("path") if isinstance(value, Mapping) else value
+    if isinstance(path, str | os.PathLike):
+        return load_image(path)
+    if isinstance(value, Image.Image):
+        return in_rgb(value)
+    raise DataError(f"The column {column!r} must hold pictures or their paths, not {value!r:.60}.")
 
 
 def _is_wordlike(text: str) -> bool:
@@ -162,13 +232,6 @@ def _column(columns: Mapping[str, Any], name: str) -> Sequence[Any]:
     if name not in columns:
         raise DataError(f"The reward needs the dataset's column {name!r}, and got {[*columns]}.")
     return list(columns[name])
-
-
-def _captions(columns: Mapping[str, Any], name: str) -> Groups:
-    groups = [[row] if isinstance(row, str) else row for row in _column(columns, name)]
-    if not all(row and all(isinstance(text, str) for text in row) for row in groups):
-        raise DataError(f"Each row of the column {name!r} must be a caption or a list of them.")
-    return [tokenize_all(row) for row in groups]
 
 
 def _mean_cider(
