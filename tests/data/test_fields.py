@@ -74,6 +74,17 @@ def test_otherwise_the_fields_are_shown_and_the_option_settles_it(names, save):
         assert as_results(path, Reading(result_field=second.upper())) == {"a.jpg": MODEL}
 
 
+def test_naming_the_results_leaves_the_other_field_to_the_references(save):
+    path = save("r.csv", f"image,caption,llava_caption\na.jpg,{HUMAN},{MODEL}\n")
+    reading = Reading(result_field="llava_caption")
+    assert read_dataset(path, reading).references == {"a.jpg": [HUMAN]}
+
+
+def test_a_caption_is_not_cut_at_a_comma_for_want_of_a_header(save):
+    with pytest.raises(DataError, match="which field holds the results"):
+        as_results(save("r.csv", "a.jpg,a cat, asleep\n"))
+
+
 def test_columns_without_a_header_go_by_number(save):
     path = save("t.tsv", f"a.jpg\t{HUMAN}\t{MODEL}\n")
     with pytest.raises(DataError, match="--reference-field 2 or --reference-field 3"):

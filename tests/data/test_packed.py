@@ -10,6 +10,7 @@ from PIL import Image
 from tellapart.data import Reading, as_references, as_results, locate_images, read_dataset
 from tellapart.data.images import load_image
 from tellapart.errors import DataError, DependencyError, TellapartWarning
+from tests.recipes import as_flags, quick
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
@@ -84,6 +85,11 @@ def test_bare_bytes_without_captions_can_be_captioned(tmp_path):
     assert greys(parquet(tmp_path / "t.parquet", [{"id": 4, "jpg": png(5)}])) == {(): (5, None)}
 
 
+def test_a_nameless_image_takes_its_rows_id(tmp_path):
+    rows = [{"question_id": 4, "image": {"bytes": png(5), "path": None}, "answer": ["a cat"]}]
+    assert read_dataset(parquet(tmp_path / "t.parquet", rows)).references == {"4": ["a cat"]}
+
+
 def test_a_damaged_copy_in_the_cache_is_made_again(tmp_path):
     path = shard(tmp_path / "s.tar", {"a.png": png(7), "a.txt": b"a cat"})
     locate_images(read_dataset(path)).examples[0].path.write_bytes(png(8))
@@ -148,3 +154,27 @@ def test_a_missing_extra_is_named(save, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(DependencyError, match=r"tellapart\[parquet\]"):
         read_dataset(save("t.parquet"))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "tar"])
+def test_packed_images_serve_training_captioning_and_reports(kind, scenes, tmp_path, command):
+    examples = locate_images(read_dataset(scenes)).examples
+    rows = [{"text": example.captions, "split": example.split} for example in examples]
+    pictures = [example.path.read_bytes() for example in examples]
+    data = tmp_path / f"scenes.{kind}"
+    if kind == "parquet":
+        images = [{"image": {"bytes": picture, "path": None}} for picture in pictures]
+        parquet(data, [row | image for row, image in zip(rows, images, strict=True)])
+    else:
+        files = {f"{n}.json": json.dumps(row).encode() for n, row in enumerate(rows)}
+        shard(data, files | {f"{n}.png": picture for n, picture in enumerate(pictures)})
+    model, results, page = (tmp_path / name for name in ("model", "results.json", "page.html"))
+    for arguments in [
+        ("train", data, "--out", model, *as_flags(quick(stages=["xe"])), "--preset", "fc"),
+        ("caption", data, "--model", model, "--split", "test", "--out", results),
+        ("report", data, results, "--split", "test", "--out", page),
+    ]:
+        outcome = command(*arguments)
+        assert outcome.code == 0, outcome.err
+    assert len(as_results(results)) == 12
+    assert page.read_text().count("UklGR") == 12  # how a WebP starts, in base64

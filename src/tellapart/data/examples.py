@@ -9,6 +9,7 @@ from zlib import crc32
 from tellapart.data.dataset import Dataset, Example
 from tellapart.data.entries import Entry
 from tellapart.data.names import SPLITS, coco_id, split_mentioned, split_named
+from tellapart.data.packed import fetched
 from tellapart.data.results import match_ids
 from tellapart.errors import DataError, name_some, warn
 
@@ -45,7 +46,7 @@ def with_listed_splits(dataset: Dataset, lists: Mapping[str, Sequence[str]]) -> 
 def _tell_namesakes_apart(packed: Sequence[Entry]) -> None:
     """Parquet keeps only base names, so that cats/1.jpg and dogs/1.jpg are both 1.jpg."""
     counts = Counter(entry.id for entry in packed)
-    marked = [(e, crc32(e.packed())) for e in packed if e.packed and counts[e.id] > 1]
+    marked = [(e, crc32(fetched(e.packed, e.id))) for e in packed if counts[e.id] > 1]
     kinds = Counter(image for image, _ in {(entry.id, mark) for entry, mark in marked})
     for entry, mark in marked:
         if kinds[entry.id] > 1:

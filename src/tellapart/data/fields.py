@@ -38,7 +38,7 @@ _OF_ROLE = {
 # These hold the caption only if nothing else could.
 _DOUBTFUL = _names("comment comments raw alt alt_text reference_strs answer prompt")
 CAPTION_NAMES = {*_CAPTION, *_OF_ROLE["reference"], *_OF_ROLE["result"], *_DOUBTFUL}
-_ID_NAMES = {*IMAGE_ID, *OTHER_ID, *FILE}
+ID_NAMES = {*IMAGE_ID, *OTHER_ID, *FILE}
 _NOT_CAPTIONS = _names("""prompt question instruction input query author photographer annotator
     note notes remarks source licence license category model date""")
 _LIKE_A_CAPTION = re.compile(r"(caption|answer|predict|response|output)(?!source|by|author|type)")
@@ -71,7 +71,7 @@ class Wanted(NamedTuple):
         return self.reading.result_field if self.role == "result" else self.reading.reference_field
 
     def has_image(self, names: Iterable[Any]) -> bool:
-        return any(plain(n) in _ID_NAMES or _starts(self.reading.id_field, n) for n in names)
+        return any(plain(n) in ID_NAMES or _starts(self.reading.id_field, n) for n in names)
 
     def has_caption(self, names: Iterable[Any]) -> bool:
         return any(family(n) in CAPTION_NAMES or _starts(self.field, n) for n in names)
@@ -108,24 +108,27 @@ def caption_fields(records: Records, wanted: Wanted) -> list[Any]:
     if found := find(records, wanted.field):
         return found
     own = records.caption_field or (published(records)[1] if wanted.role == "reference" else None)
-    found = find(records, own) or _by_name(records, wanted.role)
+    given = [wanted.reading.reference_field, wanted.reading.result_field]
+    taken = [field for name in given for field in find(records, name)]  # by the other role
+    found = find(records, own) or _by_name(records, wanted.role, taken)
     others = (field for field in records.fields if field not in found)
     if wanted.field and any(holds_words(records.values(field)) for field in others):
         warn(f"A file has no field {wanted.field}, so its {name_some(found)} is read instead.")
     return found
 
 
-def _by_name(records: Records, role: str) -> list[Any]:
+def _by_name(records: Records, role: str, taken: Sequence[Any]) -> list[Any]:
     # Numbered columns are several references, but they are rival results.
     groups: dict[str, list[Any]] = {}
     for field in records.fields:
         groups.setdefault(family(field) if role == "reference" else plain(field), []).append(field)
 
     def worded(names: Iterable[str]) -> list[str]:
-        return [name for name in names if holds_words(records.values(groups[name][0]))]
+        free = (name for name in names if groups[name][0] not in taken)
+        return [name for name in free if holds_words(records.values(groups[name][0]))]
 
     known = [name for name in groups if family(name) in CAPTION_NAMES]
-    placed = {*known, *_NOT_CAPTIONS, *_ID_NAMES}
+    placed = {*known, *_NOT_CAPTIONS, *ID_NAMES}
     if meant := [name for name in known if family(name) in _OF_ROLE[role]]:
         rivals = []
     elif meant := [name for name in known if family(name) in _CAPTION]:

@@ -1,24 +1,27 @@
 """Binary files: Parquet and WebDataset shards, which may hold their images too, and workbooks."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from tellapart.charsets import decoded
 from tellapart.data.dataset import Example
+from tellapart.data.fields import ID_NAMES
 from tellapart.data.files import check_size
 from tellapart.data.names import is_image_name
-from tellapart.data.records import Records
+from tellapart.data.records import Records, plain
 from tellapart.data.spreadsheet import csv_text
 from tellapart.errors import DataError, DependencyError, TellapartError
 from tellapart.storage import cache_folder, write_bytes
 
 MAX_ROWS = 5_000_000
+_BARE = ("image", "jpg")  # columns that hold an image's bytes and no name
 
 Row = dict[str, Any]
 
@@ -31,17 +34,18 @@ def read_packed(path: Path, encoding: str | None) -> Records:
 
 def unpacked(example: Example) -> Example:
     """The example with its packed image in the cache, under a name that its content gives it."""
-    from hashlib import sha256
-
-    if example.packed is None or example.path is not None:
+    if example.path or not (content := fetched(example.packed, example.id)):
         return example
-    with _damage_named(f"The image {example.id}"):
-        content = example.packed()
     name = sha256(content).hexdigest()
     path = cache_folder() / "images" / name[:2] / name
     if not (path.is_file() and path.read_bytes() == content):
         write_bytes(path, content)
-    return replace(example, path=path) if content else example
+    return replace(example, path=path)
+
+
+def fetched(fetch: Callable[[], bytes] | None, image: str) -> bytes:
+    with _damage_named(f"The image {image}"):
+        return fetch() if fetch else b""
 
 
 def _samples(path: Path, encoding: str | None) -> list[Row]:
@@ -51,6 +55,8 @@ def _samples(path: Path, encoding: str | None) -> list[Row]:
     samples: dict[str, Row] = {}
     size = 0
     with tarfile.open(path, "r:") as shard:
+        if len(set(shard.getnames())) < len(shard.getnames()):
+            raise DataError(f"{path} holds two files of one name. Give each sample its own.")
         for member in shard:
             folder, slash, name = member.name.removeprefix("./").rpartition("/")
             key, _, kind = name.partition(".")
@@ -95,14 +101,14 @@ def _parquet_rows(path: Path) -> list[Row]:
         check_size(size := size + sum(array.nbytes for array in arrays), path)
         batches.append(batch)
     rows = [row for batch in batches for row in batch.to_pylist()]
-    column = next((c for c in binary if c.endswith(".bytes") or c in ("image", "jpg")), None)
+    column = next((c for c in binary if c.partition(".")[2] == "bytes" or c in _BARE), None)
     places = ((n, row) for n, group in enumerate(groups) for row in range(group.num_rows))
     stamp = path.stat().st_mtime_ns
     for number, (row, place) in enumerate(zip(rows, places, strict=True) if column else ()):
         name = (row.pop(str(column).removesuffix(".bytes"), None) or {}).get("path")
         fetch = partial(_cell, (path.absolute(), stamp, str(column)), *place)
-        has_name = name or {"id", "image_id", "file_name", "filename"} & row.keys()
-        row["image"] = {"path": name if has_name else f"{path.stem}/{number}", "bytes": fetch}
+        has_name = name or ID_NAMES.intersection(map(plain, row))
+        row["image"] = {"path": name if has_name else f"{path.stem}-{number}", "bytes": fetch}
     return rows
 
 
@@ -117,6 +123,8 @@ def _cell(column: tuple[Path, int, str], group: int, row: int) -> bytes:
 @lru_cache(maxsize=1)
 def _row_group(path: Path, _stamp: int, column: str, group: int) -> Any:
     file = import_module("pyarrow.parquet").ParquetFile(path)
+    stored = file.metadata.row_group(group)
+    check_size(stored.total_byte_size // stored.num_rows, path)
     return file.read_row_group(group, [column]).flatten().column(0)
 
 

@@ -102,8 +102,7 @@ def _shape(lines: Sequence[str], wanted: Wanted, is_table: bool) -> _Shape | Non
         rows = [row for row in samples[mark] if len(row.cells) > 1]
         # In prose, a space follows each comma.
         unspaced = [row for row in rows if re.search(rf"[{mark}]\S", lines[row.line])]
-        if rows and (is_table or 2 * len(unspaced) > len(samples[mark])):
-            rows = rows[:3]
+        if (rows := rows[:3]) and (is_table or 2 * len(unspaced) > len(samples[mark])):
             named = (r for r in rows if wanted.has_image(r.cells) or wanted.has_caption(r.cells))
             line, names = next(named, (rows[0].line, [""] * len(rows[0].cells)))
             return _Shape(mark, names, line)
@@ -134,9 +133,10 @@ def _by_images(sample: Sequence[_Row], mark: str) -> tuple[tuple[bool, int], _Sh
     columns = list(zip(*(row.cells for row in rows), strict=False))
     header = ["split" if all(map(split_named, cells)) else "" for cells in columns]
     others = {str(c + 1): cells for c, cells in enumerate(columns) if c != column and not header[c]}
-    texts = [name for name, cells in others.items() if holds_words(cells)] or [
-        name for name, cells in others.items() if any(map(str.isalpha, cells))
-    ]
+    worded = [name for name, cells in others.items() if holds_words(cells)]
+    # Between commas, single words could as well be the pieces of a caption.
+    lone = [name for name, cells in others.items() if any(map(str.isalpha, cells))]
+    texts = list({*worded, *lone}) if mark == "," or not worded else worded
     caption = texts[0] if len(texts) == 1 else None
     return rank, _Shape(mark, header, rows[0].line, str(column + 1), caption)
 
