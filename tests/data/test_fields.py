@@ -31,6 +31,7 @@ def turns(speaker, text, user, model):
         {"file": "7", "caption": MODEL, "text": ""},
         {"question_id": 7, "prompt": ASKED, "text": MODEL, "answer_id": "x0", "metadata": {}},
         {"id": 7, "conversations": turns("from", "value", "human", "gpt")},
+        {"id": 7, "conversations": turns("from", "value", "Questioner", "GPT")},
         {"id": 7, "messages": turns("role", "content", "user", "assistant")},
         {
             "id": 7,

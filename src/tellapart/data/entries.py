@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from tellapart.data import fields
 from tellapart.data.fields import Wanted, family
 from tellapart.data.names import is_image_name
-from tellapart.data.records import Flaw, Records, describe, is_collection, parsed
+from tellapart.data.records import Flaw, Records, describe, is_collection, parsed, plain
 
 _ODD_SPACE = re.compile(r"(?:[^\S ]|\x00)+")
-_ASKERS = ("human", "user", "system")
+_MODEL = ("gpt", "assistant", "model", "bot")  # what conversations call it
 _BASE64_IMAGE = re.compile(r"(?:/9j/|iVBORw0K|UklGR|R0lGOD)[A-Za-z0-9+/]{40}")
 
 
@@ -156,7 +156,9 @@ def as_captions(value: object) -> list[str | None]:
 
 
 def _is_asked(turn: object) -> bool:
-    return isinstance(turn, dict) and turn.get("from", turn.get("role")) in _ASKERS
+    if not (isinstance(turn, dict) and ("value" in turn or "content" in turn)):
+        return False
+    return plain(str(turn.get("from", turn.get("role", "model")))) not in _MODEL
 
 
 def as_caption(value: object) -> str | None:

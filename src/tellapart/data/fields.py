@@ -157,7 +157,8 @@ def question(records: Records, what: str, option: str, likely: Sequence[Any] = (
     samples: dict[str, object] = {}
     for record in records.rows[:100]:
         samples |= {name: v for name, v in leaves(record) if samples.get(name) in (None, "")}
-    listing = "".join(f"\n  {name}: {describe(samples[name])}" for name in list(samples)[:40])
+    shown = [name for name in samples if samples[name] != "" or not name.isdigit()][:40]
+    listing = "".join(f"\n  {name}: {describe(samples[name])}" for name in shown)
     names = [repr(field) if " " in str(field) else field for field in likely[:5] or ["NAME"]]
     choices = " or ".join(f"{option} {name}" for name in names)
     return Flaw(f"it is not clear which field holds {what}. Pass {choices}. It has:{listing}")
