@@ -33,7 +33,7 @@ class Trial:
 
     @cached_property
     def model(self):
-        own = replace(self.job, materials=replace(self.job.data, config=self.config))
+        own = replace(self.job, data=replace(self.job.data, config=self.config))
         return own.train(self.name, self.config)[0]
 
     def captions(self, split):

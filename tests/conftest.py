@@ -69,7 +69,7 @@ def hub_model():
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """72 generated pictures with captions: 48 train, 12 val and 12 test."""
-    from tellapart.demo.scenes import write_scenes
+    from tellapart.scenes import write_scenes
 
     return write_scenes(tmp_path_factory.mktemp("scenes"), 72)
 

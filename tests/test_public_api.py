@@ -1,4 +1,5 @@
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -66,3 +67,10 @@ def test_help_and_presets_need_no_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+def test_no_module_hides_a_public_name():
+    """Once imported, a module `demo` would take the place of the function."""
+    modules = {module.name for module in pkgutil.iter_modules(tellapart.__path__)}
+    assert "scoring" in modules
+    assert modules.isdisjoint(tellapart.__all__)

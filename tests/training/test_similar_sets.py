@@ -7,6 +7,7 @@ from tellapart.config.recipe import Recipe
 from tellapart.config.schema import SimilarConfig
 from tellapart.data import read_dataset
 from tellapart.listeners.similarity import feature_closeness
+from tellapart.registry import LISTENERS
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.training import similar_sets
 from tellapart.training.data import captioned, prepare
@@ -38,14 +39,14 @@ def best_caption_matrix(listener, materials, split):
 
 @pytest.mark.parametrize("kind", ["vsepp", "scan"])
 def test_a_trained_listener_finds_the_image_of_a_caption(kind, materials):
-    scores = best_caption_matrix(getattr(materials, kind), materials, "train")
+    scores = best_caption_matrix(materials.trained(LISTENERS[kind]), materials, "train")
     assert np.mean(scores.argmax(1) == np.arange(48)) > 10 / 48  # ten times chance
 
 
 @pytest.mark.parametrize("kind", ["vsepp", "scan"])
 def test_listener_sets_are_equation_1(kind, materials):
     pool = materials.dataset.split("test")
-    scores = best_caption_matrix(getattr(materials, kind), materials, "test")
+    scores = best_caption_matrix(materials.trained(LISTENERS[kind]), materials, "test")
     built = similar_sets.build_sets(pool, SimilarConfig(by=kind, k=3), materials)
     for row, image in enumerate(pool.ids):
         chosen = [scores[row, pool.ids.index(other)] for other in built.neighbours[image]]
@@ -85,4 +86,4 @@ def test_the_command_keeps_each_set_within_its_split(by, scenes, tmp_path, comma
 def test_an_unknown_similarity_lists_the_known_ones(scenes, tmp_path, command):
     outcome = command("similar", scenes, "--by", "vilbert", "--out", tmp_path / "sets.json")
     assert outcome.code == 2
-    assert "'vsepp', 'scan'" in outcome.err
+    assert "vsepp, scan, clip" in outcome.err

@@ -27,7 +27,17 @@ from tellapart.training.job import Curve, Job
 OWN_LISTENER = "listener"
 FEW_TEST_IMAGES = 100
 RECALL = ["r1", "r5", "r10"]
-REPORTED = ["bleu", "rouge_l", "cider", "ciderbtw", "unique", "vocabulary", "length", *RECALL]
+REPORTED = [
+    "bleu",
+    "rouge_l",
+    "cider",
+    "ciderbtw",
+    "cider_pick",
+    "unique",
+    "vocabulary",
+    "length",
+    *RECALL,
+]
 
 
 def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human") -> Scores:

@@ -7,7 +7,7 @@ from tellapart import progress
 from tellapart.compute import processes
 from tellapart.config.recipe import Recipe
 from tellapart.data import Reading, read_dataset
-from tellapart.demo.scenes import write_scenes
+from tellapart.scenes import write_scenes
 from tellapart.scoring.scores import Scores
 from tellapart.storage import StrPath
 from tellapart.training.experiment import compare

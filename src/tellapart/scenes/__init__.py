@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-from tellapart.demo.drawing import COLOURS, COMPANIONS, HANGINGS, OUTLINES, PATTERNS, SURFACES, draw
+from tellapart.scenes.drawing import (
+    COLOURS,
+    COMPANIONS,
+    HANGINGS,
+    OUTLINES,
+    PATTERNS,
+    SURFACES,
+    draw,
+)
 from tellapart.storage import write_bytes, write_text
 
 METADATA = "metadata.jsonl"

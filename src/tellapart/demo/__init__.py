@@ -1,1 +1,0 @@
-"""The drawn scenes of the demo."""
