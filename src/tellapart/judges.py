@@ -1,5 +1,6 @@
 """Judges: models that score every caption against every image, for the retrieval metrics."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,8 +16,11 @@ from tellapart.features.datasets import features_of_all
 from tellapart.features.encoders import IMPORTED
 from tellapart.features.images import Features
 from tellapart.features.imported import import_features
-from tellapart.listeners.base import JointSpace
+from tellapart.listeners.base import JointSpace, warn_of_cuts
 from tellapart.listeners.clip import ClipLike
+from tellapart.text.vocabulary import END
+
+MOST_TOKENS = 256  # a likelihood costs a pass over the caption for each image
 
 
 class ListenerJudge:
@@ -45,9 +49,10 @@ class LikelihoodJudge:
         self._features = features
 
     def scores(self, captions: Sequence[str]) -> NDArray[np.float32]:
-        model = self._model
-        encoded = [model.codec.encode(text, model.config.text.max_words) for text in captions]
-        return log_likelihoods(model.captioner, self._features, encoded).numpy()
+        whole = [self._model.codec.encode(text, sys.maxsize)[:-1] for text in captions]
+        warn_of_cuts(f"The judge {self.name}", map(len, whole), MOST_TOKENS, "tokens")
+        encoded = [[*tokens[:MOST_TOKENS], END] for tokens in whole]
+        return log_likelihoods(self._model.captioner, self._features, encoded).numpy()
 
 
 def open_judge(

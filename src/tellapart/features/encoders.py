@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,6 +22,8 @@ from tellapart.storage import cache_folder
 BUILTIN = "builtin"
 IMPORTED = "imported"  # features from a file, with no encoder to run
 OWN_GRID = 0  # the regions are the encoder's own, such as a language model's image embeddings
+
+Pixels = Mapping[str, Tensor]  # all that a processor makes of one image
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,10 @@ class EncoderSpec:
 
 
 class Encoder(Protocol):
-    def pixels(self, image: Image.Image) -> Tensor:
+    def pixels(self, image: Image.Image) -> Pixels:
         """One image as the model's input. Other threads call this while the model runs."""
 
-    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]: ...
+    def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]: ...
 
 
 def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto") -> Encoder:
@@ -74,11 +76,12 @@ def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto
 class _Histograms:
     grid: int
 
-    def pixels(self, image: Image.Image) -> Tensor:
-        return histograms.small_pixels(image)
+    def pixels(self, image: Image.Image) -> Pixels:
+        return {"pixel_values": histograms.small_pixels(image)}
 
-    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
-        return _in_half_precision(*histograms.histogram_features(torch.stack([*pixels]), self.grid))
+    def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
+        batch = torch.stack([one["pixel_values"] for one in pixels])
+        return _in_half_precision(*histograms.histogram_features(batch, self.grid))
 
 
 class _FrozenTower:
@@ -86,13 +89,14 @@ class _FrozenTower:
         self._model = VisionLanguageModel(spec.source, device)
         self._processor = self._model.processor.image_processor
 
-    def pixels(self, image: Image.Image) -> Tensor:
+    def pixels(self, image: Image.Image) -> Pixels:
         return _processed(self._processor, image)
 
     @torch.inference_mode()
-    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
+    def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
         # Not rounded to float16, or decoding could differ from the model's own `generate`.
-        embeddings = [self._model.image_embeddings(one).float().cpu().numpy() for one in pixels]
+        embed = self._model.image_embeddings
+        embeddings = [embed(one["pixel_values"]).float().cpu().numpy() for one in pixels]
         return [ImageFeatures(regions.mean(0), regions) for regions in embeddings]
 
 
@@ -109,30 +113,31 @@ class _Backbone:
         # Left to choose, it resizes differently wherever torchvision is installed.
         self._processor = spec.source.load("AutoImageProcessor", backend="pil")
 
-    def pixels(self, image: Image.Image) -> Tensor:
+    def pixels(self, image: Image.Image) -> Pixels:
         return _processed(self._processor, image)
 
     @torch.inference_mode()
-    def features(self, pixels: Sequence[Tensor]) -> list[ImageFeatures]:
-        batch = torch.cat([*pixels]).to(self._model.device, self._model.dtype)
+    def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
+        names = pixels[0] if self._has_text_tower else ["pixel_values"]
+        batch = {n: torch.cat([one[n] for one in pixels]).to(self._model.device) for n in names}
+        batch["pixel_values"] = batch["pixel_values"].to(self._model.dtype)
         if self._has_text_tower:
-            output = self._model.get_image_features(pixel_values=batch)
-            feature_map = _as_feature_map(output.last_hidden_state)
+            output = self._model.get_image_features(**batch)
+            maps = _feature_maps(output.last_hidden_state, batch.get("spatial_shapes"))
             pooled = output.pooler_output
         else:
             # Not the pooler: many backbones are published without its weights.
-            feature_map = _as_feature_map(self._model(pixel_values=batch).last_hidden_state)
-            pooled = feature_map.mean((2, 3))
+            maps = _feature_maps(self._model(**batch).last_hidden_state)
+            pooled = torch.stack([one.mean((1, 2)) for one in maps])
         # On the CPU because MPS pools only by whole factors.
-        cells = functional.adaptive_avg_pool2d(feature_map.cpu().float(), self._grid)
-        return _in_half_precision(pooled, cells.flatten(2).transpose(1, 2).contiguous())
+        cells = [functional.adaptive_avg_pool2d(one.cpu().float(), self._grid) for one in maps]
+        return _in_half_precision(pooled, torch.stack(cells).flatten(2).mT.contiguous())
 
 
-def _processed(processor: Any, image: Image.Image) -> Tensor:
+def _processed(processor: Any, image: Image.Image) -> Pixels:
     # The layout is stated because the processor guesses wrong for images 1 or 3 pixels high.
     inputs = processor(images=[image], return_tensors="pt", input_data_format="channels_first")
-    pixels: Tensor = inputs["pixel_values"]
-    return pixels
+    return {name: value for name, value in inputs.items() if isinstance(value, Tensor)}
 
 
 def _in_half_precision(pooled: Tensor, regions: Tensor) -> list[ImageFeatures]:
@@ -140,10 +145,15 @@ def _in_half_precision(pooled: Tensor, regions: Tensor) -> list[ImageFeatures]:
     return [ImageFeatures(*pair) for pair in pairs]
 
 
-def _as_feature_map(states: Tensor) -> Tensor:
-    """(images, width, rows, columns), from a convolutional map or a transformer's tokens."""
+def _feature_maps(states: Tensor, shapes: Tensor | None = None) -> list[Tensor]:
+    """Each image's (width, rows, columns), from a convolutional map or a transformer's tokens."""
     if states.ndim == 4:
-        return states
+        return list(states)
+    if shapes is not None:  # NaFlex: each image has its own rows and columns, and then padding
+        return [
+            tokens[: rows * columns].T.reshape(-1, rows, columns)
+            for tokens, (rows, columns) in zip(states, shapes.tolist(), strict=True)
+        ]
     side = math.isqrt(states.shape[1])
     patches = states[:, -side * side :]  # class and register tokens come first
-    return patches.transpose(1, 2).reshape(len(states), -1, side, side)
+    return list(patches.mT.reshape(len(states), -1, side, side))

@@ -16,7 +16,7 @@ from tellapart import progress
 from tellapart.compute import processes
 from tellapart.data.images import load_image
 from tellapart.errors import DataError, name_some, warn
-from tellapart.features.encoders import OWN_GRID, Encoder, EncoderSpec, load_encoder
+from tellapart.features.encoders import OWN_GRID, Encoder, EncoderSpec, Pixels, load_encoder
 from tellapart.features.store import FeatureStore, ImageFeatures, fill_store, image_key
 
 IMAGES_PER_PASS = 8
@@ -120,7 +120,7 @@ def _encoded(
 ) -> Iterator[dict[str, ImageFeatures]]:
     """Other threads decode the next pass's images while the model works on this one."""
 
-    def decode(key: str) -> Tensor:
+    def decode(key: str) -> Pixels:
         return encoder.pixels(load_image(files[key]))
 
     with ThreadPoolExecutor(DECODING_THREADS) as threads:

@@ -173,7 +173,7 @@ class ListenerReward:
         encoder, vectors = self._towers[1], []
         for image in images:
             pixels = encoder.pixels(image)
-            key = pixels.numpy().tobytes()
+            key = b"".join(part.numpy().tobytes() for part in pixels.values())
             if key not in seen:
                 seen[key] = torch.from_numpy(encoder.features([pixels])[0].pooled).float()
             vectors.append(seen[key])

@@ -1,7 +1,7 @@
 """What similar sets, rewards and recall need from a listener."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import torch
@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.nn.utils import rnn
 
 from tellapart.config.schema import ListenerConfig
-from tellapart.errors import ConfigError
+from tellapart.errors import ConfigError, warn
 from tellapart.features.images import Features, ImageBatch, Standardize
 from tellapart.registry import LISTENERS, Registered
 from tellapart.text.tokenizer import tokenize_all
@@ -68,7 +68,7 @@ class TrainableListener(nn.Module, Registered, ABC):
 
     def word_vectors(self, sentences: Sequence[Sequence[str]]) -> tuple[Tensor, Tensor]:
         """(sentences, longest, width), zero on padding; and the sentences' lengths."""
-        encoded = [self.vocabulary.encode(sentence, MAX_WORDS) for sentence in sentences]
+        encoded = [self.vocabulary.encode(one[:MAX_WORDS], MAX_WORDS + 1) for one in sentences]
         tokens, mask = padded_tokens(encoded, self.embedding.weight.device)
         return self.embedding(tokens) * mask[..., None], torch.tensor(list(map(len, encoded)))
 
@@ -101,9 +101,19 @@ class Listener(TrainableListener):
 
     @torch.no_grad()
     def embed_captions(self, captions: Sequence[str]) -> Tensor:
+        sentences = tokenize_all(captions)
+        warn_of_cuts("The listener", map(len, sentences), MAX_WORDS, "words")
         starts = range(0, len(captions), ROWS_PER_PASS)
-        chunks = (tokenize_all(captions[first : first + ROWS_PER_PASS]) for first in starts)
+        chunks = (sentences[first : first + ROWS_PER_PASS] for first in starts)
         return torch.cat([self.sentence_vectors(chunk) for chunk in chunks])
+
+
+def warn_of_cuts(reader: str, lengths: Iterable[int], most: int, unit: str) -> None:
+    if count := sum(length > most for length in lengths):
+        warn(
+            f"{reader} reads only a caption's first {most} {unit}, and cuts {count:,} here. A "
+            "CLIP-like model reads captions of any length."
+        )
 
 
 def listener_named(name: str) -> type[Listener]:

@@ -299,6 +299,7 @@ def _reference_words(
     source: str, texts: Mapping[str, Sequence[str]], words: Tokenizer
 ) -> list[list[Sentence]]:
     sentences = words.words(source, texts)
+    checks.warn_of_wrappers(source, texts)
     checks.warn_of_empty_references(source, sentences)
     return list(sentences.values())
 
@@ -306,7 +307,9 @@ def _reference_words(
 def _candidates(
     name: str, captions: Mapping[str, str], words: Tokenizer, corpus: References, keys: set[str]
 ) -> Candidates:
-    sentences = words.words(name, {image: [text] for image, text in captions.items()})
+    texts = {image: [text] for image, text in captions.items()}
+    sentences = words.words(name, texts)
+    checks.warn_of_wrappers(name, texts)
     candidates = Candidates(list(captions.values()), [one for (one,) in sentences.values()], corpus)
     checks.warn_of_empty_candidates(name, list(captions), candidates)
     if any("references" in column_of(key).needs for key in keys):

@@ -55,7 +55,6 @@ class Tokenizer:
     ) -> dict[str, list[Sentence]]:
         """Tokenize each image's captions; ``source`` names them in messages."""
         checks.refuse_oversized(source, captions, checks.MOST_CHARACTERS, "characters")
-        checks.warn_of_wrappers(source, captions)
         if self.name in (TOKENIZER_NAME, JAVA, "whitespace"):
             checks.warn_of_unsegmented(source, captions)
         split = iter(self.split_all(list(chain.from_iterable(captions.values()))))

@@ -12,7 +12,7 @@ from tellapart import progress
 from tellapart.compute.randomness import generator, seeded
 from tellapart.config.schema import ListenerConfig
 from tellapart.features.images import Features
-from tellapart.listeners.base import TrainableListener
+from tellapart.listeners.base import MAX_WORDS, TrainableListener, warn_of_cuts
 from tellapart.ngrams.ragged import owners_of, sizes_of
 from tellapart.objectives.corpus import Corpus
 from tellapart.training.checkpoint import Checkpoint
@@ -33,6 +33,7 @@ def train_listener(
     path: Path,
 ) -> Kind:
     """The listener that ``path`` holds, after the epochs that it still lacks."""
+    warn_of_cuts("The listener", map(len, corpus.sentences), MAX_WORDS, "words")
     sample = kind.features_of(features.sample())
     with seeded(seed, "listener"):
         listener = kind(settings, corpus.vocabulary, sample.shape[-1]).to(features.device)
