@@ -68,10 +68,7 @@ def fits_the_screen(page):
 
 def test_the_gallery_is_searched_and_sorted_by_keyboard(page, written):
     address, scores = written
-    bland, exact = (
-        {image: own["ciderbtw"] for image, own in system.per_image.items()}
-        for system in scores.systems
-    )
+    exact = {image: own["ciderbtw"] for image, own in scores.systems[1].per_image.items()}
     page.goto(address)
     expect(page.locator("#status")).to_have_text("14 sets, 12 shown")
     page.locator("#more").press("Enter")
@@ -88,14 +85,48 @@ def test_the_gallery_is_searched_and_sorted_by_keyboard(page, written):
 
     page.fill("#search", "")
     page.keyboard.press("Tab")
-    for merit in (lambda i: bland[i] - exact[i], lambda i: exact[i] - bland[i], exact.get):
-        page.keyboard.press("ArrowDown")  # most improved, most worsened, most confusable
-        expected = sorted(map(merit, exact), reverse=True)[:12]
-        assert list(map(merit, targets(page))) == pytest.approx(expected, abs=0.02)
+    old, new = (system.per_image for system in scores.systems)
+    gains = {image: new[image]["cider"] - old[image]["cider"] for image in old}
+    page.keyboard.press("ArrowDown")  # most improved
+    expected = sorted((gain for gain in gains.values() if gain >= 5), reverse=True)[:12]
+    assert list(map(gains.get, targets(page))) == pytest.approx(expected, abs=0.02)
+    page.keyboard.press("ArrowDown")  # most worsened
+    assert set(targets(page)) == {image for image, gain in gains.items() if gain <= -5}
+    page.keyboard.press("ArrowDown")  # most confusable
+    expected = sorted(exact.values(), reverse=True)[:12]
+    assert list(map(exact.get, targets(page))) == pytest.approx(expected, abs=0.02)
     page.keyboard.press("ArrowDown")  # identical captions
     assert targets(page) == []
     page.select_option("#system", "bland")
     assert len(targets(page)) == 12
+
+
+def test_nonsense_leads_the_worsened_and_is_never_improved(page, material, tmp_path):
+    ruined = list(material.references)[::3]
+    mixed = material.systems["<i>exact"] | dict.fromkeys(ruined, "zorp the blim")
+    mixed[ODD_FILE] = "a train"  # worse too, but not ruined
+    systems = {"bland": material.systems["bland"], "mixed": mixed}
+    make_report(material.data, systems, tmp_path / "r.html", similar=material.similar)
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator("#merit")).to_contain_text("go by CIDEr")
+    page.select_option("#order", "worsened")
+    assert set(targets(page)[: len(ruined)]) == set(ruined)
+    page.select_option("#order", "improved")
+    assert set(targets(page)) == set(mixed) - {*ruined, ODD_FILE}
+
+
+def test_without_references_invented_words_are_marked(page, tmp_path):
+    old = {"1": "\U0001f32d A hot dog and a dog.", "2": "A cat."}
+    new = {"1": "A hot dog.", "2": "zorp"}
+    objects = {"1": ["hot dog"], "2": ["cat"]}
+    out = tmp_path / "r.html"
+    make_report({"old": old, "new": new}, out=out, no_references=True, objects=objects)
+    page.goto(out.as_uri())
+    assert page.locator("article .invented").all_text_contents() == ["dog"]
+    assert old["1"] in page.locator(".words").all_text_contents()
+    for order, image in ("improved", "1"), ("worsened", "2"):
+        page.select_option("#order", order)
+        assert targets(page) == [image]
 
 
 def test_on_a_phone_the_report_fits_and_markup_stays_text(page, written):
@@ -116,11 +147,14 @@ def test_a_caption_report_shows_each_image(page, material, tmp_path, has_sets):
     captions = material.systems["<i>exact"]
     paths = {name: material.data / name for name in captions}
     similar = SimilarSets(material.neighbours, "image") if has_sets else None
-    write_caption_report(tmp_path / "report.html", paths, captions, similar)
+    write_caption_report(
+        tmp_path / "report.html", paths, captions, similar, {"red-dog.jpg": MARKUP}
+    )
     page.goto((tmp_path / "report.html").as_uri())
     page.fill("#search", "purple")
     expect(page.locator("img")).to_have_count(3 if has_sets else 1)
     assert page.locator(".words").first.text_content() == captions["red-dog.jpg"]
+    assert page.locator(".note").all_text_contents() == [MARKUP]
     assert page.locator("article mark").all_text_contents()[:1] == ["purple"] * has_sets
 
 

@@ -83,10 +83,12 @@ def siglip():
 
 def naflex():
     letters = ["<pad>", "<bos>", "<eos>", "<unk>", "<mask>", *sorted(set(TEXT + "\u2581"))]
-    words = hf.Siglip2Tokenizer({letter: id for id, letter in enumerate(letters)}, merges=[])
-    vision = WIDTH | {"num_attention_heads": 2, "num_patches": 16, "patch_size": 8}
+    words = hf.Siglip2Tokenizer(
+        {letter: id for id, letter in enumerate(letters)}, merges=[], padding_side="right"
+    )
+    vision = WIDTH | {"num_attention_heads": 2, "num_patches": 16}
     config = hf.Siglip2Config(vision_config=vision, text_config=text_settings(words))
-    images = hf.Siglip2ImageProcessorPil(patch_size=8, max_num_patches=16)
+    images = hf.Siglip2ImageProcessorPil()
     return hf.Siglip2Model(config), hf.Siglip2Processor(images, words)
 
 

@@ -38,6 +38,37 @@ def test_every_format_has_both_systems_and_the_signature(command, style):
         "score", "references.json", *systems, "--similar", "sets.json", "--format", style
     ).out
     assert all(part in out for part in ("good", "bland", "similar:given|k:2", "bootstrap:1000"))
+    each = command("score", "references.json", *systems, "--per-image", "--format", style).out
+    assert all(part in text for text in (out, each) for part in ("x100", "CIDEr-D"))
+
+
+def test_without_references_every_path_is_a_system(command):
+    done = command("score", "--no-references", "good.json", "bland.json", "--format", "json")
+    assert (done.code, done.err.count("warning")) == (0, 0)
+    good, bland = json.loads(done.out)["systems"]
+    assert list(good["scores"]) == ["unique", "vocabulary", "length", "repetition", "dangling"]
+    assert (good["name"], bland["name"], "length" in bland["p_values"]) == ("good", "bland", True)
+
+
+def test_fields_are_read_by_the_names_given(command, tmp_path):
+    rows = "sku;gold;mine\n1;une tasse cassée;une tasse cassée\n2;un chien court;un chat\n"
+    (tmp_path / "both.csv").write_bytes(rows.encode("mac_roman"))
+    fields = ["--id-field", "sku", "--reference-field", "gold", "--result-field", "mine"]
+    options = ["both.csv", "both.csv", *fields, "--encoding", "mac_roman"]
+    done = command("score", *options, "--format", "json", "--save-idf", "idf.json")
+    assert json.loads(done.out)["systems"][0]["scores"]["rouge_l"] == pytest.approx(69.3, abs=0.1)
+    assert "--encoding" not in done.err
+    assert command("report", *options, "--out", "report.html").code == 0
+
+
+@pytest.mark.parametrize(("verb", "flag"), [("score", "--save-idf"), ("report", "--out")])
+@pytest.mark.parametrize("name", ["references.json", "good.json", "sets.json"])
+def test_no_output_replaces_an_input(command, tmp_path, verb, flag, name):
+    before = (tmp_path / name).read_bytes()
+    inputs = ["references.json", "good.json", "--similar", "sets.json"]
+    done = command(verb, *inputs, flag, name, "--overwrite")
+    assert (done.code, "is an input" in done.err) == (2, True)
+    assert (tmp_path / name).read_bytes() == before
 
 
 def test_save_an_idf_table_and_score_one_image_with_it(command):

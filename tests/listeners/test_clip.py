@@ -13,7 +13,7 @@ from tellapart.data import Dataset, Example
 from tellapart.integrations.trl import ListenerReward
 from tellapart.judges import open_judge
 from tellapart.listeners.clip import ClipLike, pieces_of
-from tellapart.listeners.vsepp import Vsepp
+from tellapart.listeners.trained import Vsepp
 from tellapart.text.vocabulary import Vocabulary
 from tests.ngrams.plain import quick
 

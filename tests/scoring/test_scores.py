@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import re
+import shutil
+import subprocess
 
 import pytest
 
 from tellapart.errors import ConfigError
+from tellapart.scoring.metrics import DEFAULT
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
 
 AWKWARD = "=a_b|<i>& \\x 5%"
@@ -34,6 +38,7 @@ def test_table():
         "  difference             -8.2      +2",
         "  p                    <0.001",
         "",
+        "Scores are x 100, except Unique, Vocabulary and Length. CIDEr is CIDEr-D.",
         "tok:ptb",
     ]
 
@@ -41,10 +46,7 @@ def test_table():
 def test_names_stay_text_in_every_format():
     assert r"| =a\_b\|\<i\>\& \\x 5% | 71.0 | 9 |" in SCORES.format("markdown")
     latex = SCORES.format("latex")
-    assert (
-        r"=a\_b\textbar{}\textless{}i\textgreater{}\& \textbackslash{}x 5\% & 71.0 & 9 \\" in latex
-    )
-    assert r"\quad p & $<$0.001 &  \\" in latex
+    assert r"=a\_b\textbar{}\textless{}i\textgreater{}\& \textbackslash{}x 5\% & 71.0" in latex
     assert json.loads(SCORES.format("json"))["systems"][1]["name"] == AWKWARD
     _, row = csv.DictReader(io.StringIO(SCORES.format("csv")))
     assert (row["system"], row["cider"], row["cider_difference"]) == (
@@ -69,3 +71,27 @@ def test_lookup():
         SCORES["cider"]
     with pytest.raises(ConfigError, match="no format 'xml'"):
         SCORES.format("xml")
+
+
+def test_latex_has_intervals_beside_the_scores_and_marks_the_best():
+    latex = SCORES.format("latex")
+    assert r"base & \textbf{79.2} {\tiny [70.0, 88.5]} & 7 \\" in latex
+    assert r"71.0$^\dagger$ {\tiny [60.0, 80.0]} & \textbf{9} \\" in latex
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
+def test_latex_tables_fit_a_page(tmp_path):
+    def table(names, keys):
+        values, ends = dict.fromkeys(keys, 121.1), dict.fromkeys(keys, (118.9, 123.3))
+        p_values = dict.fromkeys(keys, 0.001)
+        systems = [SystemScores(name, 9, values, ends, p_values=p_values) for name in names]
+        return rf"\begin{{table}}[p]{Scores('tok:ptb', systems).format('latex')}\end{{table}}"
+
+    names = [AWKWARD, "[x]", "runs/Qwen2.5-VL-7B-Instruct_grpo_step_12000" * 2, *"abcdef"]
+    tables = [table(names[:n], DEFAULT[:k]) for n in (1, 2, 3, 6) for k in (1, 3, 4, 7, None)]
+    body = "\\clearpage\n".join(tables)
+    page = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(page)
+    command = ["pdflatex", "-halt-on-error", "paper.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert re.findall("Overfull.*|Float too large.*", log) == []

@@ -21,6 +21,9 @@ from tellapart.cli.options import (
 from tellapart.errors import ConfigError
 from tellapart.workflows import called_with
 
+MaybeResults = Annotated[
+    list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
+]
 NoReferences = Annotated[
     bool,
     Option("--no-references", help="Every path is a system; measure what needs none."),
@@ -47,9 +50,7 @@ class Format(StrEnum):
 
 def score(
     references: Annotated[Path, Argument(help="A caption file, or a dataset's folder.")],
-    results: Annotated[
-        list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
-    ] = None,
+    results: MaybeResults = None,
     similar: Similar = None,
     k: Annotated[
         int | None, Option("-k", help="Similar images that count. Default: 5, or all in the file.")
@@ -109,9 +110,12 @@ def score(
     tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """
     from tellapart.data import Reading, as_references
+    from tellapart.scoring.bootstrap import RESAMPLES
     from tellapart.storage import check_outputs
     from tellapart.workflows import score as workflow
 
+    if style is Format.latex and bootstrap is None:
+        bootstrap = RESAMPLES
     if no_references and save_idf is not None:
         raise ConfigError("--save-idf needs references, so it cannot go with --no-references.")
     if not (results or no_references or save_idf):

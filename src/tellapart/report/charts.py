@@ -16,30 +16,32 @@ _MOST_CURVE_POINTS = 300
 _MOST_MARKERS = 12
 _CURVES = {
     "cider": ("Validation CIDEr", "Higher is more accurate."),
-    "ciderbtw": ("Validation CIDErBtw", "Lower is more distinctive."),
+    "ciderbtw": ("Validation CIDErBtw", "Lower is more distinctive, unless CIDEr falls too."),
     "loss": ("Training loss", "Each stage and model has its own objective: compare shapes only."),
 }
 
 
 def trade_off(scores: Scores, styles: Styles) -> Chart | None:
+    has_pick = "cider_pick" in scores.headings
+    across = "cider_pick" if has_pick else "ciderbtw"
     series = []
     for system in scores.systems:
-        x, y = system.scores.get("ciderbtw"), system.scores.get("cider")
+        x, y = system.scores.get(across), system.scores.get("cider")
         if x is None or y is None or not math.isfinite(x + y):
             continue
-        left, right = system.intervals.get("ciderbtw", (x, x))
+        left, right = system.intervals.get(across, (x, x))
         low, high = system.intervals.get("cider", (y, y))
         whiskers = [((left, y), (right, y)), ((x, low), (x, high))]
         series.append(Series(system.name, styles[system.name], (), [(x, y)], whiskers))
     if not series:
         return None
-    between = scores.headings["ciderbtw"]
+    heading = scores.headings[across]
     ends = [end for one in series for whisker in one.whiskers for end in whisker]
     return Chart(
         "Accuracy against distinctiveness",
         "Up and to the right is better. Whiskers are each system's own 95% intervals; the "
         "table's paired differences are the sharper test.",
-        Axis.linear(f"{between}: more distinctive →", (x for x, _ in ends), reverse=True),
+        Axis.linear(f"{heading}: more distinctive →", (x for x, _ in ends), reverse=not has_pick),
         Axis.linear("CIDEr: more accurate →", (y for _, y in ends)),
         series,
         is_labelled=True,

@@ -20,7 +20,7 @@ _BYTES_A_SET = 64
 
 @dataclass(frozen=True)
 class Entry:
-    """One image. ``captions`` and ``between`` (CIDErBtw) have a value for each system."""
+    """One image. Each system has a caption, its CIDErBtw and merit, and its invented words."""
 
     name: str
     path: Path | None
@@ -29,6 +29,9 @@ class Entry:
     between: Sequence[float | None] = ()
     references: Sequence[str] = ()
     weights: Sequence[float] = ()
+    merits: Sequence[float | None] = ()
+    invented: Sequence[Sequence[tuple[int, int]]] = ()  # where each starts and ends
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -95,13 +98,18 @@ def _shuffled(image: str) -> bytes:
 
 
 def _text_of(entry: Entry) -> dict[str, Any]:
+    optional = {"merits": _rounded(entry.merits), "invented": entry.invented, "note": entry.note}
     return {
         "name": entry.name,
         "captions": list(entry.captions),
-        "between": [None if value is None else round(value, 2) for value in entry.between],
+        "between": _rounded(entry.between),
         "references": list(entry.references),
-        "weights": [round(weight, 2) for weight in entry.weights],
-    }
+        "weights": _rounded(entry.weights),
+    } | {key: value for key, value in optional.items() if value}
+
+
+def _rounded(values: Sequence[float | None]) -> list[float | None]:
+    return [None if value is None else round(value, 2) for value in values]
 
 
 def _with_picture(text: dict[str, Any], path: Path | None, size: int) -> dict[str, Any]:

@@ -10,20 +10,25 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tellapart.data import Dataset
+from tellapart.data import Dataset, Example
 from tellapart.ngrams import IdfTable, Sentence
 from tellapart.report import charts, plot
+from tellapart.report.findings import Merit, merit_among, opening
 from tellapart.report.gallery import MOST_LOOK_ALIKES, Entry, Gallery, build_gallery, to_script_json
 from tellapart.report.score_table import score_rows
-from tellapart.scoring.comparison import Comparison, cider_between
+from tellapart.scoring.comparison import Comparison
 from tellapart.scoring.inputs import Systems
+from tellapart.scoring.objects import TrueObjects
 from tellapart.scoring.scorer import ScoreOptions
-from tellapart.scoring.scores import Scores
+from tellapart.scoring.scores import Scores, SystemScores
+from tellapart.scoring.tables import SCALE
 from tellapart.similar import SimilarSets, caption_weights
 from tellapart.storage import write_text
 from tellapart.text.function_words import FUNCTION_WORDS
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.version import __version__
+
+LEAST_CHANGE = 5  # in a caption's merit, for it to count as improved or worsened
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Page:
     charts: Sequence[plot.Chart] = ()
     curves: Sequence[plot.Chart] = ()
     notes: Sequence[str] = ()
+    merit: Merit | None = None
 
     def html(self) -> str:
         environment = Environment(
@@ -53,12 +59,17 @@ class Page:
             "systems": list(self.systems),
             "hasPictures": self.gallery.pictures > 0,
             "functionWords": sorted(FUNCTION_WORDS),
+            "merit": self.merit and self.merit.name,
+            "leastChange": LEAST_CHANGE,
             "sets": self.gallery.sets,
             "images": self.gallery.images,
         }
         return environment.get_template("report.html").render(
             page=self,
             rows=score_rows(self.scores) if self.scores is not None else [],
+            opening=opening(self.scores, self.systems) if self.scores is not None else [],
+            scale=SCALE,
+            least_change=LEAST_CHANGE,
             version=__version__,
             style=_asset("report.css"),
             script=script,
@@ -81,30 +92,21 @@ def write_report(
     curves: charts.Curves | None = None,
     notes: Sequence[str] = (),
     sample: int | None = None,
+    objects: TrueObjects | None = None,
 ) -> None:
     """``dataset`` holds the captioned images and their look-alikes, located if there are files."""
     ids = list(next(iter(systems.values())))
     sentences = {example.id: tokenize_all(example.captions) for example in dataset.examples}
-    weights = _weights(sentences, {image: similar.neighbours[image] for image in ids})
-    between = _cider_between(Comparison(dataset, systems, similar), scores)
-    entries = {
-        example.id: Entry(
-            name=example.file_name or example.id,
-            path=example.path,
-            look_alikes=similar.neighbours.get(example.id, ()),
-            captions=[captions.get(example.id) for captions in systems.values()],
-            between=[between[name].get(example.id) for name in systems],
-            references=example.captions,
-            weights=weights.get(example.id, ()),
-        )
-        for example in dataset.examples
-    }
+    given = Comparison(dataset, systems, similar, objects)
+    scored = _scored_by_image(given, scores)
+    merit = merit_among(scored)
+    entries = _entries(given, sentences, scored, merit)
     names = dict.fromkeys([*systems, *(one.name for one in scores.systems), *(curves or {})])
     styles = {name: style for style, name in enumerate(names)}
     words = {name: tokenize_all(captions.values()) for name, captions in systems.items()}
     figures = [
         charts.trade_off(scores, styles),
-        charts.word_frequencies(words, [sentences[image][0] for image in ids], styles),
+        charts.word_frequencies(words, [one for i in ids for one in sentences[i][:1]], styles),
     ]
     page = Page(
         title="Do the captions tell similar images apart?",
@@ -116,6 +118,7 @@ def write_report(
         charts=[figure for figure in figures if figure],
         curves=charts.training_curves(curves or {}, styles),
         notes=notes,
+        merit=merit,
     )
     write_text(out, page.html())
 
@@ -125,8 +128,9 @@ def write_caption_report(
     paths: Mapping[str, Path],
     captions: Mapping[str, str],
     similar: SimilarSets | None,
+    notes: Mapping[str, str] | None = None,
 ) -> None:
-    """The gallery alone, for images that have no human captions and so no scores."""
+    """The gallery alone, with no scores. A note, such as a verdict, follows each caption."""
     neighbours = similar.neighbours if similar else {}
     entries = {
         name: Entry(
@@ -134,6 +138,7 @@ def write_caption_report(
             paths.get(name),
             [other for other in neighbours.get(name, ()) if other in captions],
             [caption],
+            note=(notes or {}).get(name, ""),
         )
         for name, caption in captions.items()
     }
@@ -150,12 +155,47 @@ def _extent(images: int, similar: SimilarSets | None) -> str:
     return extent
 
 
-def _cider_between(given: Comparison, scores: Scores) -> dict[str, dict[str, float]]:
-    """Each system's CIDErBtw for each image; scored again only if ``scores`` lacks it."""
-    known = cider_between(scores)
-    if all(known.get(name) for name in given.systems):
-        return known
-    return cider_between(given.score(ScoreOptions(metrics="ciderbtw")))
+def _scored_by_image(given: Comparison, scores: Scores) -> list[SystemScores]:
+    """The gallery's systems; scored again only if ``scores`` has nothing for each image."""
+    if not scores.systems[0].per_image:
+        scores = given.score(ScoreOptions(metrics="ciderbtw"))
+    by_name = {system.name: system for system in scores.systems}
+    return [by_name[name] for name in given.systems]
+
+
+def _entries(
+    given: Comparison,
+    sentences: Mapping[str, Sequence[Sentence]],
+    scored: Sequence[SystemScores],
+    merit: Merit | None,
+) -> dict[str, Entry]:
+    places = {image: place for place, image in enumerate(next(iter(given.systems.values())))}
+    neighbours = {image: given.similar.neighbours[image] for image in places}
+    weights = _weights(sentences, neighbours) if all(sentences.values()) else {}
+
+    def invented(image: str) -> list[list[tuple[int, int]]]:
+        if given.objects is None or image not in places:
+            return []
+        found = (
+            given.objects.invented(places[image], own[image]) for own in given.systems.values()
+        )
+        return [[(one.start, one.end) for one in mentions] for mentions in found]
+
+    def entry(example: Example) -> Entry:
+        values = [system.per_image.get(example.id, {}) for system in scored]
+        return Entry(
+            name=example.file_name or example.id,
+            path=example.path,
+            look_alikes=neighbours.get(example.id, ()),
+            captions=[captions.get(example.id) for captions in given.systems.values()],
+            between=[own.get("ciderbtw") for own in values],
+            references=example.captions,
+            weights=weights.get(example.id, ()),
+            merits=[merit.of(own) for own in values if merit and own],
+            invented=invented(example.id),
+        )
+
+    return {example.id: entry(example) for example in given.dataset.examples}
 
 
 def _weights(

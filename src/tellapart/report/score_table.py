@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
+from tellapart.report import findings
 from tellapart.scoring.metrics import column_of
 from tellapart.scoring.scores import Scores, SystemScores
-
-SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -14,6 +13,7 @@ class Cell:
     interval: str = ""
     change: str = ""
     verdict: str = ""  # "better" or "worse", only where the paired test says so
+    caveat: str = ""  # in place of "better", for a gain that wrong or empty captions also make
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,20 @@ def _cell(system: SystemScores, key: str, direction: int) -> Cell:
     if key in system.p_values:
         p = system.p_values[key]
         change += ", p < 0.001" if p < 0.001 else f", p = {p:.3f}"
-        if direction and p < SIGNIFICANCE:
-            verdict = "better" if direction * system.differences[key] > 0 else "worse"
-    return Cell(_number(system.scores[key]), interval, change, verdict)
+        verdict = {1: "better", 0: "", -1: "worse"}[direction * findings.change(system, key)]
+    caveat = _caveat(system, key) if verdict == "better" else ""
+    return Cell(_number(system.scores[key]), interval, change, "" if caveat else verdict, caveat)
+
+
+def _caveat(system: SystemScores, key: str) -> str:
+    if key == "ciderbtw":
+        cider, pick = (system.differences.get(other, 0) for other in ("cider", "cider_pick"))
+        if cider < 0 and pick <= 0:
+            return "lower, but so is CIDEr"
+        return "lower, but so is CIDEr-pick" if pick < 0 else ""
+    if key in ("chair_s", "chair_i") and findings.change(system, "object_recall") < 0:
+        return "lower, but so is object recall"
+    return ""
 
 
 def _number(value: float, sign: str = "") -> str:

@@ -6,7 +6,8 @@ from itertools import chain
 from tellapart.data import Dataset, locate_images
 from tellapart.errors import DataError
 from tellapart.scoring.inputs import CaptionSource, Systems, read_sets
-from tellapart.scoring.scorer import K, ScoreOptions, read_inputs, score_systems
+from tellapart.scoring.objects import TrueObjects, read_objects
+from tellapart.scoring.scorer import ScoreOptions, judging_by, read_inputs, score_systems
 from tellapart.scoring.scores import Scores
 from tellapart.similar import SimilarSets, by_cider
 from tellapart.text.tokenizer import tokenize_all
@@ -16,16 +17,17 @@ from tellapart.text.tokenizer import tokenize_all
 class Comparison:
     dataset: Dataset  # the captioned images, then any others that are in their similar sets
     systems: Systems
-    similar: SimilarSets
+    similar: SimilarSets  # each is empty if nothing could say which images are alike
+    objects: TrueObjects | None = None
 
     def score(self, options: ScoreOptions) -> Scores:
         """Each image's scores too."""
-        subset = len(next(iter(self.systems.values()))) < len(self.dataset)
         own = replace(
             options,
-            similar=self.similar,
+            similar=self.similar if self.similar.k else None,
+            objects=options.objects and self.objects,
+            subset=len(next(iter(self.systems.values()))) < len(self.dataset),
             split=None,
-            subset=subset,
             images=None,
             reading=None,
             per_image=True,
@@ -34,7 +36,7 @@ class Comparison:
 
 
 def read_comparison(
-    data: Dataset | CaptionSource,
+    data: Dataset | CaptionSource | None,
     results: CaptionSource,
     options: ScoreOptions,
 ) -> Comparison:
@@ -46,14 +48,21 @@ def read_comparison(
             "least two. Give more captions."
         )
     examples = {example.id: example for example in dataset.examples}
+    k = options.size_of_sets(len(ids))
     if options.similar is not None:
         sets = read_sets(options.similar, dataset, ids)
+    elif not options.no_references:
+        sets = by_cider(ids, [tokenize_all(examples[image].captions) for image in ids], k)
     else:
-        sentences = [tokenize_all(examples[image].captions) for image in ids]
-        sets = by_cider(ids, sentences, min(K, len(ids) - 1))
+        seen = options.judge and judging_by(None, dataset, ids, options).look_alikes(ids, k)
+        sets = seen or SimilarSets({image: [] for image in ids}, "none")
     pool = dict.fromkeys(chain(ids, *sets.neighbours.values()))
     dataset = replace(dataset, examples=tuple(examples[image] for image in pool))
-    return Comparison(locate_images(dataset, options.images, required=False), systems, sets)
+    dataset = locate_images(dataset, options.images, required=False)
+    if options.objects is None:
+        return Comparison(dataset, systems, sets)
+    objects = read_objects(options.objects, options.synonyms, dataset, ids)
+    return Comparison(dataset, systems, sets, objects)
 
 
 def cider_between(scores: Scores) -> dict[str, dict[str, float]]:

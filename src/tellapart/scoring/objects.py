@@ -122,9 +122,14 @@ class TrueObjects:
 
 
 def read_objects(
-    source: ObjectSource, synonyms: StrPath | None, dataset: Dataset, ids: Sequence[str]
+    source: ObjectSource | TrueObjects,
+    synonyms: StrPath | None,
+    dataset: Dataset,
+    ids: Sequence[str],
 ) -> TrueObjects:
     """As CHAIR has it, an image holds what is annotated and what its references name."""
+    if isinstance(source, TrueObjects):
+        return source
     names = ObjectNames.read(synonyms)
     annotated: dict[str, set[str]] = {}
     for listed in _listings(source):

@@ -32,7 +32,7 @@ from tellapart.scoring.inputs import (
 from tellapart.scoring.metrics import CHAIR, DEFAULT, RETRIEVAL, column_of, in_order, keys_named
 from tellapart.scoring.metrics.base import Context, Metric, UndefinedMetric
 from tellapart.scoring.metrics.cider import IDF_SOURCES
-from tellapart.scoring.objects import ObjectSource, read_objects
+from tellapart.scoring.objects import ObjectSource, TrueObjects, read_objects
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
 from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.similar import by_cider
@@ -61,7 +61,7 @@ class ScoreOptions:
     seed: int = 0
     per_image: bool = False
     no_references: bool = False
-    objects: ObjectSource | None = None
+    objects: ObjectSource | TrueObjects | None = None
     synonyms: StrPath | None = None
     strip_tags: bool = False
     reading: Reading | None = None
@@ -153,7 +153,7 @@ def score_systems(
 
     resamples = RESAMPLES * (len(systems) > 1) if options.bootstrap is None else options.bootstrap
     resamples *= len(ids) > 1
-    settings: dict[str, object] = {"tellapart": __version__, "images": len(ids)}
+    settings: dict[str, object] = {"tellapart": __version__, "scale": "x100", "images": len(ids)}
     settings |= {"refs": "none" if options.no_references else _digest(texts), "tok": words.name}
     if options.strip_tags:
         settings["tags"] = "stripped"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tellapart.errors import ConfigError
-from tellapart.scoring import tables
+from tellapart.scoring import latex, tables
 from tellapart.scoring.metrics import column_of
 
 Interval = tuple[float, float]
@@ -77,8 +77,11 @@ class Scores(Mapping[str, Any]):
             return json.dumps(self.to_dict(), indent=1)
         if style == "csv":
             return tables.csv(self.systems, self.signature, per_image=per_image)
+        if style == "latex":
+            table = latex.of_images if per_image else latex.of_systems
+            return table(self.systems, self.headings, self.signature)
         rows = tables.image_rows if per_image else tables.system_rows
-        write = {"table": tables.plain, "markdown": tables.markdown, "latex": tables.latex}[style]
+        write = tables.plain if style == "table" else tables.markdown
         return write(rows(self.systems, self.headings), self.signature)
 
     def __repr__(self) -> str:

@@ -1,9 +1,10 @@
-"""Scores as tables for a terminal, a spreadsheet, Markdown and LaTeX. Names stay plain text."""
+"""Scores as tables for a terminal, Markdown and a spreadsheet. Names stay plain text."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tellapart.data.spreadsheet import csv_text
@@ -12,18 +13,11 @@ from tellapart.errors import visible
 if TYPE_CHECKING:
     from tellapart.scoring.scores import Interval, SystemScores
 
+SCALE = "Scores are x 100, except Unique, Vocabulary and Length. CIDEr is CIDEr-D."
+SIGNIFICANCE = 0.05
+
 _TERMINAL_WIDTH = 100
 _GAP = "  "
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*"},  # at a row's start, these are options of its \\
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
 
 
 class Row(NamedTuple):
@@ -35,9 +29,9 @@ class Row(NamedTuple):
 def system_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> list[Row]:
     rows = [Row("System", list(headings.values()))]
     for system in systems:
-        rows.append(Row(visible(system.name), _cells(system.scores, headings, _number)))
+        rows.append(Row(visible(system.name), _cells(system.scores, headings, number)))
         details: list[tuple[str, Mapping[str, Any], Callable[[Any], str]]] = [
-            ("95% interval", system.intervals, _interval),
+            ("95% interval", system.intervals, bracketed),
             ("difference", system.differences if system.p_values else {}, _signed),
             ("p", system.p_values, lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
         ]
@@ -55,26 +49,43 @@ def image_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> 
     for image in systems[0].per_image:
         for system in systems:
             label = image if len(systems) == 1 else f"{image} ({system.name})"
-            rows.append(Row(visible(label), _cells(system.per_image[image], keys, _number)))
+            rows.append(Row(visible(label), _cells(system.per_image[image], keys, number)))
     return rows
 
 
 def plain(rows: Sequence[Row], signature: str) -> str:
     """Columns that do not fit the terminal go on in a block below."""
+    from tabulate import tabulate
+
     labels = [_GAP * row.is_detail + row.label for row in rows]
     margin = max(map(len, labels))
-    blocks: list[list[str]] = []
-    for column in zip(*(row.cells for row in rows), strict=True):
-        width = len(_GAP) + max(map(len, column))
-        if not blocks or len(blocks[-1][0]) + width > _TERMINAL_WIDTH:
-            blocks.append([label.ljust(margin) for label in labels])
-        blocks[-1] = [
-            line + cell.rjust(width) for line, cell in zip(blocks[-1], column, strict=True)
-        ]
-    texts = [
-        "\n".join(line.rstrip() for line in lines if line[margin:].strip()) for lines in blocks
+    columns = zip(*(row.cells for row in rows), strict=True)
+    widths = [len(_GAP) + max(map(len, column)) for column in columns]
+    blocks = [
+        tabulate(
+            [
+                [label.ljust(margin), *row.cells[block]]
+                for label, row in zip(labels, rows, strict=True)
+                if any(row.cells[block])
+            ],
+            tablefmt="plain",
+            colglobalalign="right",
+            colalign=["left"],
+            disable_numparse=True,
+            preserve_whitespace=True,
+        )
+        for block in blocks_of(widths, _TERMINAL_WIDTH - margin)
     ]
-    return "\n\n".join([*texts, signature])
+    return "\n\n".join([*blocks, f"{SCALE}\n{signature}"])
+
+
+def blocks_of(widths: Sequence[float], room: float) -> list[slice]:
+    """Runs of columns that fit side by side."""
+    starts = [0]
+    for place in range(1, len(widths)):
+        if sum(widths[starts[-1] : place + 1]) > room:
+            starts.append(place)
+    return [slice(*ends) for ends in pairwise([*starts, len(widths)])]
 
 
 def markdown(rows: Sequence[Row], signature: str) -> str:
@@ -83,20 +94,7 @@ def markdown(rows: Sequence[Row], signature: str) -> str:
         label = re.sub(r"[\\`*_\[\]<>|&~$:@]", r"\\\g<0>", row.label)
         lines.append(f"| {' | '.join([f'*{label}*' if row.is_detail else label, *row.cells])} |")
     rule = "|---|" + "---:|" * len(rows[0].cells)
-    return "\n".join([lines[0], rule, *lines[1:], "", f"`{signature}`"])
-
-
-def latex(rows: Sequence[Row], signature: str) -> str:
-    """A ``tabular`` that needs no package."""
-    escapes = str.maketrans(_LATEX)
-    lines = []
-    for row in rows:
-        label = r"\quad " * row.is_detail + row.label.translate(escapes)
-        cells = [re.sub(r"^([-+<])", r"$\1$", cell) for cell in row.cells]
-        lines.append(" & ".join([label, *cells]) + r" \\")
-    start = rf"\begin{{tabular}}{{l{'r' * len(rows[0].cells)}}}"
-    body = [r"\hline", lines[0], r"\hline", *lines[1:], r"\hline"]
-    return "\n".join([f"% {signature}", start, *body, r"\end{tabular}"])
+    return "\n".join([lines[0], rule, *lines[1:], "", SCALE, "", f"`{signature}`"])
 
 
 def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> str:
@@ -107,6 +105,7 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
             records += [
                 {"system": system.name, "image_id": image}
                 | {key: _listed(v) if isinstance(v, list) else v for key, v in scores.items()}
+                | {"signature": signature}
                 for image, scores in system.per_image.items()
             ]
             continue
@@ -132,7 +131,7 @@ def _listed(words: Sequence[str]) -> str:
     return ", ".join(words)
 
 
-def _number(value: float | list[str]) -> str:
+def number(value: float | list[str]) -> str:
     if isinstance(value, list):
         return _listed(value)
     return str(value) if isinstance(value, int) else f"{value:.1f}"
@@ -142,5 +141,5 @@ def _signed(value: float) -> str:
     return f"{value:+}" if isinstance(value, int) else f"{value:+z.1f}"
 
 
-def _interval(ends: Interval) -> str:
+def bracketed(ends: Interval) -> str:
     return f"[{ends[0]:.1f}, {ends[1]:.1f}]"

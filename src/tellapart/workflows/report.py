@@ -3,21 +3,23 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from tellapart.config import SIGLIP
 from tellapart.data import Dataset
 from tellapart.errors import ConfigError
 from tellapart.report.page import write_report
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.comparison import read_comparison
 from tellapart.scoring.inputs import CaptionSource, Similar
+from tellapart.scoring.objects import ObjectSource
 from tellapart.scoring.scores import Scores
-from tellapart.storage import StrPath, refuse_to_overwrite
-from tellapart.workflows.score import score_options
+from tellapart.storage import StrPath, check_outputs
+from tellapart.workflows.score import score_options, sorted_out
 
 
 def make_report(
-    data: Dataset | CaptionSource,
-    results: CaptionSource,
-    out: StrPath,
+    data: Dataset | CaptionSource | None = None,
+    results: CaptionSource | None = None,
+    out: StrPath | None = None,
     *,
     similar: Similar = None,
     split: str | None = None,
@@ -28,8 +30,18 @@ def make_report(
     sample: int | None = None,
     device: str = "auto",
     overwrite: bool = False,
+    no_references: bool = False,
+    objects: ObjectSource | None = None,
+    synonyms: StrPath | None = None,
+    strip_tags: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    result_field: str | None = None,
+    encoding: str | None = None,
 ) -> Scores:
     """Score systems, write one HTML file that shows them side by side, and return the scores.
+
+    The arguments from ``no_references`` on are those of ``score``.
 
     Args:
         data: The human captions: a dataset's folder, a caption file, or ``{id: [captions]}``.
@@ -39,19 +51,26 @@ def make_report(
         split: Use only this split. Results that cover exactly one split need not name it.
         subset: Use the images that all systems have, where otherwise a gap is an error.
         images: The folder of the images, if it is not the dataset's.
-        metrics: As for ``score``. CIDEr and CIDErBtw are always there.
+        metrics: As for ``score``. With references, CIDEr, CIDErBtw and CIDEr-pick are always there.
         judge: An image-text model, which adds recall and look-alike accuracy.
         sample: Show only this many sets, drawn at random. Fewer sets get sharper pictures.
         device: Where the judge runs.
         overwrite: Replace ``out`` if it exists.
     """
-    refuse_to_overwrite(Path(out), overwrite)
+    if out is None:
+        raise ConfigError("Give the HTML file to write, as out=.")
     if sample is not None and sample < 1:
         raise ConfigError(f"--sample must be at least 1, not {sample}.")
-    if metrics is not None:
-        metrics = [*([metrics] if isinstance(metrics, str) else metrics), "ciderbtw"]
+    inputs = [data, results, similar, images, judge, objects, synonyms]
+    check_outputs({"report": out}, inputs, overwrite)
+    if metrics is not None and not no_references:
+        metrics = [*([metrics] if isinstance(metrics, str) else metrics), "ciderbtw", "cider_pick"]
+    if no_references and images is not None:
+        judge = judge or SIGLIP
     options = score_options(locals() | {"bootstrap": RESAMPLES})
-    given = read_comparison(data, results, options)
+    given = read_comparison(*sorted_out(data, results, no_references), options)
+    check_outputs({"report": out}, [given.dataset], overwrite)
     scores = given.score(options)
-    write_report(Path(out), given.dataset, given.systems, given.similar, scores, sample=sample)
+    parts = given.dataset, given.systems, given.similar, scores
+    write_report(Path(out), *parts, sample=sample, objects=given.objects)
     return scores

@@ -6,7 +6,7 @@ const { systems, images } = data;
 const sets = data.sets.map((members) => members.map((position) => images[position]));
 const functionWords = new Set(data.functionWords);
 const markers = [...byId("markers").content.children];
-const isPlainGrid = sets.every((set) => set.length === 1);
+const isPlainGrid = systems.length === 1 && !data.merit && sets.every((set) => set.length === 1);
 const SETS_A_PAGE = isPlainGrid ? 60 : 12;
 const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)?)/u;
 
@@ -34,10 +34,23 @@ function setsApart(word, image, set) {
   return others.filter((other) => wordsFor(other).has(key)).length <= Math.floor(others.length / 4);
 }
 
-function highlighted(text, image, set) {
+// `invented` has the start and end of each such name, in code points.
+function highlighted(text, image, set, invented = []) {
   if (text === null) return element("span", { className: "absent" }, "no caption");
   if (!text.trim()) return element("span", { className: "absent" }, "empty caption");
   const words = element("span", { className: "words", dir: "auto" });
+  const letters = [...text];
+  let done = 0;
+  for (const [start, end] of invented) {
+    appendMarked(words, letters.slice(done, start).join(""), image, set);
+    words.append(element("span", { className: "invented", title: "Invented" }, letters.slice(start, end).join("")));
+    done = end;
+  }
+  appendMarked(words, letters.slice(done).join(""), image, set);
+  return words;
+}
+
+function appendMarked(words, text, image, set) {
   const parts = text.split(WORD); // the words are at the odd places
   const isMarked = parts.map((part, index) => index % 2 && setsApart(part.toLowerCase(), image, set));
   parts.forEach((part, index) => {
@@ -46,7 +59,6 @@ function highlighted(text, image, set) {
     else if (words.lastChild?.nodeName === "MARK") words.lastChild.append(part);
     else words.append(element("mark", {}, part));
   });
-  return words;
 }
 
 function twins(image, set, system) {
@@ -65,14 +77,18 @@ function picture(image) {
 
 const systemName = (system) => [markers[system].cloneNode(true), " ", systems[system]];
 const fileName = (image) => element("span", { className: "name", title: image.name }, element("bdi", {}, image.name));
+const note = (image) => image.note && element("span", { className: "note", dir: "auto" }, image.note);
 
 function captionCell(image, set, system) {
   const between = image.between[system];
+  const merit = image.merits?.[system];
   const same = twins(image, set, system);
   return element("td", {},
     systems.length > 1 && element("span", { className: "who" }, ...systemName(system)),
-    highlighted(image.captions[system], image, set),
+    highlighted(image.captions[system], image, set, image.invented?.[system]),
+    note(image),
     element("span", { className: "facts" },
+      merit != null && element("span", { className: "merit" }, `${data.merit} ${merit.toFixed(1)}`),
       between != null && element("span", { className: "between", title: "CIDErBtw" }, between.toFixed(1)),
       same > 0 && element("span", { className: "twin" }, `same as ${same} other${same > 1 ? "s" : ""}`)));
 }
@@ -99,13 +115,14 @@ function referenceSection(set) {
 function setCard(set) {
   const hasNames = systems.length > 1 || set[0].references.length > 0;
   const heads = set.map((image, index) => element("th", { scope: "col" },
-    element("span", { className: "role" }, index ? `Look-alike ${index}` : "Target"), fileName(image), picture(image)));
+    set.length > 1 && element("span", { className: "role" }, index ? `Look-alike ${index}` : "Target"), fileName(image), picture(image)));
   const rows = systems.map((_, system) => element("tr", {},
     hasNames && element("th", { scope: "row" }, ...systemName(system)),
     ...set.map((image) => captionCell(image, set, system))));
   const table = element("table", { className: hasNames ? "named" : "" },
     element("thead", {}, element("tr", {}, hasNames && element("td", {}), ...heads)), element("tbody", {}, ...rows));
   table.style.setProperty("--columns", set.length);
+  table.classList.toggle("alone", set.length === 1);
   return element("article", { className: "card set", tabIndex: -1, ariaLabel: set[0].name },
     element("div", { className: "scroll" }, table), set[0].references.length > 0 && referenceSection(set));
 }
@@ -113,33 +130,36 @@ function setCard(set) {
 function plainCard(set) {
   const [image] = set;
   return element("article", { className: "card single", tabIndex: -1 },
-    picture(image), fileName(image), highlighted(image.captions[0], image, set));
+    picture(image), fileName(image), highlighted(image.captions[0], image, set, image.invented?.[0]), note(image));
 }
 
 // Search and order ----------------------------------------------------------------------------
 
-const gain = ([target], system) => target.between[0] - target.between[system];
-const MERITS = { // the highest comes first
-  improved: gain,
-  worsened: (set, system) => -gain(set, system),
+const gain = ([target], system) => target.merits[system] - target.merits[0];
+const ifClear = (change, rank) => change >= data.leastChange && rank;
+const RANKS = { // the highest comes first, and a set that gets `false` is left out
+  improved: (set, system) => ifClear(gain(set, system), gain(set, system)),
+  // By the share lost, so that a ruined caption comes before a good one that lost more points.
+  worsened: (set, system) => ifClear(-gain(set, system), -gain(set, system) / (set[0].merits[0] + 0.01)),
   confusable: ([target], system) => target.between[system],
-  identical: (set, system) => twins(set[0], set, system),
+  invented: ([target], system) => target.invented[system].length || false,
+  identical: (set, system) => twins(set[0], set, system) || false,
 };
 
 function search(query) {
   const terms = query.toLowerCase().split(/\s+/).filter(Boolean).map((term) =>
     new RegExp((/^[a-z]/.test(term) ? "(?<![a-z])" : "") + term.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")));
   return sets.filter(([target]) => terms.every((term) =>
-    term.test(target.text ??= [target.name, ...target.captions, ...target.references].join("\n").toLowerCase())));
+    term.test(target.text ??= [target.name, ...target.captions, ...target.references, target.note].join("\n").toLowerCase())));
 }
 
 function arrange(found, order, system) {
   if (order === "name") return found.sort(([a], [b]) => a.name.localeCompare(b.name, "en", { numeric: true }));
-  if (!(order in MERITS)) return found;
+  if (!(order in RANKS)) return found;
   return found
-    .map((set) => ({ set, merit: MERITS[order](set, system) }))
-    .filter(({ merit }) => order !== "identical" || merit > 0)
-    .sort((a, b) => b.merit - a.merit)
+    .map((set) => ({ set, rank: RANKS[order](set, system) }))
+    .filter(({ rank }) => rank !== false)
+    .sort((a, b) => b.rank - a.rank)
     .map(({ set }) => set);
 }
 
@@ -154,7 +174,7 @@ function showMore() {
     if (table && table.scrollWidth > table.clientWidth) table.tabIndex = 0;
   }
   const count = (number) => number.toLocaleString("en");
-  const noun = isPlainGrid ? "images" : "sets";
+  const noun = sets.every((set) => set.length === 1) ? "images" : "sets";
   byId("status").textContent = (listed.length === sets.length
     ? `${count(sets.length)} ${noun}`
     : `${count(listed.length)} of ${count(sets.length)} ${noun} match`) + `, ${count(list.childElementCount)} shown`;
@@ -169,7 +189,7 @@ function refresh() {
     // The first system is what the others improve on.
     chooser.options[0].disabled = order === "improved" || order === "worsened";
     if (chooser.selectedOptions[0].disabled) chooser.selectedIndex = 1;
-    chooser.disabled = !(order in MERITS);
+    chooser.disabled = !(order in RANKS);
   }
   listed = arrange(search(byId("search").value), order, chooser?.selectedIndex ?? 0);
   byId("sets").replaceChildren();

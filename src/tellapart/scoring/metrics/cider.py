@@ -39,7 +39,7 @@ class Cider(Metric):
 
     def signature(self) -> dict[str, object]:
         given = self._references.given_idf
-        return {"idf": f"table-{given.digest}" if given else "references"}
+        return {"cider": "CIDEr-D", "idf": f"table-{given.digest}" if given else "references"}
 
 
 def pair_scores(
