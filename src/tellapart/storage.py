@@ -93,7 +93,7 @@ def check_outputs(
                 and lies_in(path, source)
                 and not is_earlier_output(path, kind)
             ):
-                problem = f"is part of the input {source}, and no {kind} that tellapart wrote"
+                problem = f"is part of the input {source}, and not this command's earlier output"
             else:
                 continue
             raise OutputError(f"{path} {problem}, so even --overwrite leaves it. Use another name.")

@@ -54,7 +54,7 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
         for file, name in found.items():
             names.setdefault(Path(os.path.abspath(file)), name)  # noqa: PTH100 (keeps links' names)
     if skipped:
-        warn(f"Skipped {name_some(skipped)}: tellapart cannot read their kind. Export as JPEG.")
+        warn(f"Skipped {name_some(skipped)}: tellapart cannot read that kind. Export as JPEG.")
     if not names:
         raise DataError(
             f"There are no images in {name_some(paths) or 'an empty list'}. "

@@ -90,11 +90,13 @@ def _located(examples: Sequence[Example], root: Path) -> tuple[tuple[Example, ..
         options = {row: index.named_like(examples[row]) for row, p in enumerate(paths) if not p}
         for row, files in options.items():
             paths[row] = index.best_for(examples[row], files)
-        # A folder such as masks/ gives itself away: most of its files' rows did not take them.
+        # masks/ gives itself away: most rows took its files' namesakes, or some lie in images/.
         taken = Counter(path.parent for path in paths if path)
+        plain = {f for f in taken if f == root or _SAYS_NOTHING.fullmatch(f.name.lower())}
+        homes = {folder for folder in plain or taken if 2 * taken[folder] > index.wanted_in[folder]}
         for row in (row for row in options if "/" not in folded(_name(examples[row]))):
-            if (path := paths[row]) and 2 * taken[path.parent] <= index.wanted_in[path.parent]:
-                paths[row] = path if _fit(examples[row], path.parent.name + "/")[1] else None
+            if (path := paths[row]) and path.parent not in homes:
+                paths[row] = path if split_mentioned(path.parent.name) else None
         unsure = [_name(examples[row]) for row in options if options[row] and not paths[row]]
     return tuple(replace(e, path=p) for e, p in zip(examples, paths, strict=True)), unsure
 
@@ -106,16 +108,16 @@ class _ImageIndex:
         images = list(filter(is_image_name, walk(root, SEARCH_DEPTH)))
         self.root, self.namesakes = root, Counter(map(base_name, wanted))
         self.folders = {folder for image in images for folder in folded(image).split("/")[:-1]}
-        self.wanted_in = Counter((root / i).parent for i in images if self.namesakes[base_name(i)])
+        stems, held = set(map(stem, wanted)), {((root / i).parent, stem(i)) for i in images}
+        self.wanted_in = Counter(folder for folder, name in held if name in stems)
         self.by_key: dict[str | None, list[str]] = defaultdict(list)
         for image in images:  # one that an example names is no other's
-            loose = () if self.namesakes[base_name(image)] else (stem(image), number_in(image))
-            for key in filter(None, {base_name(image), *loose}):
+            loose = () if self.namesakes[base_name(image)] else _keys(image)
+            for key in {base_name(image), *loose} - {None}:
                 self.by_key[key].append(image)
 
     def named_like(self, example: Example) -> list[str]:
-        keys = (key(_name(example)) for key in (base_name, stem, number_in))
-        return next(filter(None, map(self.by_key.get, keys)), [])
+        return next(filter(None, map(self.by_key.get, _keys(_name(example)))), [])
 
     def best_for(self, example: Example, options: Sequence[str]) -> Path | None:
         alone = self.namesakes[base_name(_name(example))] == 1
@@ -128,9 +130,14 @@ class _ImageIndex:
             is_coco = coco_id(_name(example)) and split_named(actual)  # each release splits anew
             if (is_coco or (moved if named else not astray)) and (alone or agreeing or in_split):
                 fits[self.root / option] = agreeing, in_split
-        best = [file for file, fit in fits.items() if fit == max(fits.values())]
+        closest = max(fits.values(), default=None)
+        best = [file for file, fit in fits.items() if fit == closest]
         # Archives often hold their images twice over, and then either copy will do.
         return best[0] if best and all(filecmp.cmp(best[0], f, False) for f in best[1:]) else None
+
+
+def _keys(name: str) -> tuple[str | None, ...]:
+    return base_name(name), stem(name), number_in(name) and f"/{number_in(name)}"
 
 
 def _fit(example: Example, image: str) -> tuple[int, bool, str, str]:
