@@ -1,6 +1,6 @@
 import pytest
 
-from tellapart.text.wrappers import has_wrappers, without_wrappers
+from tellapart.text.wrappers import end_of_reasoning, has_wrappers, without_wrappers
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,9 @@ from tellapart.text.wrappers import has_wrappers, without_wrappers
         "A red mug.<think>And I was cut sh",
         "<start> A red mug. <end> <pad> <pad>",
         "<s>A red mug.<|im_end|>",
+        "[THINK]Hm.[/THINK]A red mug.",
+        "◁think▷Hm.◁/think▷A red mug.",
+        "<|channel>thought\nHm.<channel|>A red mug.",
     ],
 )
 def test_only_the_caption_is_left(text):
@@ -26,3 +29,11 @@ def test_only_the_caption_is_left(text):
 def test_other_text_is_untouched(text):
     assert not has_wrappers(text)
     assert without_wrappers(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "end"),
+    [("<think>Hm", "</think>"), ("[THINK]", "[/THINK]"), ("<think></think>A", ""), ("A mug", "")],
+)
+def test_reasoning_that_is_still_open_is_closed_in_its_own_way(text, end):
+    assert end_of_reasoning(text) == end
