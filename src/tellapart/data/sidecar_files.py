@@ -1,7 +1,7 @@
 """Writes each caption beside its image, and never over a file that is there, unless asked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,3 +49,15 @@ class Sidecars:
         for image in due:
             write_text(self.files[image], captions[image] + "\n")
         return len(due)
+
+    def add(self, captions: Mapping[str, Sequence[str]], *, in_front: bool) -> int:
+        """Add each image's first caption to its text, unless that holds any of them already."""
+        added = 0
+        for image, own in captions.items():
+            old = read_text(file).strip() if (file := self.files[image]).exists() else ""
+            if not any(text and text in " ".join(old.split()) for text in own):
+                first, second = (own[0], old) if in_front else (old, own[0])
+                gap = " " if first.endswith((".", ",", "!", "?", "。")) else ", "
+                write_text(file, gap.join(filter(None, (first, second))) + "\n")
+                added += 1
+        return added

@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Rows as CSV. Text that would run as a formula gets an apostrophe in front; numbers don't."""
-    return "".join(_line([_guarded(cell) for cell in row]) for row in rows)
+    return "".join(_line([guarded(cell) for cell in row]) for row in rows)
 
 
 def as_inert_path(name: str) -> str:
@@ -29,7 +29,7 @@ def _line(cells: list[str]) -> str:
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def _guarded(cell: object) -> str:
+def guarded(cell: object) -> str:
     text = "" if cell is None else str(cell)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
