@@ -67,13 +67,13 @@ def summary(scores: Scores) -> str:
     lines = [
         replace(scores, systems=bare).format(),
         "",
-        "Distinctive minus baseline (95% interval):",
+        "Distinctive minus baseline (95% interval); higher is better:",
     ]
     distinctive = scores["distinctive"]
-    for key, better in ("cider", "higher"), ("ciderbtw", "lower"), ("r1", "higher"):
+    for key in "cider", "cider_pick", "r1":
         low, high = distinctive.difference_intervals[key]
         change = f"{distinctive.differences[key]:+6.1f}  ({low:+.1f} to {high:+.1f})"
-        lines.append(f"  {scores.headings[key]:9}{change:26}{better} is better")
+        lines.append(f"  {scores.headings[key]:12}{change}")
     if distinctive.images < FEW_TEST_IMAGES:
         lines.append(
             f"With {distinctive.images} test images, chance decides most of this: the intervals "
