@@ -1,7 +1,7 @@
 """Time scoring beside pycocoevalcap: python benchmarks/scoring.py [--data ../shared/data]
 
 Every run is a new process, so nothing is cached. "In process" goes from the three files to the
-scores, after the imports. Our whole command also computes its other default metrics.
+scores, after the imports. We compute all our default metrics, which are more than the peer's.
 """
 
 import argparse
@@ -21,9 +21,7 @@ import json, sys
 from stopwatch import timed
 from tellapart.workflows.score import score
 references, results, similar = sys.argv[1:]
-scores, seconds = timed(
-    lambda: score(references, results, similar=similar, metrics="bleu,rouge_l,cider,ciderbtw")
-)
+scores, seconds = timed(lambda: score(references, results, similar=similar))
 print(json.dumps({"scores": dict(scores), "seconds": seconds}))
 """
 

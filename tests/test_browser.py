@@ -85,10 +85,14 @@ def test_the_gallery_is_searched_and_sorted_by_keyboard(page, written):
 
     page.fill("#search", "")
     page.keyboard.press("Tab")
-    old, new = (system.per_image for system in scores.systems)
-    gains = {image: new[image]["cider"] - old[image]["cider"] for image in old}
+    old, new = (
+        {i: own["cider"] * (100 + own["cider_pick"]) / 200 for i, own in system.per_image.items()}
+        for system in scores.systems
+    )
+    gains = {image: new[image] - old[image] for image in old}
     page.keyboard.press("ArrowDown")  # most improved
     expected = sorted((gain for gain in gains.values() if gain >= 5), reverse=True)[:12]
+    assert len(expected) == 12
     assert list(map(gains.get, targets(page))) == pytest.approx(expected, abs=0.02)
     page.keyboard.press("ArrowDown")  # most worsened
     assert set(targets(page)) == {image for image, gain in gains.items() if gain <= -5}
@@ -108,7 +112,7 @@ def test_nonsense_leads_the_worsened_and_is_never_improved(page, material, tmp_p
     systems = {"bland": material.systems["bland"], "mixed": mixed}
     make_report(material.data, systems, tmp_path / "r.html", similar=material.similar)
     page.goto((tmp_path / "r.html").as_uri())
-    expect(page.locator("#merit")).to_contain_text("go by CIDEr")
+    expect(page.locator("#merit")).to_contain_text("go by Distinct CIDEr")
     page.select_option("#order", "worsened")
     assert set(targets(page)[: len(ruined)]) == set(ruined)
     page.select_option("#order", "improved")

@@ -93,6 +93,7 @@ def _write_captions(folder, test):
         "karpathy_test": test.references,
         "one_image": {first.id: first.captions},
         "one_result": {first.id: first.captions[0]},
+        "instances_val2014": {image: ["vase"] for image in test.ids},
         "image_info_test2014": {"images": images},
     }
     for row, name in enumerate(RESULTS):

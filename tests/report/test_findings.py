@@ -19,7 +19,7 @@ def compared(p=0.001, **changes):
 
 
 def said(scores):
-    return " ".join(filter(None, opening(scores, ["old", "new"])))
+    return " ".join(filter(None, opening(scores, ["old", "new"]))).replace("“", "").replace("”", "")
 
 
 def test_the_opening_names_the_better_system_its_cost_and_how_sure_that_is():
@@ -27,7 +27,7 @@ def test_the_opening_names_the_better_system_its_cost_and_how_sure_that_is():
         "new tells similar images apart better than old. 36.0% of the captions of new fit their "
         "own image's references better than any look-alike's, against 30.0% for old. The gap is "
         "unlikely to be chance: it is between 4.0 and 8.0 points (95% interval). Choosing new has "
-        "a cost in accuracy: it takes agreement with the references (CIDEr) from 30.0 to 26.0."
+        "a cost in accuracy: agreement with the references (CIDEr) goes from 30.0 to 26.0."
     )
 
 

@@ -15,8 +15,8 @@ _TELLING = {
 }
 _COSTS = {
     "cider": ("agreement with the references (CIDEr)", 1, ""),
-    "chair_s": ("captions that invent an object", -1, "%"),
-    "object_recall": ("true objects that are named", 1, "%"),
+    "chair_s": ("the share of captions that invent an object", -1, "%"),
+    "object_recall": ("the share of true objects named", 1, "%"),
 }
 _FEW_IMAGES = 100
 
@@ -32,7 +32,7 @@ def opening(scores: Scores, names: Collection[str]) -> list[str]:
     key = keys[0]
     if not others:
         return [
-            f"{first[key]:.1f}% of the captions of {first.name} {_TELLING[key]}.",
+            f"{first[key]:.1f}% of the captions of “{first.name}” {_TELLING[key]}.",
             "With {:,} images, the true share is likely between {:.1f}% and {:.1f}%.".format(
                 first.images, *first.intervals[key]
             )
@@ -44,9 +44,9 @@ def opening(scores: Scores, names: Collection[str]) -> list[str]:
     against = [k for k in keys if change(best, k) * change(best, key) < 0]
     return [
         _winner(first, best, key),
-        f"{best.name} is the best of {len(others)} rivals to {first.name}." * (len(others) > 1),
-        f"{best[key]:.1f}% of the captions of {best.name} {_TELLING[key]}, against "
-        f"{first[key]:.1f}% for {first.name}.",
+        f"“{best.name}” is the best of {len(others)} rivals to “{first.name}”." * (len(others) > 1),
+        f"{best[key]:.1f}% of the captions of “{best.name}” {_TELLING[key]}, against "
+        f"{first[key]:.1f}% for “{first.name}”.",
         _sureness(best, key),
         *(f"By {scores.headings[other]}, it is the other way round." for other in against),
         _cost(first, best),
@@ -62,9 +62,11 @@ def change(system: SystemScores, key: str) -> int:
 
 def _winner(first: SystemScores, other: SystemScores, key: str) -> str:
     if not change(other, key):
-        return f"Neither {other.name} nor {first.name} clearly tells similar images apart better."
+        return (
+            f"Neither “{other.name}” nor “{first.name}” clearly tells similar images apart better."
+        )
     better, worse = (other, first) if change(other, key) > 0 else (first, other)
-    return f"{better.name} tells similar images apart better than {worse.name}."
+    return f"“{better.name}” tells similar images apart better than “{worse.name}”."
 
 
 def _sureness(system: SystemScores, key: str) -> str:
@@ -83,12 +85,14 @@ def _cost(first: SystemScores, other: SystemScores) -> str:
     for key, (meaning, direction, unit) in _COSTS.items():
         if key in first.scores and key in other.scores:
             doubt = "" if change(other, key) else ", which could be chance"
-            parts.append(f"{meaning} from {first[key]:.1f}{unit} to {other[key]:.1f}{unit}{doubt}")
+            parts.append(
+                f"{meaning} goes from {first[key]:.1f}{unit} to {other[key]:.1f}{unit}{doubt}"
+            )
             signs.add(direction * change(other, key))
     if not parts:
-        return f"Nothing here checks that the captions of {other.name} are true."
+        return f"Nothing here checks that the captions of “{other.name}” are true."
     cost = "has a cost in accuracy" if -1 in signs else "has no clear cost in accuracy"
-    return f"Choosing {other.name} {cost}: it takes {'; '.join(parts)}."
+    return f"Choosing “{other.name}” {cost}: {'; '.join(parts)}."
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,12 @@ def _object_f1(own: Mapping[str, float]) -> float:
 
 _RANKS = ("r1", "r5", "r10")
 _MERITS = (
+    Merit(
+        "Distinct CIDEr",
+        "CIDEr, halved unless it fits its own image better than each look-alike",
+        ("cider", "cider_pick"),
+        lambda own: own["cider"] * (1 if own["cider_pick"] else 0.5),
+    ),
     Merit(
         "CIDEr", "agreement with its own image's references", ("cider",), lambda own: own["cider"]
     ),
@@ -134,9 +144,6 @@ def merit_among(systems: Collection[SystemScores]) -> Merit | None:
         for merit in _MERITS
         if all(one.per_image and set(merit.keys) <= set(one.scores) for one in systems)
     ]
-    if (
-        len(known) > 1
-        and max(one.scores.get("cider", _LEAST_CIDER) for one in systems) < _LEAST_CIDER
-    ):
-        return known[1]
+    if all(one.scores.get("cider", 0) < _LEAST_CIDER for one in systems):
+        known.sort(key=lambda merit: "cider" in merit.keys)
     return known[0] if known else None

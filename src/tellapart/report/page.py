@@ -158,7 +158,7 @@ def _extent(images: int, similar: SimilarSets | None) -> str:
 def _scored_by_image(given: Comparison, scores: Scores) -> list[SystemScores]:
     """The gallery's systems; scored again only if ``scores`` has nothing for each image."""
     if not scores.systems[0].per_image:
-        scores = given.score(ScoreOptions(metrics="ciderbtw"))
+        scores = given.score(ScoreOptions(metrics="ciderbtw,cider_pick"))
     by_name = {system.name: system for system in scores.systems}
     return [by_name[name] for name in given.systems]
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from tellapart.errors import ModelError
 from tellapart.ngrams import IdfTable, Sentence
+from tellapart.ngrams.cider import Vectors
 from tellapart.ngrams.index import NgramCounts, NgramIndex
 from tellapart.ngrams.ragged import Floats, Ints, offsets_of, owners_of, sizes_of
 from tellapart.similar import SimilarSets, nearest
@@ -53,6 +54,10 @@ class References:
         """The given table, or else that of the scored images' references."""
         documents = self.offsets[: len(self) + 1]
         return self.given_idf or IdfTable.from_counts(self.index, self.counts, documents)
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        return Vectors.of(self.counts, self.idf)
 
     @cached_property
     def own_pairs(self) -> tuple[Ints, Ints]:

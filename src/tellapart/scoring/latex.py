@@ -50,7 +50,7 @@ def of_systems(systems: Sequence[SystemScores], headings: Mapping[str, str], sig
     notes = [
         r"Brackets are 95\% intervals." * any(system.intervals for system in systems),
         "The best value is bold." * (len(systems) > 1),
-        rf"$^\dagger$ differs from the first system at $p < {SIGNIFICANCE}$."
+        rf"$^\dagger$~Differs from the first system at $p < {SIGNIFICANCE}$."
         * any(system.p_values for system in systems),
     ]
     return _tabular(grid, signature, notes)
@@ -77,8 +77,8 @@ def _tabular(grid: Grid, signature: str, notes: Sequence[str]) -> str:
             rf"{{\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}%",
             rf"\begin{{tabular}}{{l{'r' * columns}}}",
             *lines,
-            rf"\multicolumn{{{columns + 1}}}{{p{{{width:.0f}pt}}}}{{\scriptsize\raggedright",
-            f"{note}}}",
+            rf"\multicolumn{{{columns + 1}}}{{p{{{width:.0f}pt}}}}{{%",
+            rf"\scriptsize\raggedright\rule{{0pt}}{{10pt}}{note}}}",
             r"\end{tabular}}",
         ]
     )
@@ -96,10 +96,10 @@ def _blocks(grid: Grid) -> list[slice]:
     return blocks_of(widths, _PAGE - margin)
 
 
-def _text(text: str) -> Cell:
+def _text(text: str, longest: int = _LONGEST_NAME) -> Cell:
     text = visible(text)
     width = sum(_CAPITAL if sign.isupper() or sign in "mw" else _LETTER for sign in text)
-    if width <= _LONGEST_NAME:
+    if width <= longest:
         return Cell(text.translate(_ESCAPES), width)
     parts = (part.translate(_ESCAPES) for part in re.findall(r"[^_/]{1,12}[_/]?|.", text))
     source = r"\allowbreak{}".join(parts)
@@ -107,7 +107,7 @@ def _text(text: str) -> Cell:
 
 
 def _heading(key: str, heading: str) -> Cell:
-    source, width = _text(heading)
+    source, width = _text(heading, _PAGE // 2)
     return Cell(source + _ARROWS[column_of(key).direction], width + 2 * _LETTER)
 
 

@@ -55,7 +55,8 @@ def pair_scores(
             f"{cause}, so any caption would get 0. Score more images together, or give the idf "
             "table of a larger set (write it with --save-idf, use it with --idf)."
         )
-    references = Vectors.of(candidates.references.counts, idf)
+    corpus = candidates.references
+    references = corpus.vectors if idf is corpus.idf else Vectors.of(corpus.counts, idf)
     return PERCENT * cider_d(Vectors.of(candidates.counts, idf), references, images, rows)
 
 
