@@ -13,17 +13,17 @@ import torch
 from stopwatch import peak_megabytes, timed
 
 import tellapart
-from tellapart.captioning.models import MAX_WORDS
-from tellapart.captioning.speakers.prompted import token_limit
-from tellapart.config import PROMPT, SMOLVLM
+from tellapart.captioning.drafts import token_limit
+from tellapart.captioning.styles import SENTENCE_WORDS
+from tellapart.config import CAPTION_MODEL, PROMPT
 from tellapart.data.images import find_images, load_image
 from tellapart.pretrained.hub import Pretrained
 from tellapart.pretrained.language import VisionLanguageModel
 
 
 def generate(files):
-    model = VisionLanguageModel(Pretrained.find(SMOLVLM), torch.device("cpu"))
-    limit = token_limit(MAX_WORDS)
+    model = VisionLanguageModel(Pretrained.find(CAPTION_MODEL), torch.device("cpu"))
+    limit = token_limit(SENTENCE_WORDS)
     return [model.generate(load_image(file), PROMPT, limit, do_sample=False) for file in files]
 
 

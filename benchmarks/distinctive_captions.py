@@ -1,99 +1,126 @@
-"""How often `caption` picks out the right image: python benchmarks/distinctive_captions.py DATA
+"""How true and how distinct captions are: python benchmarks/distinctive_captions.py KIND DATA
 
-DATA is Flickr8k. Each group of four look-alikes is captioned as a folder of its own. Everything is
-cached, so the command resumes. --plot needs matplotlib.
+KIND is photobook, catalogue or flickr8k. Each group of look-alikes is captioned as a folder of its
+own, by the same model with and without checked claims. Everything is cached, so it resumes.
 """
 
 import argparse
+import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from look_alike_groups import CPU, Judge, interval, tightest_groups
+from look_alike_groups import Judge, catalogue_groups, interval, photobook_groups, tightest_groups
+from scipy.stats import binomtest
 
-from tellapart.captioning.choosing import distinctive_captions
-from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.models import DISTINCT, open_models
-from tellapart.config import SMOLVLM
-from tellapart.data import Dataset
-
-STRENGTHS = (0.01, 0.25, 0.5, 1, 2, 4, 8)
+import tellapart
+from tellapart.config import CAPTION_MODEL
+from tellapart.data import as_results, write_results
+from tellapart.text.sentences import stutters
 
 
-def captioned(groups, model, prompt):
-    """The plain captions, and for each strength the captions and their verdicts."""
-    models = open_models([model], CPU, prompt=prompt, max_words=None, beam=None, features=None)
-    ready = models.ready_for(
-        Dataset(tuple(e for group in groups for e in group), "the groups"), None
-    )
-    plain, chosen = [], {strength: [] for strength in STRENGTHS}
+def captioned(groups, model, **options):
+    texts, verdicts = {}, {}
     for group in groups:
-        ids = [example.id for example in group]
-        folder = LookAlikes(ids, ready.look_alikes.vectors_of(ids))
-        offered = ready.speaker.candidates(folder.nearest, varied=True)
-        plain += [offered[image][0] for image in ids]
-        for strength, rows in chosen.items():
-            found = distinctive_captions(ready.speaker, ready.listener, folder, strength)
-            rows += [(found[image], found.verdicts[image].tells_apart) for image in ids]
-    return plain, chosen
+        captions = tellapart.caption([example.path for example in group], model, **options)
+        texts |= captions
+        verdicts |= captions.verdicts
+    return texts, verdicts
 
 
-def print_table(judged, lengths):
-    print("| Captions | Right image, % | Against plain | Closeness | Against plain | Words |")
-    print("|---|--:|--:|--:|--:|--:|")
+def share(flags):
+    """With Wilson's interval."""
+    low, high = binomtest(int(sum(flags)), len(flags)).proportion_ci(method="wilson")
+    return f"{sum(flags):.0f} of {len(flags)}: {np.mean(flags):.1%} ({low:.1%} to {high:.1%})"
+
+
+def with_interval(values, digits, sign=""):
+    mean, low, high = (f"{x:{sign}.{digits}f}" for x in (values.mean(), *interval(values)))
+    return f"{mean} ({low} to {high})"
+
+
+def judge_scenes(groups, systems, verdicts):
+    examples, judge = [example for group in groups for example in group], Judge(groups)
+    systems = systems | {"human": {example.id: example.captions[0] for example in examples}}
+    judged = {name: judge([own[e.id] for e in examples]) for name, own in systems.items()}
+    print(
+        "| Captions | Right image, % | Checked less this | Closeness | Checked less this | Words |"
+    )
     for name, (right, close) in judged.items():
-        gain, change = 100 * (right - judged["plain"][0]), close - judged["plain"][1]
         cells = [
-            f"{100 * right.mean():.1f}",
-            "{:+.1f} ({:+.1f} to {:+.1f})".format(gain.mean(), *interval(gain)),
-            f"{close.mean():.3f}",
-            "{:+.3f} ({:+.3f} to {:+.3f})".format(change.mean(), *interval(change)),
+            with_interval(100 * right, 1),
+            with_interval(100 * (judged["checked"][0] - right), 1, "+"),
+            with_interval(close, 3),
+            with_interval(judged["checked"][1] - close, 3, "+"),
+            f"{np.mean([len(systems[name][e.id].split()) for e in examples]):.1f}",
         ]
-        cells[1::2] = ["", ""] if name == "plain" else cells[1::2]
-        print("|", " | ".join([name, *cells, f"{lengths[name]:.1f}"]), "|")
+        print("|", " | ".join([name, *cells]), "|")
+    right = judged["checked"][0].ravel()
+    is_apart = np.array([verdicts[example.id].tells_apart for example in examples])
+    for verdict, rows in ("told apart", is_apart), ("not told apart", ~is_apart):
+        print(f"{verdict}: {rows.sum()} images; the judge finds {right[rows].sum():.0f} of them")
 
 
-def plot(judged, path):
-    from matplotlib import pyplot
+def judge_objects(groups, systems, objects, synonyms):
+    references = {example.id: example.captions for group in groups for example in group}
+    for name, own in systems.items():
+        options = {"objects": objects, "synonyms": synonyms, "metrics": "chair", "per_image": True}
+        scores = tellapart.score(references, {i: own[i] for i in references}, **options)
+        invented = [bool(scores.per_image[image]["invented"]) for image in references]
+        print(f"{name}: chair_s {share(invented)}; object recall {scores['object_recall']:.1f}")
 
-    points = {name: (close.mean(), 100 * right.mean()) for name, (right, close) in judged.items()}
-    figure, axes = pyplot.subplots(figsize=(6, 3.6), layout="constrained")
-    axes.plot(*zip(*(points[f"--distinct {s}"] for s in STRENGTHS), strict=True), "o-")
-    axes.plot(*zip(points["plain"], points["human"], strict=True), "s", color="grey")
-    for name, point in points.items():
-        axes.annotate(name.split()[-1], point, xytext=(6, 0), textcoords="offset points")
-    axes.set(xlabel="Closeness to the human captions", ylabel="Right image of four, %")
-    axes.margins(0.15)
-    figure.savefig(path, dpi=110)
+
+def judge_products(groups, systems):
+    """A product's one caption is its labelled colour."""
+    print("| Captions | Labelled colour named | Share a caption | Stutter |")
+    for name, own in systems.items():
+        named = [_names(own[e.id], e.captions[0]) for group in groups for e in group]
+        uses = [n for group in groups for n in Counter(own[e.id] for e in group).values()]
+        stuttering = sum(stutters(own[e.id]) for group in groups for e in group)
+        print(f"| {name} | {share(named)} | {sum(n for n in uses if n > 1)} | {stuttering} |")
+
+
+def _names(caption, colour):
+    """By its last word, so that "blue" names "navy blue"."""
+    word = colour.split()[-1].replace("grey", "gr[ae]y")
+    return re.search(rf"\b{word}\b", caption, re.IGNORECASE) is not None
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["photobook", "catalogue", "flickr8k"])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--groups", type=int, default=60)
-    parser.add_argument("--model", default=SMOLVLM)
-    parser.add_argument("--prompt")
-    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--tuning", action="store_true", help="use the groups meant for tuning")
+    parser.add_argument("--groups", type=int, help="only the first so many")
+    parser.add_argument("--model", default=CAPTION_MODEL)
+    parser.add_argument("--style")
+    parser.add_argument("--synonyms", type=Path, help="for CHAIR")
+    parser.add_argument("--beside", type=Path, nargs="*", default=[], help="other results")
+    parser.add_argument("--out", type=Path, help="a folder for the captions and verdicts")
     options = parser.parse_args()
 
-    groups = tightest_groups(options.data, options.split, options.groups)
-    plain, chosen = captioned(groups, options.model, options.prompt)
-    systems = {
-        "plain": plain,
-        **{f"--distinct {s}": [text for text, _ in rows] for s, rows in chosen.items()},
-        "human": [example.captions[0] for group in groups for example in group],
-    }
-    judge = Judge(groups)
-    judged = {name: judge(captions) for name, captions in systems.items()}
-    lengths = {name: np.mean([len(c.split()) for c in own]) for name, own in systems.items()}
-    print_table(judged, lengths)
-
-    right = judged[f"--distinct {DISTINCT:g}"][0].ravel()
-    is_apart = np.array([verdict for _, verdict in chosen[DISTINCT]])
-    for verdict, rows in ("told apart", is_apart), ("not told apart", ~is_apart):
-        print(f"{verdict}: {rows.sum()} images; the judge finds {right[rows].sum():.0f} of them")
-    if options.plot:
-        plot(judged, options.plot)
+    if options.kind == "flickr8k":
+        split = "val" if options.tuning else "test"
+        groups = tightest_groups(options.data, split, options.groups or 60)
+    else:
+        read = photobook_groups if options.kind == "photobook" else catalogue_groups
+        groups = read(options.data, options.tuning)[: options.groups]
+    checked, verdicts = captioned(groups, options.model, style=options.style)
+    systems = {"checked": checked, "plain": captioned(groups, options.model, distinct=0)[0]}
+    if options.out:
+        for name, captions in systems.items():
+            write_results(options.out / f"{name}.json", captions)
+        said = {image: str(verdict) for image, verdict in verdicts.items()}
+        (options.out / "verdicts.json").write_text(json.dumps(said, indent=1))
+    systems |= {path.stem: as_results(path) for path in options.beside}
+    print(f"{len(checked)} images in {len(groups)} groups")
+    if options.kind == "catalogue":
+        judge_products(groups, systems)
+    else:
+        judge_scenes(groups, systems, verdicts)
+    if options.kind == "photobook":
+        judge_objects(groups, systems, options.data / "objects.json", options.synonyms)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""Groups of four look-alike Flickr8k images, and a judge that knows only their human captions."""
+"""Groups of look-alike images, and a judge that knows only their human captions."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +8,39 @@ import torch
 from sentence_vectors import embed, mean_vectors
 
 from tellapart.config import SIGLIP
-from tellapart.data import locate_images, read_dataset
+from tellapart.data import Example, locate_images, read_dataset
 from tellapart.features.datasets import features_of_all
 from tellapart.listeners.clip import ClipLike
 
 CPU = torch.device("cpu")
-GROUP = 4
+GROUP = 4  # of Flickr8k
+PHOTOBOOK_TUNING, CATALOGUE_TUNING = ("cake", "car", "couch", "person_bicycle"), 5
+
+
+def photobook_groups(data: Path, tuning: bool):
+    groups, captions = (
+        json.loads((data / f"{n}.json").read_text()) for n in ("groups", "captions")
+    )
+    return [
+        [Example(file, tuple(captions[file]), file, data / "images" / file) for file in files]
+        for name, files in groups.items()
+        if name.startswith(PHOTOBOOK_TUNING) == tuning
+    ]
+
+
+def catalogue_groups(data: Path, tuning: bool):
+    """By turns, one that differs in colour and one in detail. A caption is the shop's colour."""
+    groups = json.loads((data / "groups.json").read_text())
+    kinds = ([g for g in groups if g["differ_in"] == kind] for kind in ("colour", "detail"))
+    pairs = list(zip(*kinds, strict=True))
+    return [
+        [
+            Example(i["file"], (i["colour"],), i["file"], data / "images" / i["file"])
+            for i in g["images"]
+        ]
+        for pair in (pairs[:CATALOGUE_TUNING] if tuning else pairs[CATALOGUE_TUNING:])
+        for g in pair
+    ]
 
 
 def tightest_groups(data: Path, split: str, count: int):
@@ -36,12 +64,12 @@ class Judge:
 
     def __init__(self, groups):
         means = mean_vectors([e.captions[1:5] for group in groups for e in group])
-        self.images = means.unflatten(0, (-1, GROUP))
+        self.images = means.unflatten(0, (len(groups), -1))
 
     def __call__(self, captions):
-        """Whether it picks each caption's own image, and the cosine with it; each (groups, 4)."""
-        cosines = embed(captions).unflatten(0, (-1, GROUP)) @ self.images.transpose(1, 2)
-        is_right = cosines.argmax(-1) == torch.arange(GROUP)
+        """Whether it picks each caption's own image, and its cosine; each (groups, images)."""
+        cosines = embed(captions).view_as(self.images) @ self.images.transpose(1, 2)
+        is_right = cosines.argmax(-1) == torch.arange(cosines.shape[-1])
         return is_right.numpy().astype(float), cosines.diagonal(dim1=1, dim2=2).numpy()
 
 

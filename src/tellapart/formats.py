@@ -96,6 +96,7 @@ STUDY = Format(
         "signature": str,
     },
 )
+REPLIES = Format("tellapart-replies", 1, {"replies": {str: str | int | float}})
 FEATURE_LINES = Format("tellapart-feature-lines", 1, {"names": [str], "checksums": [NATURAL]})
 
 

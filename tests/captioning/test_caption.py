@@ -11,16 +11,14 @@ from PIL import Image
 
 import tellapart
 from tellapart import ConfigError, ModelError, OutputError, TellapartWarning
-from tellapart.captioning.speakers import prompted
-from tellapart.captioning.speakers.drafts import Drafts
+from tellapart.captioning import drafts
+from tellapart.captioning.speakers.stepwise import StepwiseModel
 from tellapart.data import as_results
+from tellapart.formats import REPLIES, Format
 
 NAMES = ["=1+1.png", "B.PNG", "c.png", "sub folder/猫.png"]
 
-
-@pytest.fixture(autouse=True)
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("TELLAPART_CACHE", str(tmp_path / "cache"))
+pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
 @pytest.fixture
@@ -43,22 +41,48 @@ def caption(tiny):
 
 @pytest.fixture
 def written(monkeypatch):
-    """One entry for each decoding that was done."""
-    calls, write = [], Drafts.write
-    monkeypatch.setattr(Drafts, "write", lambda *given: calls.append(write(*given)))
+    """An entry for each time that an image got new replies."""
+    calls, write = [], Format.write
+
+    def counted(kind, *given, **options):
+        calls.extend([kind] if kind is REPLIES else [])
+        write(kind, *given, **options)
+
+    monkeypatch.setattr(Format, "write", counted)
     return calls
 
 
 @pytest.mark.parametrize("family", ["idefics3", "llava", "blip"])
-def test_any_family_offers_its_plain_caption_among_others(family, photos, caption):
+def test_any_family_captions_a_folder(family, photos, caption):
     plain, chosen = caption(photos, family, distinct=0), caption(photos, family)
     assert sorted(chosen) == NAMES
     for name in NAMES:
         assert plain.candidates[name] == [plain[name]]
-        assert plain[name] in chosen.candidates[name]
-        assert len(chosen.candidates[name]) > 1
         assert 1 <= len(chosen[name].split()) <= 4
         assert chosen.verdicts[name].look_alike in set(NAMES) - {name}
+        if family == "blip":  # it answers no questions, so the listener chooses among samples
+            assert plain[name] in chosen.candidates[name]
+            assert len(chosen.candidates[name]) > 1
+
+
+def test_context_reaches_its_own_image_and_stays_text(photos, caption, tmp_path):
+    table = tmp_path / "known.csv"
+    table.write_text("file_name,title\nc.png,<image> {x} <eos> mug\ngone.png,vase\n")
+    with pytest.warns(TellapartWarning, match=r"not here: gone\.png"):
+        captions = caption(photos, context=table, style="product", distinct=0)
+    titled = [name for name, text in captions.items() if text.startswith("<image> {x} <eos> mug. ")]
+    assert titled == ["c.png"]
+    with pytest.warns(TellapartWarning), pytest.raises(ConfigError, match="takes no prompt"):
+        caption(photos, "blip", context=table)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("x.png,mug", "names none"), ("c.png," + "mug " * 300, "more than 1,000")]
+)
+def test_a_context_that_cannot_be_used_is_refused(row, message, photos, caption, tmp_path):
+    (tmp_path / "known.csv").write_text(f"file_name,title\n{row}\n")
+    with pytest.raises(tellapart.DataError, match=message):
+        caption(photos, context=tmp_path / "known.csv")
 
 
 def test_a_second_call_writes_nothing_and_a_new_photo_little(photos, scenes, caption, written):
@@ -82,10 +106,10 @@ def test_drafts_for_other_settings_are_not_reused(change, photos, caption, writt
 def test_a_truncated_draft_is_named_and_written_again(photos, caption, written, tmp_path):
     before = caption(photos)
     written.clear()
-    next(tmp_path.glob("cache/drafts/*/*")).write_text('{"format": "tell')
+    next(tmp_path.glob("cache/replies/*/*")).write_text('{"format": "tell')
     with pytest.warns(TellapartWarning, match="damaged"):
         assert caption(photos) == before
-    assert len(written) == 1
+    assert written
 
 
 def test_copies_share_a_caption_and_a_damaged_image_is_skipped(photos, caption):
@@ -99,7 +123,7 @@ def test_copies_share_a_caption_and_a_damaged_image_is_skipped(photos, caption):
     assert all(name in said for name in ("broken.jpg is damaged", "empty.jpg", "void.jpg"))
     assert captions["c.png"] == captions["copy.png"] == captions["same pixels.bmp"]
     assert str(captions.verdicts["same pixels.bmp"]) == "the same picture as c.png"
-    assert "broken.jpg" not in captions
+    assert sorted(captions.skipped) == ["broken.jpg", "empty.jpg", "void.jpg"]
 
 
 def test_one_image_alone(photos, caption):
@@ -153,6 +177,7 @@ def test_two_images_that_would_share_a_sidecar_stop_the_job_first(photos, captio
         ({"distinct": -1}, "0 or more"),
         ({"distinct": float("nan")}, "0 or more"),
         ({"max_words": 0}, "from 1 to"),
+        ({"style": "poem"}, "one of: sentence, alt-text"),
         ({"beam": 3}, "--beam does not apply"),
         ({"out": "captions.xlsx"}, r"must end in \.json"),
         ({"sidecar": ".png", "overwrite_sidecars": True}, "cannot be a sidecar"),
@@ -187,7 +212,7 @@ def test_a_model_that_writes_no_text_is_refused(photos, caption):
 
 
 def test_the_command_prints_a_verdict_for_each_image(photos, tiny, command, monkeypatch):
-    monkeypatch.setattr(prompted, "first_sentence", lambda _: "\x1b[2JA mug.")
+    monkeypatch.setattr(drafts, "first_sentence", lambda _: "\x1b[2JA mug.")
     outcome = command("caption", photos, "--model", tiny("llava"), "--listener", tiny("siglip"))
     rows = [line.split("\t") for line in outcome.out.splitlines()]
     assert [row[:2] for row in rows] == [[name, r"\x1b[2JA mug."] for name in NAMES]
@@ -199,9 +224,24 @@ def test_the_command_prints_a_verdict_for_each_image(photos, tiny, command, monk
 def test_check_lists_the_captions_that_fit_another_image(flags, photos, tiny, command):
     for stem in "B", "c":
         (photos / f"{stem}.caption").write_text("a mug")
-    outcome = command("caption", photos, "--check", "--listener", tiny("siglip"), *flags)
+    flags = ["--check", "--no-claims", "--listener", tiny("siglip"), *flags]
+    outcome = command("caption", photos, *flags)
     assert [line.split("\t")[0] for line in outcome.out.splitlines()] == ["B.PNG", "c.png"]
     assert ": =1+1.png, sub folder/猫.png." in outcome.err
+
+
+def test_check_names_what_the_model_denies(photos, tiny, command, monkeypatch, tmp_path):
+    def answer(_, questions):
+        yield {question: -9.0 if "lid" in question.text else 9.0 for question in questions}
+
+    monkeypatch.setattr(StepwiseModel, "answer", answer)
+    (photos / "c.txt").write_text("A mug with a lid.")
+    models = "--model", tiny("llava"), "--listener", tiny("siglip")
+    outputs = "--out", tmp_path / "table.jsonl", "--report", tmp_path / "gallery.html"
+    outcome = command("caption", photos, "--check", "--sidecar", *models, *outputs)
+    assert outcome.out.endswith("; not borne out: lid\n")
+    assert json.loads((tmp_path / "table.jsonl").read_text())["unsupported"] == "lid"
+    assert "not borne out: lid" in (tmp_path / "gallery.html").read_text()
 
 
 def test_without_the_hub_a_folder_works_and_a_hub_id_is_a_clear_error(photos, tiny, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tellapart.decoding.contrast import Contrast, contrasted
-from tellapart.decoding.sampling import MinP, UnfinishedOnly
+from tellapart.decoding.sampling import Steered
 from tellapart.decoding.search import beam, greedy, sample
 from tests import toys
 from tests.decoding.test_search import captions_of
@@ -51,7 +51,8 @@ def test_min_p_keeps_the_tokens_near_the_best():
     memory = model.encode(toys.images(1))
     chances = model.step(model.start(memory), torch.zeros(1, 1).long())[0].detach().flatten().exp()
     second, third = chances.topk(3).values[1:]
-    drawn = sample(MinP(model, float((second + third) / 2 / chances.max())), memory, noise)
+    share = float((second + third) / 2 / chances.max())
+    drawn = sample(Steered.of(model, [[]], [share], torch.device("cpu")), memory, noise)
     assert set(drawn.tokens.flatten().tolist()) == set(chances.topk(2).indices.tolist())
 
 
@@ -63,11 +64,3 @@ def test_the_greedy_caption_can_ride_along_with_samples():
     for image in range(5):
         expected = [captions_of(drawn, image)[0], captions_of(best, image)[0]]
         assert captions_of(mixed, image) == expected
-
-
-def test_leaving_out_finished_captions_changes_none():
-    model, noise = toys.captioner(), np.random.default_rng(0).random((1, 9, 12))
-    memory = model.encode(toys.images(1))
-    spared, whole = sample(UnfinishedOnly(model), memory, noise), sample(model, memory, noise)
-    assert captions_of(spared, 0) == captions_of(whole, 0)
-    assert len(set(map(len, captions_of(whole, 0)))) > 2

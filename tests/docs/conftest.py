@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tellapart
-from tellapart.config import SMOLVLM
+from tellapart.config import CAPTION_MODEL, SMOLVLM
 from tellapart.config.recipe import Recipe
 from tellapart.data import read_dataset
 from tellapart.data.spreadsheet import csv_text
@@ -28,7 +28,9 @@ def tiny_world(tiny):
 
     def find_tiny(name):
         return find(
-            name if Path(name).is_dir() else tiny("idefics3" if name == SMOLVLM else "siglip")
+            name
+            if Path(name).is_dir()
+            else tiny("idefics3" if name in (CAPTION_MODEL, SMOLVLM) else "siglip")
         )
 
     def load_tiny(preset=None, file=None, overrides=None):
@@ -82,6 +84,8 @@ def _write_datasets(folder, scenes, dataset):
     for name in "dataset", "dataset_coco", "captions":
         (folder / f"{name}.json").write_text(json.dumps(rows))
     cells = [(f"data/{e.id}", text) for e in dataset.examples for text in e.captions]
+    titles = [(name, "A mug") for name in dataset.split("test").ids]
+    (folder / "titles.csv").write_text(csv_text([("file_name", "title"), *titles]))
     (folder / "captions.csv").write_text(csv_text([("image", "caption"), *cells]))
 
 

@@ -1,8 +1,8 @@
-"""From the names that `caption` is given to a speaker and a listener."""
+"""From the names that `caption` is given to models that caption a folder."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -10,14 +10,23 @@ import torch
 from tellapart.captioners.base import WordCaptioner
 from tellapart.captioners.folder import TrainedModel, find_model_folder
 from tellapart.captioners.pretrained import PretrainedCaptioner
+from tellapart.captioning.checks import AT_ITS_WORD, CALIBRATED, Checker
+from tellapart.captioning.choosing import audit, distinctive_captions
+from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.speakers import Speaker
-from tellapart.captioning.speakers.prompted import GenerateSpeaker, StepwiseSpeaker
+from tellapart.captioning.options import CaptionOptions
+from tellapart.captioning.prompted import PromptedCaptioner, audit_claims
+from tellapart.captioning.speakers.chat import ChatModel
+from tellapart.captioning.speakers.generating import GeneratingModel
+from tellapart.captioning.speakers.replies import Replies
+from tellapart.captioning.speakers.stepwise import StepwiseModel
 from tellapart.captioning.speakers.trained import BeamSpeaker
-from tellapart.config import PROMPT, SIGLIP
+from tellapart.captioning.styles import style_named
+from tellapart.captioning.verdicts import Captions
+from tellapart.config import CAPTION_MODEL, PROMPT, SIGLIP
 from tellapart.config.schema import FeaturesConfig
 from tellapart.data import Dataset
-from tellapart.errors import ConfigError, ModelError
+from tellapart.errors import ConfigError, ModelError, warn
 from tellapart.features.datasets import image_paths
 from tellapart.features.encoders import IMPORTED, EncoderSpec
 from tellapart.features.images import Features, encode_images
@@ -26,19 +35,10 @@ from tellapart.listeners.base import JointSpace
 from tellapart.listeners.clip import ClipLike
 from tellapart.pretrained.hub import Pretrained
 from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
-from tellapart.storage import StrPath
 
-DISTINCT = 0.5  # chosen on Flickr8k's validation split; see docs/captioning.md
-MAX_WORDS, MOST_WORDS, WIDEST_BEAM = 25, 200, 100
+DISTINCT = 0.5
 
-
-@dataclass(frozen=True)
-class SpeakerAndListener:
-    """The models, ready for one folder. ``look_alikes`` holds the images that could be read."""
-
-    speaker: Speaker
-    listener: JointSpace
-    look_alikes: LookAlikes
+Texts = Mapping[str, str]  # by image
 
 
 @dataclass(frozen=True)
@@ -46,42 +46,37 @@ class OwnModels:
     """One captioner that `train` or `run` made from the start, or an ensemble of them."""
 
     models: Sequence[TrainedModel]
-    beam: int
-    features: StrPath | None
+    options: CaptionOptions
     device: torch.device
 
-    @property
-    def distinct(self) -> float:
-        return self.models[0].config.decoding.distinct
-
-    def ready_for(self, dataset: Dataset, listener_name: str | None) -> SpeakerAndListener:
+    def caption(self, dataset: Dataset, given: Texts, known: Texts) -> tuple[Captions, LookAlikes]:
         encoded = [self._features(model, dataset) for model in self.models]
-        own = self.models[0].listener
+        own, name = self.models[0].listener, self.options.listener
         listener, features = (
-            clip_like(listener_name, dataset, self.device)
-            if listener_name or not own
-            else (own, encoded[0])
+            _clip_like(name, dataset, self.device) if name or not own else (own, encoded[0])
         )
         images = [image for image in features.keys if all(image in one.keys for one in encoded)]
         look_alikes = LookAlikes(images, listener.embed_images(features.select(images)))
-        return SpeakerAndListener(
-            BeamSpeaker(self.models, encoded, self.beam), listener, look_alikes
-        )
+        decoding, distinct = self.models[0].config.decoding, self.options.distinct
+        speaker = BeamSpeaker(self.models, encoded, self.options.beam or decoding.beam)
+        distinct = decoding.distinct if distinct is None else distinct
+        return distinctive_captions(speaker, listener, look_alikes, distinct, given), look_alikes
 
     def _features(self, model: TrainedModel, dataset: Dataset) -> Features:
         if model.encoder.name != IMPORTED:
             return encode_images(image_paths(dataset), model.encoder, self.device)
-        if self.features is None:
+        if (path := self.options.features) is None:
             raise ConfigError(
                 f"This model was trained on the features in {model.config.features.file}, and "
                 "cannot read pixels. Name these images' features with --features."
             )
-        features = import_features(Path(self.features), dataset.examples, self.device)
+        matched_by = model.encoder.preprocessing.get("matched_by")
+        features = import_features(Path(path), dataset.examples, self.device, matched_by)
         assert isinstance(model.captioner, WordCaptioner)
         width, needed = features.batch([0]).pooled.shape[-1], model.captioner.sizes.pooled
         if width != needed:
             raise ConfigError(
-                f"The features in {self.features} are {width} wide, and the model needs {needed}."
+                f"The features in {path} are {width} wide, and the model needs {needed}."
             )
         return features
 
@@ -92,74 +87,113 @@ class PretrainedModel:
 
     source: Pretrained
     adapted: PretrainedCaptioner | None
-    prompt: str
-    max_words: int
+    options: CaptionOptions
     device: torch.device
 
-    distinct = DISTINCT
-
-    def ready_for(self, dataset: Dataset, listener_name: str | None) -> SpeakerAndListener:
-        listener, features = clip_like(listener_name, dataset, self.device)
+    def caption(self, dataset: Dataset, given: Texts, known: Texts) -> tuple[Captions, LookAlikes]:
+        """``given`` are captions to keep, and ``known`` is what the user says of the images."""
+        options, style = self.options, style_named(self.options.style or "sentence")
+        listener, features = _clip_like(options.listener, dataset, self.device)
         look_alikes = LookAlikes(list(features.keys), listener.embed_images(features))
-        pretrained = VisionLanguageModel(self.source, self.device)
-        job = self._weights, self.prompt, self.max_words, image_paths(dataset), features.keys
-        if not is_stepwise(self.source):
-            return SpeakerAndListener(GenerateSpeaker(*job, pretrained), listener, look_alikes)
-        speaker = StepwiseSpeaker(
-            *job,
-            EncoderSpec.of(self.source),
-            self.device,
-            lambda: self.adapted or PretrainedCaptioner(pretrained, self.prompt),
+        # An adapter has learnt to caption, and may have forgotten how to answer.
+        checker = replace(self._checker(dataset, features), known=known)
+        writer = self._replies(dataset, features, self.adapted) if self.adapted else checker.replies
+        if known and not writer.model.follows_prompts:
+            raise ConfigError(f"{self.source.name} takes no prompt, and so no --context.")
+        max_words = options.max_words or style.max_words
+        drafter = Drafter(
+            writer,
+            [options.prompt] if options.prompt else style.prompts,
+            style.draft_words(max_words),
+            known,
         )
-        return SpeakerAndListener(speaker, listener, look_alikes)
+        captioner = PromptedCaptioner(drafter, checker, listener, look_alikes, style, max_words)
+        distinct = DISTINCT if options.distinct is None else options.distinct
+        return captioner.captions(distinct, given), look_alikes
 
-    @property
-    def _weights(self) -> str:
-        digest = hashlib.sha256(self.source.revision.encode())
-        for weight in self.adapted.weights().values() if self.adapted else ():
-            digest.update(weight.cpu().numpy().tobytes())
-        return digest.hexdigest()
+    def audit(self, dataset: Dataset, given: Texts) -> tuple[Captions, LookAlikes]:
+        listener, features, look_alikes, given = _heard(self.options, dataset, given, self.device)
+        checker = self._checker(dataset, features)
+        if not checker.replies.model.follows_prompts:
+            warn(f"{self.source.name} answers no questions, so no claim is checked.")
+            return audit(listener, look_alikes, given), look_alikes
+        return audit_claims(checker, listener, look_alikes, given), look_alikes
 
+    def _checker(self, dataset: Dataset, features: Features) -> Checker:
+        thresholds = CALIBRATED if self.source.name == CAPTION_MODEL else AT_ITS_WORD
+        return Checker(self._replies(dataset, features, None), thresholds)
 
-def clip_like(
-    name: str | None, dataset: Dataset, device: torch.device
-) -> tuple[JointSpace, Features]:
-    listener = ClipLike(name or SIGLIP, FeaturesConfig().grid, device)
-    return listener, encode_images(image_paths(dataset), listener.encoder, device)
+    def _replies(
+        self, dataset: Dataset, features: Features, adapted: PretrainedCaptioner | None
+    ) -> Replies:
+        pretrained, paths = VisionLanguageModel(self.source, self.device), image_paths(dataset)
+        model: ChatModel = GeneratingModel(pretrained, paths, features.keys)
+        if is_stepwise(self.source):
+            model = StepwiseModel(
+                lambda: adapted or PretrainedCaptioner(pretrained, self.options.prompt or PROMPT),
+                EncoderSpec.of(self.source),
+                paths,
+                features.keys,
+                self.device,
+            )
+        weights = hashlib.sha256(self.source.revision.encode())
+        for weight in adapted.weights().values() if adapted else ():
+            weights.update(weight.cpu().numpy().tobytes())
+        return Replies(model, weights.hexdigest(), features.keys)
 
 
 def open_models(
-    names: Sequence[str],
-    device: torch.device,
-    *,
-    prompt: str | None,
-    max_words: int | None,
-    beam: int | None,
-    features: StrPath | None,
+    names: Sequence[str], options: CaptionOptions, device: torch.device
 ) -> OwnModels | PretrainedModel:
-    if beam is not None and not 1 <= beam <= WIDEST_BEAM:
-        raise ConfigError(f"The beam must be from 1 to {WIDEST_BEAM}, not {beam}.")
-    if max_words is not None and not 1 <= max_words <= MOST_WORDS:
-        raise ConfigError(f"--max-words must be from 1 to {MOST_WORDS}, not {max_words}.")
     models = [TrainedModel.load(Path(name), device) for name in names if _is_ours(Path(name))]
     if len(models) == len(names) and all(
         isinstance(model.captioner, WordCaptioner) for model in models
     ):
-        _refuse("a model that was not pretrained", prompt=prompt, max_words=max_words)
+        options.refuse("a model that was not pretrained", "prompt", "max_words", "style", "context")
         if all(model.encoder.name != IMPORTED for model in models):
-            _refuse("a model that reads the images themselves", features=features)
-        return OwnModels(models, beam or models[0].config.decoding.beam, features, device)
+            options.refuse("a model that reads the images themselves", "features")
+        return OwnModels(models, options, device)
     if len(names) > 1:
         raise ConfigError("A pretrained model cannot be part of an ensemble. Give one --model.")
-    _refuse("a pretrained model", beam=beam, features=features)
-    words = max_words or MAX_WORDS
+    options.refuse("a pretrained model", "beam", "features")
     if not models:
-        return PretrainedModel(_language_model(names[0]), None, prompt or PROMPT, words, device)
-    _refuse("a fine-tuned model, which keeps the prompt that it was trained on", prompt=prompt)
+        return PretrainedModel(_language_model(names[0]), None, options, device)
+    options.refuse("a fine-tuned model, which keeps the prompt that it was trained on", "prompt")
     (tuned,) = models
     assert isinstance(tuned.captioner, PretrainedCaptioner)
-    prompt = tuned.config.model.prompt
-    return PretrainedModel(tuned.encoder.source, tuned.captioner, prompt, words, device)
+    options = replace(options, prompt=tuned.config.model.prompt)
+    return PretrainedModel(tuned.encoder.source, tuned.captioner, options, device)
+
+
+def audit_folder(
+    dataset: Dataset, given: Texts, model: str | None, options: CaptionOptions, device: torch.device
+) -> tuple[Captions, LookAlikes]:
+    """Verdicts on captions that exist. Without a ``model``, the listener's alone."""
+    if model is None:
+        listener, _, look_alikes, given = _heard(options, dataset, given, device)
+        return audit(listener, look_alikes, given), look_alikes
+    checker = open_models([model], options, device)
+    if isinstance(checker, OwnModels):
+        raise ConfigError(
+            f"{model} was not pretrained, and cannot check claims. Leave --model out."
+        )
+    return checker.audit(dataset, given)
+
+
+def _heard(
+    options: CaptionOptions, dataset: Dataset, given: Texts, device: torch.device
+) -> tuple[JointSpace, Features, LookAlikes, Texts]:
+    listener, features = _clip_like(options.listener, dataset, device)
+    look_alikes = LookAlikes(list(features.keys), listener.embed_images(features))
+    readable = {image: given[image] for image in look_alikes.images if given.get(image)}
+    return listener, features, look_alikes, readable
+
+
+def _clip_like(
+    name: str | None, dataset: Dataset, device: torch.device
+) -> tuple[JointSpace, Features]:
+    listener = ClipLike(name or SIGLIP, FeaturesConfig().grid, device)
+    return listener, encode_images(image_paths(dataset), listener.encoder, device)
 
 
 def _is_ours(path: Path) -> bool:
@@ -175,8 +209,3 @@ def _language_model(name: str) -> Pretrained:
             "Leave --model out to use the default."
         )
     return source
-
-
-def _refuse(model: str, **options: object) -> None:
-    for option in (option for option, value in options.items() if value is not None):
-        raise ConfigError(f"--{option.replace('_', '-')} does not apply to {model}. Leave it out.")

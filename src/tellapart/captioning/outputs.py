@@ -1,7 +1,7 @@
 """Where captions go: a table, a gallery, and files beside the images."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,15 +16,17 @@ from tellapart.errors import ConfigError
 from tellapart.features.datasets import image_paths
 from tellapart.report.page import write_caption_report
 from tellapart.similar import SimilarSets
-from tellapart.storage import StrPath, refuse_to_overwrite, write_text
+from tellapart.storage import StrPath, check_outputs, write_text
 
-COLUMNS = ("file_name", "text", "look_alike", "tells_apart", "confused_with")
-
-
-def check_table(out: Path, overwrite: bool) -> None:
-    if out.suffix.lower() not in (".json", ".jsonl", ".csv"):
-        raise ConfigError(f"{out} must end in .json (COCO results), .jsonl or .csv.")
-    refuse_to_overwrite(out, overwrite)
+COLUMNS = (
+    "file_name",
+    "text",
+    "look_alike",
+    "tells_apart",
+    "confused_with",
+    "reason",
+    "unsupported",
+)
 
 
 def write_table(out: Path, captions: Captions, paths: Mapping[str, Path]) -> None:
@@ -54,7 +56,8 @@ def _rows(captions: Captions, names: Mapping[str, str]) -> Iterator[list[object]
     for image, text in captions.items():
         verdict = captions.verdicts[image]
         apart, confused = verdict.tells_apart, named(verdict.confused_with)
-        yield [named(image), text, named(verdict.look_alike), apart, confused]
+        why = verdict.reason or "", "; ".join(verdict.unsupported)
+        yield [named(image), text, named(verdict.look_alike), apart, confused, *why]
 
 
 @dataclass(frozen=True)
@@ -63,24 +66,27 @@ class Outputs:
     report: Path | None
 
     @classmethod
-    def checked(cls, out: StrPath | None, report: StrPath | None, overwrite: bool) -> "Outputs":
-        if out is not None:
-            check_table(Path(out), overwrite)
-        if report is not None:
-            refuse_to_overwrite(Path(report), overwrite)
+    def checked(
+        cls, out: StrPath | None, report: StrPath | None, inputs: Iterable[object], overwrite: bool
+    ) -> "Outputs":
+        if out is not None and Path(out).suffix.lower() not in (".json", ".jsonl", ".csv"):
+            raise ConfigError(f"{out} must end in .json (COCO results), .jsonl or .csv.")
+        check_outputs({"table": out, "report": report}, inputs, overwrite)
         return cls(*(None if path is None else Path(path) for path in (out, report)))
 
     def write(self, captions: Captions, dataset: Dataset, look_alikes: LookAlikes) -> None:
         if not processes.is_first():
             return
         if self.table:
-            write_table(self.table, captions, image_paths(dataset))
+            loose = {e.id: e.path for e in dataset.examples if e.path and not e.packed}
+            write_table(self.table, captions, loose)
         if self.report:
             sets = {
                 image: look_alikes.nearest[first] for image, first in look_alikes.first_of.items()
             }
             similar = SimilarSets(sets, "image")
-            write_caption_report(self.report, image_paths(dataset), captions, similar)
+            notes = {image: str(verdict) for image, verdict in captions.verdicts.items()}
+            write_caption_report(self.report, image_paths(dataset), captions, similar, notes)
 
 
 def write_sidecars(sidecars: Sidecars, captions: Mapping[str, str], overwrite: bool) -> None:

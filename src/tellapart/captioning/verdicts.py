@@ -1,6 +1,6 @@
 """Captions, and whether each tells its image from the others."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from torch import Tensor
@@ -11,24 +11,32 @@ from tellapart.text.tokenizer import tokenize
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a listener makes of one caption."""
+    """Whether one caption tells its image from the others, and why."""
 
     look_alike: str | None  # the nearest other image
     confused_with: str | None = None  # an image that the caption fits about as well
     margin: float | None = None  # the cosine with its own image, minus the best with another
     is_copy: bool = False  # `look_alike` is the same picture
+    reason: str | None = None  # a claim that holds here and not of `look_alike`
+    unsupported: tuple[str, ...] = ()  # the claims that its own picture does not bear out
 
     @property
     def tells_apart(self) -> bool:
         return self.confused_with is None
 
     def __str__(self) -> str:
+        doubts = f"; not borne out: {', '.join(self.unsupported)}" if self.unsupported else ""
+        return self._difference() + doubts
+
+    def _difference(self) -> str:
         if self.look_alike is None:
             return "no look-alike"
         if self.is_copy:
             return f"the same picture as {self.look_alike}"
         if self.confused_with is None:
-            return f"told apart from {self.look_alike}"
+            return f"told apart from {self.look_alike}" + (
+                f" by: {self.reason}" if self.reason else ""
+            )
         nearest = f" (nearest: {self.look_alike})" if self.look_alike != self.confused_with else ""
         return f"not told apart from {self.confused_with}{nearest}"
 
@@ -54,6 +62,7 @@ class Captions(dict[str, str]):
 
     verdicts: dict[str, Verdict]
     candidates: dict[str, list[str]]
+    skipped: Sequence[str] = ()  # the images that could not be read
 
     @classmethod
     def of(cls, candidates: Mapping[str, list[str]], verdicts: Mapping[str, Verdict]) -> "Captions":

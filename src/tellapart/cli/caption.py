@@ -1,15 +1,28 @@
-import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from tellapart import progress
-from tellapart.cli.options import Device, Overwrite, Plugins
-from tellapart.config import SMOLVLM
-from tellapart.errors import ConfigError
+from tellapart.cli.options import Device, Encoding, IdField, Overwrite, Plugins, ReferenceField
+from tellapart.config import CAPTION_MODEL
+from tellapart.errors import ConfigError, visible
+from tellapart.workflows import called_with
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+if TYPE_CHECKING:
+    from tellapart.captioning.verdicts import Verdict
+
+_FOR_WRITING = (
+    "distinct",
+    "prompt",
+    "max_words",
+    "style",
+    "context",
+    "trigger",
+    "beam",
+    "features",
+)
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -22,7 +35,9 @@ def caption(
     ],
     model: Annotated[
         list[str] | None,
-        _option("DIR_OR_HUB_ID", f"Default: {SMOLVLM}. Repeat it for an ensemble of your own."),
+        _option(
+            "DIR_OR_HUB_ID", f"Default: {CAPTION_MODEL}. Repeat it for an ensemble of your own."
+        ),
     ] = None,
     distinct: Annotated[
         float | None, _option("STRENGTH", "0 is the plain caption. Default: 0.5, or the recipe's.")
@@ -36,10 +51,21 @@ def caption(
     extension: Annotated[str | None, _option(".EXT", "Sidecars with another extension.")] = None,
     report: Annotated[Path | None, _option("FILE", "Write an HTML gallery.")] = None,
     check: Annotated[
-        bool, Option("--check", help="List existing captions that fit another image as well.")
+        bool, Option("--check", help="List existing captions that are untrue, or not distinct.")
     ] = False,
+    claims: Annotated[
+        bool, Option(help="With --check: ask the model about each claim, which takes longer.")
+    ] = True,
+    style: Annotated[
+        str | None, _option("NAME", "sentence (the default), alt-text, product, tags or detailed.")
+    ] = None,
+    context: Annotated[
+        Path | None, _option("FILE", "A table of what you know about each image.")
+    ] = None,
     prompt: Annotated[str | None, _option("TEXT", "What a pretrained model is asked.")] = None,
-    max_words: Annotated[int | None, _option("N", "Its longest caption. Default: 25.")] = None,
+    max_words: Annotated[
+        int | None, _option("N", "Its longest caption. Default: 25, or the style's.")
+    ] = None,
     trigger: Annotated[str | None, _option("WORD", "Put this before each caption.")] = None,
     listener: Annotated[
         str | None, _option("DIR_OR_HUB_ID", "The CLIP-like model that chooses captions.")
@@ -52,6 +78,9 @@ def caption(
     features: Annotated[
         Path | None, _option("PATH", "Bottom-up features, for a model trained on them.")
     ] = None,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    encoding: Encoding = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
     overwrite_sidecars: Annotated[
@@ -59,54 +88,58 @@ def caption(
     ] = False,
     plugin: Plugins = None,
 ) -> None:
-    """Caption images so that look-alikes get different captions.
+    """Caption images truly, and so that look-alikes get different captions.
 
     Called again, it goes on where it stopped.
 
     \b
     tellapart caption photos/
     tellapart caption photos/ --sidecar --trigger ohwx
+    tellapart caption photos/ --style alt-text
     tellapart caption photos/ --check
     tellapart caption flickr8k/ --split test --model runs/flickr8k --out results.json
     """
-    writing: dict[str, Any] = {
-        "distinct": distinct,
-        "prompt": prompt,
-        "max_words": max_words,
-        "trigger": trigger,
-        "beam": beam,
-        "features": features,
-        "overwrite_sidecars": overwrite_sidecars or None,
-    }
-    writing = {name: value for name, value in writing.items() if value is not None}
-    idle = [*writing, *(["model"] if model else [])]
+    arguments = dict(locals())
+    idle = [name for name in _FOR_WRITING if arguments[name] is not None]
+    idle += ["overwrite_sidecars"] if overwrite_sidecars else []
     if check and idle:
         raise ConfigError(f"--check writes no captions. Leave out --{idle[0].replace('_', '-')}.")
-    shared: dict[str, Any] = {
-        "listener": listener,
-        "split": split,
-        "out": out,
-        "sidecar": ".txt" if (sidecar or overwrite_sidecars) and extension is None else extension,
-        "report": report,
-        "device": device,
-        "overwrite": overwrite,
-    }
+    if check and len(model or ()) > 1:
+        raise ConfigError("One model checks the claims. Give --model once.")
+    if not (check or claims):
+        raise ConfigError("--no-claims goes with --check. For unchecked captions: --distinct 0.")
+    arguments["sidecar"] = (
+        ".txt" if (sidecar or overwrite_sidecars) and extension is None else extension
+    )
     from tellapart.workflows import caption as workflow
 
+    models = model or [CAPTION_MODEL]
     if check:
-        captions = workflow.check_captions(images, **shared)
+        captions = called_with(workflow.check_captions, arguments, model=models[0])
     else:
-        captions = workflow.caption(images, model or SMOLVLM, **writing, **shared)
+        captions = called_with(workflow.caption, arguments, model=models)
     for name, text in captions.items():
-        if not (check and captions.verdicts[name].tells_apart):
-            _print_row(name, text, str(captions.verdicts[name]))
+        verdict = captions.verdicts[name]
+        if not check or verdict.unsupported or not verdict.tells_apart:
+            _print_row(name, text, str(verdict))
         for loser in captions.candidates[name][1:] if candidates else ():
             _print_row(name, loser, "not chosen")
-    if len(captions) > 1:
-        apart = sum(verdict.tells_apart for verdict in captions.verdicts.values())
-        progress.note(f"{apart:,} of {len(captions):,} captions tell their image apart.")
+    if summary := _summary(list(captions.verdicts.values()), len(captions.skipped)):
+        progress.note(summary)
+
+
+def _summary(verdicts: Sequence["Verdict"], skipped: int) -> str:
+    apart, doubted = (
+        sum(v.tells_apart for v in verdicts),
+        sum(bool(v.unsupported) for v in verdicts),
+    )
+    parts = {
+        f"{apart:,} of {len(verdicts):,} captions tell their image apart.": len(verdicts) > 1,
+        f"Claims are not borne out in {doubted:,}.": doubted > 0,
+        f"Skipped {skipped:,} image{'' if skipped == 1 else 's'}.": skipped > 0,
+    }
+    return " ".join(part for part, applies in parts.items() if applies)
 
 
 def _print_row(*cells: str) -> None:
-    # Names and captions may hold tabs, line breaks or a terminal's escape codes.
-    print(*(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], cell) for cell in cells), sep="\t")
+    print(*map(visible, cells), sep="\t")

@@ -1,6 +1,6 @@
-"""Wrappers for sampling from a large model: away from its wildest words, and at less cost."""
+"""Wrappers for sampling from a large model, with one caption in each row of a batch."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,25 +12,44 @@ from tellapart.text.vocabulary import END
 
 
 @dataclass(frozen=True)
-class MinP:
-    """Drops the tokens below a share of the best one's probability."""
+class Steered:
+    """Gives each caption its opening, and then keeps it away from the model's wildest words."""
 
     model: Stepper
-    share: float
+    openings: Tensor  # (rows, tokens); END where the model chooses
+    floors: Tensor  # (rows, 1, 1): the log of the least share of the best token's probability
 
-    def start(self, memory: Any) -> Any:
-        return self.model.start(memory)
+    @classmethod
+    def of(
+        cls,
+        model: Stepper,
+        openings: Sequence[Sequence[int]],
+        min_p: Sequence[float],
+        device: torch.device,
+    ) -> "Steered":
+        """A ``min_p`` of 1 leaves the best token alone, which is greedy decoding."""
+        width = max(map(len, openings))
+        padded = [[*opening, *[END] * (width - len(opening))] for opening in openings]
+        floors = torch.tensor(min_p, device=device).log()[:, None, None]
+        return cls(model, torch.tensor(padded, dtype=torch.long, device=device), floors)
 
-    def step(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
-        log_probs, state = self.model.step(state, tokens)
-        floors = log_probs.amax(-1, keepdim=True) + math.log(self.share)
-        return log_probs.masked_fill_(log_probs < floors, -torch.inf), state
+    def start(self, memory: Any) -> "SteeredState":
+        return SteeredState(self.model.start(memory))
+
+    def step(self, state: "SteeredState", tokens: Tensor) -> tuple[Tensor, "SteeredState"]:
+        log_probs, inner = self.model.step(state.inner, tokens)
+        floors = log_probs.amax(-1, keepdim=True) + self.floors
+        log_probs.masked_fill_(log_probs < floors, -torch.inf)
+        if state.position < self.openings.shape[1]:
+            given = self.openings[:, state.position, None, None]
+            only = torch.full_like(log_probs, -torch.inf).scatter_(-1, given, 0.0)
+            log_probs = log_probs.where(given == END, only)
+        return log_probs, SteeredState(inner, state.position + 1)
 
 
 @dataclass(frozen=True)
-class UnfinishedState:
+class _Wrapping:
     inner: Any
-    captions: Tensor | None = None  # those that the inner state still holds
 
     @property
     def image_rows(self) -> Tensor:
@@ -39,8 +58,18 @@ class UnfinishedState:
 
 
 @dataclass(frozen=True)
+class SteeredState(_Wrapping):
+    position: int = 0
+
+
+@dataclass(frozen=True)
+class UnfinishedState(_Wrapping):
+    rows: Tensor | None = None  # those that the inner state still holds
+
+
+@dataclass(frozen=True)
 class UnfinishedOnly:
-    """Spares the model the captions that have ended. For sampling from a single image."""
+    """Spares the captions that have ended a model that needs its memory only at the first step."""
 
     model: Stepper
 
@@ -48,12 +77,12 @@ class UnfinishedOnly:
         return UnfinishedState(self.model.start(memory))
 
     def step(self, state: UnfinishedState, tokens: Tensor) -> tuple[Tensor, UnfinishedState]:
-        inner, captions = state.inner, state.captions
-        if captions is None:
-            captions = (tokens[0] == END).nonzero()[:, 0]  # every caption starts from END
-        elif 0 < len(kept := (tokens[0, captions] != END).nonzero()[:, 0]) < len(captions):
-            inner, captions = inner.select(kept), captions[kept]
-        own, inner = self.model.step(inner, tokens[:, captions])
+        inner, rows = state.inner, state.rows
+        if rows is None:
+            rows = state.image_rows
+        elif 0 < len(kept := (tokens[rows, 0] != END).nonzero()[:, 0]) < len(rows):
+            inner, rows = inner.select(kept), rows[kept]
+        own, inner = self.model.step(inner, tokens[rows])
         log_probs = own.new_zeros(*tokens.shape, own.shape[-1])
-        log_probs[:, captions] = own
-        return log_probs, UnfinishedState(inner, captions)
+        log_probs[rows] = own
+        return log_probs, UnfinishedState(inner, rows)

@@ -95,8 +95,9 @@ def _search(
     tokens = torch.full((len(image), count, 1), END, device=image.device)
     so_far = torch.zeros(len(image), count, device=image.device)
     ended = torch.zeros_like(so_far, dtype=torch.bool)
+    last = tokens[..., -1]
     for length in range(1, max_words + 1):
-        step, state = model.step(state, tokens[..., -1])
+        step, state = model.step(state, last)
         # A caption that has ended can only go on ending, at no cost.
         if not ended.is_cpu or ended.any():
             step.masked_fill_(ended[..., None], -torch.inf)[..., END].masked_fill_(ended, 0)
@@ -108,9 +109,8 @@ def _search(
             so_far = so_far[image, parents] + step[image, parents, chosen]
             tokens = tokens[image, parents]
         tokens = torch.cat([tokens, chosen[..., None]], dim=-1)
-        ended = chosen == END
-        if until is not None:
-            ended |= until(tokens[..., 1:])
+        last = chosen if until is None else chosen.masked_fill(until(tokens[..., 1:]), END)
+        ended = last == END
         if (ended.is_cpu or length % STEPS_BETWEEN_WAITS == 0) and ended.all():
             break
     return Hypotheses(tokens[..., 1:], so_far)

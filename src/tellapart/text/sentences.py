@@ -1,8 +1,11 @@
 """From what a chat model says about an image to a caption of one whole sentence."""
 
 import re
+from itertools import pairwise
 
 from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
+from tellapart.text.phrases import joined, phrases
+from tellapart.text.word_classes import COLOURS
 
 _PICTURE = r"(?:image|picture|photo|photograph)"
 _IN_THE_PICTURE = (
@@ -34,16 +37,32 @@ _ABBREVIATION = (
     r"(?!(?<= [A-Z])\. (?!(?:A|An|The|It|In|There|This|He|She|They)\b))"  # an initial
 )
 _SENTENCE_END = re.compile(rf"""(?:{_ABBREVIATION}\.|[!?])["”')]?(?=\s)|[。！？]|(?=\n)""")
+_PLAIN_END = re.compile(r" [a-z]{2,}\.$")
 _CLAUSE_START = re.compile(
     r"[,;:]| (?=(?:and|but|with|while|which|that|who|as|in|on|at|near|against|under) )"
 )
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _CLOSED = re.compile(r"""[.!?。！？]["”')]?$""")
+_SPLICED_DOING = re.compile(r", (?:he|she|it|they) (?:is|are) (?=\w+ing )")
+_SPLICE = re.compile(
+    r"^((?:An?|The|Two) [^,]*(?: is| are|ing) [^,]*), "
+    r"(?=(?:he|she|it|they|there|(?:the|an?|his|her)(?: \w+){1,2}) (?:is|are|has|have) )"
+)
+_MARKUP = re.compile(r"\n\s*(?:[*#•-]|\d+\.)")
+_SAID_TWICE = re.compile(r"\b([a-z]{2,})(?:,? \1\b(?!-))+")
+_COLOUR_WORD = re.compile(
+    rf"\b({'|'.join(sorted(COLOURS))})[ -]colou?r(?:ed)?(?= [a-z])(?! (?:and|on|in|with) )"
+)
+_VAGUE = re.compile(
+    r"\b(?:persons|(?:some|few|other) (?:\w+ )?(?:objects?|items?|things)|no other|not visible)\b"
+)
 FEWEST_WORDS = 3
 
 
 def has_whole_sentence(text: str) -> bool:
-    """A full stop counts only once something follows it, since "3." may become "3.5"."""
+    """Some full stops count only once something follows them, since "3." may become "3.5"."""
+    if _PLAIN_END.search(text) and not len(re.findall('["“”(]', text)) % 2:
+        text += " "
     return _SENTENCE_END.search(_PREAMBLE.sub("", text, count=1)) is not None
 
 
@@ -59,6 +78,43 @@ def first_sentence(text: str) -> str:
     if sentence.rpartition(" ")[2] in UNFINISHED:  # the model ran out of tokens
         sentence = _without_loose_end(sentence.split())
     return _finished(_LEAD_OUT.sub("", sentence))
+
+
+def sentences(text: str) -> list[str]:
+    """Each as `first_sentence` gives it, the last also if it has no full stop."""
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+    pieces = (text[start:end] for start, end in pairwise([0, *ends, len(text)]))
+    return [sentence for sentence in map(first_sentence, pieces) if sentence]
+
+
+def whole_sentences(text: str) -> list[str]:
+    """Of a long reply: its prose, up to where it broke off or turned to headings and lists."""
+    prose = _MARKUP.split(_PREAMBLE.sub("", text, count=1))[0].strip()
+    found = sentences(prose)
+    return found if _CLOSED.search(prose) else found[:-1]
+
+
+def mended(sentence: str) -> str:
+    """Without a word said twice running, "black color", or clauses that only a comma joins."""
+    sentence = _SPLICE.sub(r"\1, and ", _SPLICED_DOING.sub(", ", sentence))
+    return _COLOUR_WORD.sub(r"\1", _SAID_TWICE.sub(r"\1", sentence))
+
+
+def reads_well(sentence: str) -> bool:
+    """False for what no person would write: a stutter, a loose end, or talk of the picture."""
+    words = re.findall(r"[\w'’-]+", sentence.lower())
+    if not words or words[-1] in UNFINISHED or speaks_of_the_picture(sentence):
+        return False
+    return not stutters(sentence) and not _VAGUE.search(sentence) and sentence.count('"') % 2 == 0
+
+
+def stutters(sentence: str) -> bool:
+    """Whether it says a word twice running, or names one thing twice as if it were new."""
+    things = [
+        joined(phrase.thing).lower() for phrase in phrases(sentence) if phrase.names_something
+    ]
+    things = [re.sub(r"^(?:an?|the|his|her|their|its) ", "", thing) for thing in things]
+    return mended(sentence) != sentence or len(set(things)) < len(things)
 
 
 def speaks_of_the_picture(sentence: str) -> bool:

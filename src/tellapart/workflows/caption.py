@@ -1,38 +1,41 @@
 """`tellapart caption`: captions that tell the images of a folder, or of a dataset, apart."""
 
-import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tellapart.captioning.choosing import audit, distinctive_captions
-from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.models import clip_like, open_models
+from tellapart.captioning.context import read_context
+from tellapart.captioning.models import audit_folder, open_models
+from tellapart.captioning.options import CaptionOptions
 from tellapart.captioning.outputs import Outputs, write_sidecars
+from tellapart.captioning.protecting import check_sidecars, check_table
 from tellapart.captioning.verdicts import Captions
 from tellapart.compute import processes
 from tellapart.compute.devices import choose_device
-from tellapart.config import SMOLVLM
-from tellapart.data import Dataset, Example, locate_images, read_dataset
+from tellapart.config import CAPTION_MODEL
+from tellapart.data import DATASET_SUFFIXES, Dataset, Example, Reading, locate_images, read_dataset
+from tellapart.data.files import walk
 from tellapart.data.images import find_images
+from tellapart.data.names import is_image_name
 from tellapart.data.sidecar_files import Sidecars
 from tellapart.errors import ConfigError, DataError, name_some, warn
 from tellapart.features.datasets import image_paths
 from tellapart.storage import StrPath
+from tellapart.workflows import called_with
 
 Paths = StrPath | Sequence[StrPath]
-
-DATASET_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".txt")
 
 
 def caption(
     images: Paths,
-    model: Paths = SMOLVLM,
+    model: Paths = CAPTION_MODEL,
     *,
     distinct: float | None = None,
     listener: str | None = None,
     prompt: str | None = None,
     max_words: int | None = None,
+    style: str | None = None,
+    context: StrPath | None = None,
     trigger: str | None = None,
     beam: int | None = None,
     split: str | None = None,
@@ -40,69 +43,76 @@ def caption(
     out: StrPath | None = None,
     sidecar: str | None = None,
     report: StrPath | None = None,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     overwrite: bool = False,
     overwrite_sidecars: bool = False,
 ) -> Captions:
-    """A caption for each image, by name, chosen to tell it from its look-alikes.
+    """A caption for each image, by name: true, and then different from its look-alikes'.
 
     ``images`` are files and folders. They may start with a dataset, whose ids are then used; a
     second path is the folder of its images. ``model`` is a hub id or a folder; several of our own
     act as an ensemble. ``distinct`` is the strength, and 0 gives the model's plain caption.
+    ``style`` is "sentence", "alt-text", "product", "tags" or "detailed". ``context`` is a table of
+    what is known about each image, which is taken as given.
     ``sidecar`` is an extension, such as ".txt". Without ``overwrite_sidecars``, an image that has
     such a file keeps it as its caption; ``overwrite`` is only for ``out`` and ``report``.
     """
-    if distinct is not None and not (math.isfinite(distinct) and distinct >= 0):
-        raise ConfigError(f"--distinct must be 0 or more, not {distinct}.")
-    outputs = Outputs.checked(out, report, overwrite)
-    dataset = _listed(images, split, need_files=not features or bool(sidecar or listener))
+    options, reading = called_with(CaptionOptions, locals()), called_with(Reading, locals())
+    need_files = not features or bool(sidecar or listener)
+    dataset, listed = _listed(images, split, reading, need_files=need_files)
+    inputs = [images, model, listener, features, context, dataset]
+    outputs = Outputs.checked(out, report, inputs, overwrite)
     sidecars = None if sidecar is None else Sidecars.beside(image_paths(dataset), sidecar)
     kept = sidecars.read() if sidecars and not overwrite_sidecars else {}
     if empty := [image for image, text in kept.items() if not text]:
         warn(f"The sidecars of {name_some(empty)} are empty, and stay so until you delete them.")
         kept = {image: text for image, text in kept.items() if text}
-    models = open_models(
-        _as_names(model, "model"),
-        choose_device(device),
-        prompt=prompt,
-        max_words=max_words,
-        beam=beam,
-        features=features,
-    )
-    ready = models.ready_for(dataset, listener)
+    if sidecars:
+        others = [outputs.table, outputs.report, None if context is None else Path(context)]
+        check_sidecars(sidecars, dataset, others, overwrite_sidecars)
+    if outputs.table and not overwrite_sidecars:
+        check_table(outputs.table, map(Path, _as_names(images, "image")), kept)
+    known = {} if context is None else read_context(context, dataset, reading)
+    models = open_models(_as_names(model, "model"), options, choose_device(device))
     prefix = f"{' '.join(trigger.split())}, " if trigger and trigger.strip() else ""
-    captions = distinctive_captions(
-        ready.speaker,
-        ready.listener,
-        ready.look_alikes,
-        models.distinct if distinct is None else distinct,
-        {image: text.removeprefix(prefix) for image, text in kept.items()},
-    )
+    given = {image: text.removeprefix(prefix) for image, text in kept.items()}
+    captions, look_alikes = models.caption(dataset, given, known)
     captions.update({image: kept.get(image, prefix + text) for image, text in captions.items()})
+    captions.skipped = [image for image in listed if image not in captions]
     if sidecars:
         processes.on_first(lambda: write_sidecars(sidecars, captions, overwrite_sidecars))
-    outputs.write(captions, dataset, ready.look_alikes)
+    outputs.write(captions, dataset, look_alikes)
     return captions
 
 
 def check_captions(
     images: Paths,
     *,
+    model: StrPath = CAPTION_MODEL,
+    claims: bool = True,
     listener: str | None = None,
     split: str | None = None,
     out: StrPath | None = None,
     sidecar: str | None = None,
     report: StrPath | None = None,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     overwrite: bool = False,
 ) -> Captions:
     """The captions that the images already have, each with its verdict.
 
     They come from the files with the extension ``sidecar``, or else from a dataset in any layout.
-    Of several captions for an image, the first is checked.
+    Of several captions for an image, the first is checked. With ``claims``, ``model`` is asked
+    about each thing that it says, and the verdict names those that the picture does not bear out.
     """
-    outputs = Outputs.checked(out, report, overwrite)
-    dataset = _listed(images, split, need_files=True, is_dataset=sidecar is None)
+    options, reading = called_with(CaptionOptions, locals()), called_with(Reading, locals())
+    dataset, listed = _listed(images, split, reading, need_files=True, is_dataset=sidecar is None)
+    outputs = Outputs.checked(out, report, [images, model, listener, dataset], overwrite)
     if sidecar is None:
         given = {e.id: e.captions[0] for e in dataset.examples if e.captions}
     else:
@@ -111,28 +121,45 @@ def check_captions(
         raise DataError(f"No image of {dataset.source} has a caption to check.")
     if bare := [image for image in dataset.ids if not given.get(image)]:
         warn(f"These images have no caption to check: {name_some(bare)}.")
-    model, features = clip_like(listener, dataset, choose_device(device))
-    look_alikes = LookAlikes(list(features.keys), model.embed_images(features))
-    captions = audit(model, look_alikes, {i: given[i] for i in look_alikes.images if given.get(i)})
+    if outputs.table:
+        check_table(outputs.table, map(Path, _as_names(images, "image")), given)
+    checker = os.fspath(model) if claims else None
+    captions, look_alikes = audit_folder(dataset, given, checker, options, choose_device(device))
+    captions.skipped = [image for image in listed if image not in captions]
     outputs.write(captions, dataset, look_alikes)
     return captions
 
 
 def _listed(
-    images: Paths, split: str | None, *, need_files: bool, is_dataset: bool = False
-) -> Dataset:
+    images: Paths,
+    split: str | None,
+    reading: Reading,
+    *,
+    need_files: bool,
+    is_dataset: bool = False,
+) -> tuple[Dataset, list[str]]:
+    """The images that were found, and the names of all that were meant."""
     first, *others = paths = list(map(Path, _as_names(images, "image")))
-    is_dataset |= split is not None or (
-        first.is_file() and first.suffix.lower() in DATASET_SUFFIXES
-    )
-    if not is_dataset:
-        found = find_images(paths).items()
-        return Dataset(tuple(Example(name, (), name, path) for name, path in found), str(first))
+    if not (is_dataset or split is not None or _is_a_dataset(first)):
+        found = find_images(paths)
+        examples = tuple(Example(name, (), name, path) for name, path in found.items())
+        return Dataset(examples, str(first)), [*found, *map(str, found.skipped)]
     if len(others) > 1:
         raise ConfigError(f"After the dataset {first}, give at most the one folder of its images.")
-    dataset = read_dataset(first)
+    dataset = read_dataset(first, reading)
     chosen = dataset if split is None else dataset.split(split)
-    return locate_images(chosen, others[0] if others else None, required=need_files)
+    located = locate_images(chosen, others[0] if others else None, required=need_files)
+    return located, list(chosen.ids)
+
+
+def _is_a_dataset(path: Path) -> bool:
+    """A file of captions, or a folder whose images are all packed in shards."""
+    if not path.is_dir():
+        return path.is_file() and path.suffix.lower() in DATASET_SUFFIXES
+    has_images = any(map(is_image_name, walk(path)))
+    return not has_images and any(
+        name.lower().endswith((".parquet", ".tar")) for name in walk(path)
+    )
 
 
 def _as_names(paths: Paths, kind: str) -> list[str]:

@@ -1,0 +1,170 @@
+"""Captions from checked claims: true first, then different.
+
+The model drafts, each draft loses what does not hold, and the model goes on from what is left.
+The listener orders the true sentences, and the look-alikes' answers decide between them.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tellapart import progress
+from tellapart.captioning.checks import Checker, Told
+from tellapart.captioning.choosing import embedded, merits
+from tellapart.captioning.claims import Claim, Kind, Wording, content_words, thing_claim
+from tellapart.captioning.drafts import Drafter
+from tellapart.captioning.look_alikes import LookAlikes
+from tellapart.listeners.base import JointSpace
+from tellapart.text.phrases import Phrase, joined, phrases, subject_of
+from tellapart.text.sentences import reads_well
+
+IMAGES_PER_PASS = 24  # few enough for a local model to keep them and their look-alikes in mind
+# In the listener's cosine, and at a strength of 1:
+TELLING_ALL_APART = 0.08
+EACH_CLAIM = 0.004
+BRIEF, ROOM_TO_GO_ON = 13, 5  # words. A longer caption is added to only if it fits a look-alike
+
+
+@dataclass
+class Composer:
+    drafter: Drafter
+    checker: Checker
+    listener: JointSpace
+    look_alikes: LookAlikes
+    distinct: float
+    drafts: dict[str, list[str]] = field(default_factory=dict)  # unchecked, the plain one first
+    true: dict[str, list[Wording]] = field(default_factory=dict)  # in the order of their writing
+    _taken: set[str] = field(default_factory=set)
+
+    def captions(self, images: Sequence[str]) -> dict[str, list[Wording]]:
+        """Each image's true sentences, best first. Where none is true, the plain one."""
+        found: dict[str, list[Wording]] = {}
+        in_order = self.look_alikes.side_by_side(images)
+        with progress.task("Writing and checking captions", len(images)) as advance:
+            for start in range(0, len(images), IMAGES_PER_PASS):
+                some = in_order[start : start + IMAGES_PER_PASS]
+                found |= self._captions(some)
+                advance(len(some))
+        return found
+
+    def told_apart(
+        self, wordings: Iterable[tuple[str, Wording]]
+    ) -> dict[tuple[str, Wording], Told]:
+        rivals = {key: self.look_alikes.nearest[key[0]] for key in wordings}
+        return self.checker.told_apart(rivals, self.said_of(rivals.values()))
+
+    def said_of(self, groups: Iterable[Sequence[str]]) -> dict[str, frozenset[str]]:
+        """The words of these images' drafts."""
+        images = dict.fromkeys(image for group in groups for image in group)
+        self._draft(images)
+        return {image: content_words(" ".join(self.drafts[image])) for image in images}
+
+    def _captions(self, images: Sequence[str]) -> dict[str, list[Wording]]:
+        self._draft([*images, *(other for i in images for other in self.look_alikes.nearest[i])])
+        self.true |= {image: [] for image in images}
+        self._keep_true((image, text) for image in images for text in self.drafts[image])
+        if bare := [image for image in images if not self.true[image]]:
+            self._keep_true(self.drafter.further_drafts(bare))
+        speaking = [image for image in images if self.true[image]]
+        best = {image: own[0] for image, own in self._ranked(speaking).items()}
+        ways_on = {image: self._ways_on(wording) for image, wording in best.items()}
+        brief = [image for image in speaking if len(best[image].text.split()) <= BRIEF]
+        self._go_on((image, ways_on[image].pop(0)) for image in brief)
+        ranked = self._ranked(speaking)
+        told = self.told_apart((image, own[0]) for image, own in ranked.items())
+        if confused := [i for (i, _), own in told.items() if not self._is_all(i, own)]:
+            others = [(image, opening) for image in confused for opening in ways_on[image][:1]]
+            self._go_on([*others, *self._borrowed({i: ranked[i][0] for i in confused})])
+            told = self.told_apart((i, wording) for i in confused for wording in self.true[i])
+            ranked |= self._ranked(confused, told)
+        ranked = self._confirmed({image: self._unshared(own) for image, own in ranked.items()})
+        return {i: ranked.get(i) or [Wording.of(self.drafts[i][0])] for i in images}
+
+    def _draft(self, images: Iterable[str]) -> None:
+        self.drafts |= self.drafter.drafts([i for i in images if i not in self.drafts])
+
+    def _keep_true(self, sentences: Iterable[tuple[str, str]]) -> None:
+        for (image, _), text in self.checker.true_parts(sentences).items():
+            if reads_well(text) and (wording := Wording.of(text)) not in self.true[image]:
+                self.true[image].append(wording)
+
+    def _go_on(self, openings: Iterable[tuple[str, str]]) -> None:
+        self._keep_true(self.drafter.continuations(openings))
+
+    def _ways_on(self, wording: Wording) -> list[str]:
+        """Openings that draw out a detail, the more promising first: of a scene, or of a thing."""
+        chain = phrases(wording.text)
+        of_the_subject = [f"{joined(subject_of(chain))} with"]
+        has_room = len(wording.text.split()) + ROOM_TO_GO_ON <= self.drafter.max_words
+        of_the_scene = [f"{wording.text.rstrip('.!?')},"] if has_room else []
+        if any(claim.kind is Kind.ACTION for claim in wording.claims) or len(wording.claims) > 2:
+            return of_the_scene + of_the_subject
+        return of_the_subject + of_the_scene
+
+    def _borrowed(self, captions: Mapping[str, Wording]) -> Iterator[tuple[str, str]]:
+        """Openings with a detail that was said of a look-alike, and that holds here."""
+        details = {
+            (image, thing_claim(phrase.thing)): phrase
+            for image, wording in captions.items()
+            for other in self.look_alikes.nearest[image]
+            for text in self.drafts[other]
+            for phrase in phrases(text)[1:2]
+            if _is_a_detail(phrase) and not content_words(joined(phrase.thing)) <= wording.words
+        }
+        holding = self.checker.holding(details)
+        for image, phrase in {
+            about[0]: details[about] for about in details if about in holding
+        }.items():
+            yield image, joined([*subject_of(phrases(captions[image].text)), "with", *phrase.thing])
+
+    def _ranked(
+        self, images: Sequence[str], told: Mapping[tuple[str, Wording], Told] | None = None
+    ) -> dict[str, list[Wording]]:
+        ranked = {}
+        texts = {image: [wording.text for wording in self.true[image]] for image in images}
+        for image, vectors in embedded(self.listener, texts):
+            others, own = self.look_alikes.nearest[image], self.true[image]
+            heard = merits(vectors, self.look_alikes.vectors_of([image, *others]), self.distinct)
+            apart = {one: (told or {}).get((image, one), {}) for one in own}
+            merit = {
+                one: score
+                + self.distinct * EACH_CLAIM * len(one.claims)
+                + self.distinct * TELLING_ALL_APART * len(apart[one]) / max(len(others), 1)
+                for one, score in zip(own, heard.tolist(), strict=True)
+            }
+            ranked[image] = sorted(own, key=merit.__getitem__, reverse=True)
+            if told is not None and not any(apart.values()):
+                # Nothing true tells it from the others, so no wording is better than the plain one.
+                ranked[image].sort(key=lambda one: one.text != self.drafts[image][0])
+        return ranked
+
+    def _is_all(self, image: str, told: Told) -> bool:
+        return len(told) == len(self.look_alikes.nearest[image])
+
+    def _unshared(self, ranked: list[Wording]) -> list[Wording]:
+        """A caption that another image has gives way to one that says something more."""
+        best = ranked[0]
+        if best.text in self._taken:
+            fresh = (
+                one for one in ranked if one.text not in self._taken and one.words - best.words
+            )
+            best = next(fresh, best)
+        self._taken.add(best.text)
+        return [best, *(one for one in ranked if one != best)]
+
+    def _confirmed(self, ranked: dict[str, list[Wording]]) -> dict[str, list[Wording]]:
+        """True parts can make a false whole, so the best sentence is put as one question.
+
+        Denied, it gives way to the next, unless it is the last.
+        """
+        doubtful = [image for image, own in ranked.items() if len(own) > 1]
+        while doubtful:
+            wholes = [(image, Claim(ranked[image][0].text, Kind.SENTENCE)) for image in doubtful]
+            holding = self.checker.holding(wholes)
+            denied = [about[0] for about in wholes if about not in holding]
+            ranked |= {image: ranked[image][1:] for image in denied}
+            doubtful = [image for image in denied if len(ranked[image]) > 1]
+        return ranked
+
+
+def _is_a_detail(phrase: Phrase) -> bool:
+    return phrase.link == ("with",) and phrase.names_something

@@ -1,0 +1,72 @@
+"""The cache of what a model wrote and answered, so that nothing is asked twice."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tellapart.captioning.speakers.chat import ChatModel, Question, Request
+from tellapart.compute import processes
+from tellapart.errors import DataError, warn
+from tellapart.formats import REPLIES
+from tellapart.storage import cache_folder
+
+Asked = TypeVar("Asked", Request, Question)
+Reply = TypeVar("Reply", str, float)
+
+
+@dataclass(frozen=True)
+class Replies:
+    """A model behind its cache, which has a file for each picture.
+
+    Of several processes, each does the work of its own pictures, and all get all replies.
+    """
+
+    model: ChatModel
+    weights: str  # names the model in the cache
+    keys: Mapping[str, str]  # each image's hash
+
+    def write(self, requests: Iterable[Request]) -> dict[Request, str]:
+        return self._replies(list(dict.fromkeys(requests)), self.model.write)
+
+    def answer(self, questions: Iterable[Question]) -> dict[Question, float]:
+        return self._replies(list(dict.fromkeys(questions)), self.model.answer)
+
+    def _replies(
+        self,
+        asked: Sequence[Asked],
+        work: Callable[[Sequence[Asked]], Iterator[Mapping[Asked, Reply]]],
+    ) -> dict[Asked, Reply]:
+        own = {row: one for row, one in enumerate(asked) if self._is_own(one.image)}
+        known = {image: self._read(image) for image in {one.image for one in own.values()}}
+        if missing := [one for one in own.values() if _entry(one) not in known[one.image]]:
+            with processes.alone():
+                for done in work(missing):
+                    for one, reply in done.items():
+                        known[one.image][_entry(one)] = reply
+                    for image in {one.image for one in done}:
+                        REPLIES.write(self._path(image), {"replies": known[image]})
+        found = [(row, known[one.image][_entry(one)]) for row, one in own.items()]
+        return {asked[row]: reply for row, reply in sorted(processes.gathered(found))}
+
+    def _is_own(self, image: str) -> bool:
+        return int(self.keys[image][:8], 16) % processes.count() == processes.rank()
+
+    def _path(self, image: str) -> Path:
+        name = hashlib.sha256(f"{self.weights} {self.keys[image]}".encode()).hexdigest()[:32]
+        return cache_folder() / "replies" / name[:2] / f"v{REPLIES.version}-{name}.json"
+
+    def _read(self, image: str) -> dict[str, Any]:
+        if not (path := self._path(image)).exists():
+            return {}
+        try:
+            return dict(REPLIES.read(path)["replies"])
+        except DataError:
+            warn(f"The cache file {path} is damaged; its image will be captioned again.")
+            return {}
+
+
+def _entry(asked: Request | Question) -> str:
+    return json.dumps(asked[1:])
