@@ -1,4 +1,4 @@
-"""Where files go and how they get there: the cache folder, atomic writes, format versions."""
+"""Where files go and how they get there: the cache folder, atomic writes, safe outputs."""
 
 import json
 import os
@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
-from tellapart.errors import DataError, OutputError, cause_of
+from tellapart.errors import OutputError, cause_of
 
 StrPath = str | os.PathLike[str]
 
@@ -162,25 +161,3 @@ def _paths_among(arguments: Iterable[object]) -> Iterator[str]:
             items = getattr(argument, "files", [argument])
         paths = (os.fspath(item) for item in items if isinstance(item, str | os.PathLike))
         yield from filter(os.path.exists, map(os.path.expanduser, paths))
-
-
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
-    check_outputs({"table": path}, (), overwrite)
-
-
-def read_versioned_json(path: Path, kind: str, newest: int) -> dict[str, Any]:
-    """Read one of our own JSON files, which start ``{"format": kind, "version": n}``."""
-    try:
-        content = json.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise DataError(f"{path} is damaged: {error}.") from error
-    if not isinstance(content, dict) or content.get("format") != kind:
-        raise DataError(f"{path} is not a {kind} file.")
-    if content.get("version") not in range(1, newest + 1):
-        raise DataError(
-            f"{path} has format version {content.get('version')}, and this tellapart reads "
-            f"up to {newest}. Upgrade tellapart."
-        )
-    return content

@@ -87,6 +87,38 @@ def test_the_message_names_the_cause(line, cause, here, command):
     assert (outcome.code, cause in outcome.err) == (2, True), outcome.err
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("caption scenes --model model --out scenes/metadata.jsonl", "part of the input scenes"),
+        ("caption scenes --model model --out model/model.json", "part of the input model"),
+        ("caption scenes --model model --out scenes/captions.csv", "would hide the captions"),
+        ("caption scenes --model model --out x.csv --report x.csv", "both the table and the"),
+        ("similar scenes --by cider --out scenes/metadata.jsonl", "part of the input scenes"),
+        ("similar refs.json --by cider -k 1 --out refs.json", "is an input"),
+        ("score refs.json results.json --save-idf results.json", "is an input"),
+        ("report refs.json results.json --out refs.json", "is an input"),
+        ("study create refs.json results.json --out results.json", "is an input"),
+    ],
+)
+def test_overwrite_replaces_no_input_and_no_other_output(line, cause, here, command):
+    def files():
+        return {path: path.read_bytes() for path in here.rglob("*") if path.is_file()}
+
+    before, outcome = files(), command(*line.split(), "--overwrite")
+    assert (outcome.code, cause in outcome.err) == (2, True), outcome.err
+    assert files() == before
+
+
+def test_the_closing_line_counts_what_was_skipped(here, command):
+    (here / "few").mkdir()
+    shutil.copy(MODEL.parent / "picture.png", here / "few")
+    for name in ("raw.dng", "broken.jpg"):
+        (here / "few" / name).write_text("no picture")
+    outcome = command("caption", "few", "--model", "model")
+    assert (outcome.code, outcome.err.splitlines()[-1]) == (0, "Skipped 2 images.")
+
+
 @pytest.mark.parametrize("setting", ["model.width", "listener.width"])
 @pytest.mark.parametrize("width", [2**44, 2**62, 2**70])
 def test_a_width_too_large_to_allocate(setting, width, here, command):
