@@ -22,6 +22,8 @@ _FOR_WRITING = (
     "trigger",
     "beam",
     "features",
+    "fill",
+    "column",
 )
 
 
@@ -49,6 +51,16 @@ def caption(
         bool, Option("--sidecar", help="Write each caption beside its image, as .txt.")
     ] = False,
     extension: Annotated[str | None, _option(".EXT", "Sidecars with another extension.")] = None,
+    append: Annotated[bool, Option("--append", help="Add to the end of each sidecar.")] = False,
+    prepend: Annotated[bool, Option("--prepend", help="Add to the start of each.")] = False,
+    xmp: Annotated[bool, Option("--xmp", help="Write descriptions in XMP sidecars.")] = False,
+    fill: Annotated[
+        Path | None, _option("FILE", "Copy this table to --out, with its captions filled in.")
+    ] = None,
+    column: Annotated[str | None, _option("NAME", "The column that --fill fills.")] = None,
+    exclude: Annotated[
+        list[str] | None, _option("GLOB", "Leave out the images that match. Repeatable.")
+    ] = None,
     report: Annotated[Path | None, _option("FILE", "Write an HTML gallery.")] = None,
     check: Annotated[
         bool, Option("--check", help="List existing captions that are untrue, or not distinct.")
@@ -101,16 +113,15 @@ def caption(
     """
     arguments = dict(locals())
     idle = [name for name in _FOR_WRITING if arguments[name] is not None]
-    idle += ["overwrite_sidecars"] if overwrite_sidecars else []
+    idle += filter(arguments.get, ("overwrite_sidecars", "append", "prepend", "xmp"))
     if check and idle:
         raise ConfigError(f"--check writes no captions. Leave out --{idle[0].replace('_', '-')}.")
     if check and len(model or ()) > 1:
         raise ConfigError("One model checks the claims. Give --model once.")
     if not (check or claims):
         raise ConfigError("--no-claims goes with --check. For unchecked captions: --distinct 0.")
-    arguments["sidecar"] = (
-        ".txt" if (sidecar or overwrite_sidecars) and extension is None else extension
-    )
+    has_text_files = sidecar or append or prepend or (overwrite_sidecars and not xmp)
+    arguments["sidecar"] = ".txt" if has_text_files and extension is None else extension
     from tellapart.workflows import caption as workflow
 
     models = model or [CAPTION_MODEL]

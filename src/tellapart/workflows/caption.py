@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tellapart.captioning.context import read_context
 from tellapart.captioning.models import audit_folder, open_models
 from tellapart.captioning.options import CaptionOptions
-from tellapart.captioning.outputs import Outputs, write_sidecars
-from tellapart.captioning.protecting import check_sidecars, check_table
+from tellapart.captioning.outputs import OutputOptions, Outputs
+from tellapart.captioning.protecting import check_table
 from tellapart.captioning.verdicts import Captions
-from tellapart.compute import processes
 from tellapart.compute.devices import choose_device
 from tellapart.config import CAPTION_MODEL
 from tellapart.data import DATASET_SUFFIXES, Dataset, Example, Reading, locate_images, read_dataset
 from tellapart.data.files import walk
 from tellapart.data.images import find_images
-from tellapart.data.names import is_image_name
+from tellapart.data.names import folded, is_image_name
 from tellapart.data.sidecar_files import Sidecars
 from tellapart.errors import ConfigError, DataError, name_some, warn
 from tellapart.features.datasets import image_paths
@@ -39,9 +40,15 @@ def caption(
     trigger: str | None = None,
     beam: int | None = None,
     split: str | None = None,
+    exclude: str | Sequence[str] | None = None,
     features: StrPath | None = None,
     out: StrPath | None = None,
     sidecar: str | None = None,
+    append: bool = False,
+    prepend: bool = False,
+    xmp: bool = False,
+    fill: StrPath | None = None,
+    column: str | None = None,
     report: StrPath | None = None,
     id_field: str | None = None,
     reference_field: str | None = None,
@@ -59,22 +66,20 @@ def caption(
     what is known about each image, which is taken as given.
     ``sidecar`` is an extension, such as ".txt". Without ``overwrite_sidecars``, an image that has
     such a file keeps it as its caption; ``overwrite`` is only for ``out`` and ``report``.
+    ``append`` and ``prepend`` add to those files instead. ``xmp`` writes XMP sidecars. ``fill`` is
+    a table of yours, which is copied to ``out`` with its ``column`` of captions filled. Images that
+    match a glob of ``exclude`` are neither captioned nor look-alikes.
     """
     options, reading = called_with(CaptionOptions, locals()), called_with(Reading, locals())
-    need_files = not features or bool(sidecar or listener)
-    dataset, listed = _listed(images, split, reading, need_files=need_files)
-    inputs = [images, model, listener, features, context, dataset]
-    outputs = Outputs.checked(out, report, inputs, overwrite)
-    sidecars = None if sidecar is None else Sidecars.beside(image_paths(dataset), sidecar)
-    kept = sidecars.read() if sidecars and not overwrite_sidecars else {}
-    if empty := [image for image, text in kept.items() if not text]:
-        warn(f"The sidecars of {name_some(empty)} are empty, and stay so until you delete them.")
-        kept = {image: text for image, text in kept.items() if text}
-    if sidecars:
-        others = [outputs.table, outputs.report, None if context is None else Path(context)]
-        check_sidecars(sidecars, dataset, others, overwrite_sidecars)
-    if outputs.table and not overwrite_sidecars:
-        check_table(outputs.table, map(Path, _as_names(images, "image")), kept)
+    output_options = called_with(OutputOptions, locals())
+    need_files = not features or bool(sidecar or xmp or listener)
+    dataset, listed = _listed(images, split, exclude, reading, need_files=need_files)
+    outputs = Outputs(
+        output_options, dataset, [images, model, listener, features, context], reading
+    )
+    kept = outputs.kept
+    if out is not None and not overwrite_sidecars:
+        check_table(Path(out), map(Path, _as_names(images, "image")), kept)
     known = {} if context is None else read_context(context, dataset, reading)
     models = open_models(_as_names(model, "model"), options, choose_device(device))
     prefix = f"{' '.join(trigger.split())}, " if trigger and trigger.strip() else ""
@@ -82,9 +87,7 @@ def caption(
     captions, look_alikes = models.caption(dataset, given, known)
     captions.update({image: kept.get(image, prefix + text) for image, text in captions.items()})
     captions.skipped = [image for image in listed if image not in captions]
-    if sidecars:
-        processes.on_first(lambda: write_sidecars(sidecars, captions, overwrite_sidecars))
-    outputs.write(captions, dataset, look_alikes)
+    outputs.write(captions, look_alikes)
     return captions
 
 
@@ -95,6 +98,7 @@ def check_captions(
     claims: bool = True,
     listener: str | None = None,
     split: str | None = None,
+    exclude: str | Sequence[str] | None = None,
     out: StrPath | None = None,
     sidecar: str | None = None,
     report: StrPath | None = None,
@@ -111,8 +115,12 @@ def check_captions(
     about each thing that it says, and the verdict names those that the picture does not bear out.
     """
     options, reading = called_with(CaptionOptions, locals()), called_with(Reading, locals())
-    dataset, listed = _listed(images, split, reading, need_files=True, is_dataset=sidecar is None)
-    outputs = Outputs.checked(out, report, [images, model, listener, dataset], overwrite)
+    dataset, listed = _listed(
+        images, split, exclude, reading, need_files=True, is_dataset=sidecar is None
+    )
+    outputs = Outputs(
+        OutputOptions(out, report, overwrite=overwrite), dataset, [images, model, listener], reading
+    )
     if sidecar is None:
         given = {e.id: e.captions[0] for e in dataset.examples if e.captions}
     else:
@@ -121,18 +129,19 @@ def check_captions(
         raise DataError(f"No image of {dataset.source} has a caption to check.")
     if bare := [image for image in dataset.ids if not given.get(image)]:
         warn(f"These images have no caption to check: {name_some(bare)}.")
-    if outputs.table:
-        check_table(outputs.table, map(Path, _as_names(images, "image")), given)
+    if out is not None:
+        check_table(Path(out), map(Path, _as_names(images, "image")), given)
     checker = os.fspath(model) if claims else None
     captions, look_alikes = audit_folder(dataset, given, checker, options, choose_device(device))
     captions.skipped = [image for image in listed if image not in captions]
-    outputs.write(captions, dataset, look_alikes)
+    outputs.write(captions, look_alikes)
     return captions
 
 
 def _listed(
     images: Paths,
     split: str | None,
+    exclude: str | Sequence[str] | None,
     reading: Reading,
     *,
     need_files: bool,
@@ -143,13 +152,32 @@ def _listed(
     if not (is_dataset or split is not None or _is_a_dataset(first)):
         found = find_images(paths)
         examples = tuple(Example(name, (), name, path) for name, path in found.items())
-        return Dataset(examples, str(first)), [*found, *map(str, found.skipped)]
+        dataset = _without(Dataset(examples, str(first)), exclude)
+        return dataset, [*dataset.ids, *map(str, found.skipped)]
     if len(others) > 1:
         raise ConfigError(f"After the dataset {first}, give at most the one folder of its images.")
     dataset = read_dataset(first, reading)
-    chosen = dataset if split is None else dataset.split(split)
+    chosen = _without(dataset if split is None else dataset.split(split), exclude)
     located = locate_images(chosen, others[0] if others else None, required=need_files)
     return located, list(chosen.ids)
+
+
+def _without(dataset: Dataset, exclude: str | Sequence[str] | None) -> Dataset:
+    """A glob may match the end of an image's path, or a folder that holds it, in any case."""
+    kept = dataset.examples
+    for glob in [exclude] if isinstance(exclude, str) else exclude or ():
+        pattern, dropped = f"*/{folded(glob).strip('/')}/*", set()
+        for example in dataset.examples:
+            name = example.file_name or example.id
+            spellings = name, f"{dataset.source}/{name}" if "/" in glob.strip("/") else name
+            if any(fnmatchcase(f"/{folded(path)}/", pattern) for path in spellings):
+                dropped.add(example.id)
+        if not dropped:
+            warn(f"--exclude {glob!r} matches no image.")
+        kept = tuple(example for example in kept if example.id not in dropped)
+    if not kept:
+        raise DataError(f"--exclude leaves no image of {dataset.source}.")
+    return replace(dataset, examples=kept)
 
 
 def _is_a_dataset(path: Path) -> bool:
