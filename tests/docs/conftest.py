@@ -15,6 +15,7 @@ from tellapart.data import read_dataset
 from tellapart.data.spreadsheet import csv_text
 from tellapart.pretrained.hub import Pretrained
 from tellapart.workflows import train
+from tests.chat_server import chat_server
 from tests.recipes import SMALL
 
 TINY = {key: SMALL[key] for key in ("listener", "model", "text.min_count")}
@@ -67,6 +68,13 @@ def named_files(tiny_world, scenes, tmp_path_factory):
 @pytest.fixture
 def workspace(named_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(named_files, tmp_path / "workspace"))
+
+
+@pytest.fixture(scope="module")
+def mock_endpoint():
+    """Stands in for each address in the docs, at which the reader may have a real server."""
+    with chat_server() as server:
+        yield server.url
 
 
 def _write_datasets(folder, scenes, dataset):

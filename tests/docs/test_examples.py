@@ -49,7 +49,7 @@ def expanded(word):
 
 
 @pytest.fixture
-def shell(workspace, command, monkeypatch):
+def shell(workspace, command, monkeypatch, mock_endpoint):
     """Runs a `tellapart` line in this process; tests/test_processes.py tries the launchers."""
     monkeypatch.setattr(uvicorn.Server, "run", lambda *_: None)
 
@@ -59,6 +59,8 @@ def shell(workspace, command, monkeypatch):
         arguments = [path for word in arguments for path in expanded(word)]
         if ">" in arguments:
             arguments = arguments[: arguments.index(">")]
+        if "--endpoint" in arguments:
+            arguments[arguments.index("--endpoint") + 1] = mock_endpoint
         if "--out" in arguments:
             out = Path(arguments[arguments.index("--out") + 1])
             shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)

@@ -16,12 +16,15 @@ from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.options import CaptionOptions
 from tellapart.captioning.prompted import PromptedCaptioner, audit_claims
+from tellapart.captioning.serving import AUDITED, less_failures, requests_an_image, service
 from tellapart.captioning.speakers.chat import ChatModel
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.replies import Replies
+from tellapart.captioning.speakers.served import Function
 from tellapart.captioning.speakers.stepwise import StepwiseModel
 from tellapart.captioning.speakers.trained import BeamSpeaker
-from tellapart.captioning.styles import style_named
+from tellapart.captioning.styles import Style, style_named
+from tellapart.captioning.translating import translated
 from tellapart.captioning.verdicts import Captions
 from tellapart.config import CAPTION_MODEL, PROMPT, SIGLIP
 from tellapart.config.schema import FeaturesConfig
@@ -39,6 +42,7 @@ from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
 DISTINCT = 0.5
 
 Texts = Mapping[str, str]  # by image
+Model = str | Function
 
 
 @dataclass(frozen=True)
@@ -100,16 +104,12 @@ class PretrainedModel:
         writer = self._replies(dataset, features, self.adapted) if self.adapted else checker.replies
         if known and not writer.model.follows_prompts:
             raise ConfigError(f"{self.source.name} takes no prompt, and so no --context.")
-        max_words = options.max_words or style.max_words
-        drafter = Drafter(
-            writer,
-            [options.prompt] if options.prompt else style.prompts,
-            style.draft_words(max_words),
-            known,
-        )
-        captioner = PromptedCaptioner(drafter, checker, listener, look_alikes, style, max_words)
-        distinct = DISTINCT if options.distinct is None else options.distinct
-        return captioner.captions(distinct, given), look_alikes
+        if options.other_language and not checker.replies.model.follows_prompts:
+            raise ConfigError(f"{self.source.name} follows no prompt, and so no --language.")
+        captions = _prompted(writer, checker, listener, look_alikes, style, options, given)
+        if language := options.other_language:
+            captions = translated(captions, checker.replies, language, options.max_words, given)
+        return captions, look_alikes
 
     def audit(self, dataset: Dataset, given: Texts) -> tuple[Captions, LookAlikes]:
         listener, features, look_alikes, given = _heard(self.options, dataset, given, self.device)
@@ -142,14 +142,74 @@ class PretrainedModel:
         return Replies(model, weights.hexdigest(), features.keys)
 
 
+@dataclass(frozen=True)
+class OutsideModel:
+    """A chat server's model, by the name that it has there, or the user's function."""
+
+    model: Model
+    options: CaptionOptions
+    device: torch.device
+
+    def caption(self, dataset: Dataset, given: Texts, known: Texts) -> tuple[Captions, LookAlikes]:
+        options, style = self.options, style_named(self.options.style or "sentence")
+        with service(self.model, options) as served:
+            listener, features = _clip_like(options.listener, dataset, self.device)
+            look_alikes = LookAlikes(list(features.keys), listener.embed_images(features))
+            each = requests_an_image(options)
+            work = {image: each for image in look_alikes.copies if image not in given}
+            replies, model = served.replies(image_paths(dataset), features.keys, work)
+            checker = Checker(replies, AT_ITS_WORD, known)
+            captions = _prompted(replies, checker, listener, look_alikes, style, options, given)
+            captions = less_failures(captions, model, look_alikes.first_of, given)
+            if language := options.other_language:
+                most = options.max_words
+                captions = translated(captions, replies, language, most, given, model.failed)
+                captions = less_failures(captions, model, {}, given)
+        return captions, look_alikes
+
+    def audit(self, dataset: Dataset, given: Texts) -> tuple[Captions, LookAlikes]:
+        options = self.options
+        with service(self.model, options) as served:
+            listener, features, look_alikes, given = _heard(options, dataset, given, self.device)
+            work = dict.fromkeys(given, AUDITED)
+            replies, model = served.replies(image_paths(dataset), features.keys, work)
+            captions = audit_claims(Checker(replies, AT_ITS_WORD), listener, look_alikes, given)
+            return less_failures(captions, model, {}, ()), look_alikes
+
+
+def _prompted(
+    writer: Replies,
+    checker: Checker,
+    listener: JointSpace,
+    look_alikes: LookAlikes,
+    style: Style,
+    options: CaptionOptions,
+    given: Texts,
+) -> Captions:
+    max_words = options.max_words or style.max_words
+    drafter = Drafter(
+        writer,
+        [options.prompt] if options.prompt else style.prompts,
+        style.draft_words(max_words),
+        checker.known,
+    )
+    captioner = PromptedCaptioner(drafter, checker, listener, look_alikes, style, max_words)
+    return captioner.captions(DISTINCT if options.distinct is None else options.distinct, given)
+
+
 def open_models(
-    names: Sequence[str], options: CaptionOptions, device: torch.device
-) -> OwnModels | PretrainedModel:
+    named: Sequence[Model], options: CaptionOptions, device: torch.device
+) -> OwnModels | PretrainedModel | OutsideModel:
+    names = [name for name in named if not callable(name)]
+    if options.endpoint is not None or len(names) < len(named):
+        return _outside_model(named, options, device)
+    options.refuse("a model that runs here, with no --endpoint", "concurrency", "timeout")
     models = [TrainedModel.load(Path(name), device) for name in names if _is_ours(Path(name))]
     if len(models) == len(names) and all(
         isinstance(model.captioner, WordCaptioner) for model in models
     ):
         options.refuse("a model that was not pretrained", "prompt", "max_words", "style", "context")
+        options.refuse("a model that was not pretrained", "language", "max_side")
         if all(model.encoder.name != IMPORTED for model in models):
             options.refuse("a model that reads the images themselves", "features")
         return OwnModels(models, options, device)
@@ -165,11 +225,28 @@ def open_models(
     return PretrainedModel(tuned.encoder.source, tuned.captioner, options, device)
 
 
+def _outside_model(
+    named: Sequence[Model], options: CaptionOptions, device: torch.device
+) -> OutsideModel:
+    model, *others = named
+    if others:
+        raise ConfigError("A server or a function cannot be part of an ensemble. Give one --model.")
+    options.refuse("a server or a function", "beam", "features")
+    if callable(model):
+        options.refuse("a function", "endpoint", "timeout")
+    return OutsideModel(model, options, device)
+
+
 def audit_folder(
-    dataset: Dataset, given: Texts, model: str | None, options: CaptionOptions, device: torch.device
+    dataset: Dataset,
+    given: Texts,
+    model: Model | None,
+    options: CaptionOptions,
+    device: torch.device,
 ) -> tuple[Captions, LookAlikes]:
     """Verdicts on captions that exist. Without a ``model``, the listener's alone."""
     if model is None:
+        options.refuse("--no-claims, which asks no model", "endpoint")
         listener, _, look_alikes, given = _heard(options, dataset, given, device)
         return audit(listener, look_alikes, given), look_alikes
     checker = open_models([model], options, device)

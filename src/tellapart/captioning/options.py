@@ -7,6 +7,9 @@ from tellapart.errors import ConfigError
 from tellapart.storage import StrPath
 
 MOST_WORDS, WIDEST_BEAM = 200, 100
+MAX_SIDE, SHORTEST_SIDE = 1024, 32  # pixels
+CONCURRENCY, MOST_CONCURRENCY = 4, 256
+LONGEST_TIMEOUT = 86_400  # seconds
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class CaptionOptions:
     context: StrPath | None = None
     beam: int | None = None
     features: StrPath | None = None
+    max_side: int | None = None
+    language: str | None = None
+    endpoint: str | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
 
     def __post_init__(self) -> None:
         if self.distinct is not None and not (math.isfinite(self.distinct) and self.distinct >= 0):
@@ -29,6 +37,23 @@ class CaptionOptions:
             raise ConfigError(f"The beam must be from 1 to {WIDEST_BEAM}, not {self.beam}.")
         if self.max_words is not None and not 1 <= self.max_words <= MOST_WORDS:
             raise ConfigError(f"--max-words must be from 1 to {MOST_WORDS}, not {self.max_words}.")
+        if self.max_side is not None and self.max_side < SHORTEST_SIDE:
+            raise ConfigError(f"--max-side must be {SHORTEST_SIDE} or more, not {self.max_side}.")
+        if self.language is not None and not any(map(str.isalpha, self.language)):
+            raise ConfigError("--language needs a name, such as German.")
+        if self.concurrency is not None and not 1 <= self.concurrency <= MOST_CONCURRENCY:
+            raise ConfigError(
+                f"--concurrency must be from 1 to {MOST_CONCURRENCY}, not {self.concurrency}."
+            )
+        if self.timeout is not None and not 0 < self.timeout <= LONGEST_TIMEOUT:
+            raise ConfigError(
+                f"--timeout must be above 0 and at most {LONGEST_TIMEOUT:,}, not {self.timeout}."
+            )
+
+    @property
+    def other_language(self) -> str | None:
+        is_english = self.language is None or self.language.strip().lower() in ("english", "en")
+        return None if is_english else self.language
 
     def refuse(self, model: str, *names: str) -> None:
         for name in (name for name in names if getattr(self, name) is not None):

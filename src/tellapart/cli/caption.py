@@ -19,6 +19,7 @@ _FOR_WRITING = (
     "max_words",
     "style",
     "context",
+    "language",
     "trigger",
     "beam",
     "features",
@@ -40,6 +41,9 @@ def caption(
         _option(
             "DIR_OR_HUB_ID", f"Default: {CAPTION_MODEL}. Repeat it for an ensemble of your own."
         ),
+    ] = None,
+    endpoint: Annotated[
+        str | None, _option("URL", "A chat server to ask. --model is then its name for a model.")
     ] = None,
     distinct: Annotated[
         float | None, _option("STRENGTH", "0 is the plain caption. Default: 0.5, or the recipe's.")
@@ -74,6 +78,9 @@ def caption(
     context: Annotated[
         Path | None, _option("FILE", "A table of what you know about each image.")
     ] = None,
+    language: Annotated[
+        str | None, _option("NAME", "Such as German, for a model that can write it.")
+    ] = None,
     prompt: Annotated[str | None, _option("TEXT", "What a pretrained model is asked.")] = None,
     max_words: Annotated[
         int | None, _option("N", "Its longest caption. Default: 25, or the style's.")
@@ -89,6 +96,15 @@ def caption(
     split: Annotated[str | None, _option("NAME", "Caption this split of a dataset.")] = None,
     features: Annotated[
         Path | None, _option("PATH", "Bottom-up features, for a model trained on them.")
+    ] = None,
+    concurrency: Annotated[
+        int | None, _option("N", "With --endpoint: requests at a time. Default: 4.")
+    ] = None,
+    timeout: Annotated[
+        float | None, _option("SECONDS", "With --endpoint: the wait for a reply. Default: 600.")
+    ] = None,
+    max_side: Annotated[
+        int | None, _option("PIXELS", "Scale pictures down to this longer side. Default: 1024.")
     ] = None,
     id_field: IdField = None,
     reference_field: ReferenceField = None,
@@ -109,6 +125,7 @@ def caption(
     tellapart caption photos/ --sidecar --trigger ohwx
     tellapart caption photos/ --style alt-text
     tellapart caption photos/ --check
+    tellapart caption photos/ --endpoint http://localhost:11434/v1 --model qwen2.5vl
     tellapart caption flickr8k/ --split test --model runs/flickr8k --out results.json
     """
     arguments = dict(locals())
@@ -124,11 +141,12 @@ def caption(
     arguments["sidecar"] = ".txt" if has_text_files and extension is None else extension
     from tellapart.workflows import caption as workflow
 
-    models = model or [CAPTION_MODEL]
     if check:
-        captions = called_with(workflow.check_captions, arguments, model=models[0])
+        captions = called_with(
+            workflow.check_captions, arguments, model=model[0] if model else None
+        )
     else:
-        captions = called_with(workflow.caption, arguments, model=models)
+        captions = called_with(workflow.caption, arguments, model=model or None)
     for name, text in captions.items():
         verdict = captions.verdicts[name]
         if not check or verdict.unsupported or not verdict.tells_apart:

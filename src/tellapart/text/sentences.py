@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
+from tellapart.text.languages import STOPS, capitalized, full_stop
 from tellapart.text.phrases import joined, phrases
 from tellapart.text.word_classes import COLOURS
 
@@ -36,13 +37,13 @@ _ABBREVIATION = (
     r"(?<!\b(?:St|Mt|Mr|Ms|Dr|No|vs))(?<!\bMrs)(?<!\.[A-Za-z])"
     r"(?!(?<= [A-Z])\. (?!(?:A|An|The|It|In|There|This|He|She|They)\b))"  # an initial
 )
-_SENTENCE_END = re.compile(rf"""(?:{_ABBREVIATION}\.|[!?])["”')]?(?=\s)|[。！？]|(?=\n)""")
+_SENTENCE_END = re.compile(rf"""(?:{_ABBREVIATION}\.|[!?])["”')]?(?=\s)|[{STOPS}]|(?=\n)""")
 _PLAIN_END = re.compile(r" [a-z]{2,}\.$")
 _CLAUSE_START = re.compile(
     r"[,;:]| (?=(?:and|but|with|while|which|that|who|as|in|on|at|near|against|under) )"
 )
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-_CLOSED = re.compile(r"""[.!?。！？]["”')]?$""")
+_CLOSED = re.compile(rf"""[.!?{STOPS}]["”')]?$""")
 _SPLICED_DOING = re.compile(r", (?:he|she|it|they) (?:is|are) (?=\w+ing )")
 _SPLICE = re.compile(
     r"^((?:An?|The|Two) [^,]*(?: is| are|ing) [^,]*), "
@@ -142,4 +143,4 @@ def _finished(sentence: str) -> str:
     sentence = sentence.strip(" ,;:-–—")
     if not any(map(str.isalnum, sentence)):
         return ""
-    return sentence[0].upper() + sentence[1:] + ("" if _CLOSED.search(sentence) else ".")
+    return capitalized(sentence) + ("" if _CLOSED.search(sentence) else full_stop(sentence))

@@ -40,10 +40,10 @@ def without_wrappers(text: str) -> str:
     """The caption alone: no reasoning, no markers, and only the last answer if it has tags."""
     if not has_wrappers(text):
         return text
-    return " ".join(_MARKER.sub(" ", _answer_in(_without_reasoning(text))).split())
+    return " ".join(_MARKER.sub(" ", _answer_in(without_reasoning(text))).split())
 
 
-def _without_reasoning(text: str) -> str:
+def without_reasoning(text: str) -> str:
     """A prompt may hold the opening tag, and a reply that was cut short lacks the closing one."""
     first, *rest = _REASONING.split(text)
     closes, pieces = rest[::2], rest[1::2]

@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tellapart.captioning.context import read_context
-from tellapart.captioning.models import audit_folder, open_models
+from tellapart.captioning.models import Model, audit_folder, open_models
 from tellapart.captioning.options import CaptionOptions
 from tellapart.captioning.outputs import OutputOptions, Outputs
 from tellapart.captioning.protecting import check_table
+from tellapart.captioning.speakers.served import Function
 from tellapart.captioning.verdicts import Captions
 from tellapart.compute.devices import choose_device
 from tellapart.config import CAPTION_MODEL
@@ -29,7 +30,7 @@ Paths = StrPath | Sequence[StrPath]
 
 def caption(
     images: Paths,
-    model: Paths = CAPTION_MODEL,
+    model: Paths | Function | None = None,
     *,
     distinct: float | None = None,
     listener: str | None = None,
@@ -37,6 +38,7 @@ def caption(
     max_words: int | None = None,
     style: str | None = None,
     context: StrPath | None = None,
+    language: str | None = None,
     trigger: str | None = None,
     beam: int | None = None,
     split: str | None = None,
@@ -50,6 +52,10 @@ def caption(
     fill: StrPath | None = None,
     column: str | None = None,
     report: StrPath | None = None,
+    endpoint: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    max_side: int | None = None,
     id_field: str | None = None,
     reference_field: str | None = None,
     encoding: str | None = None,
@@ -64,6 +70,8 @@ def caption(
     act as an ensemble. ``distinct`` is the strength, and 0 gives the model's plain caption.
     ``style`` is "sentence", "alt-text", "product", "tags" or "detailed". ``context`` is a table of
     what is known about each image, which is taken as given.
+    With ``endpoint``, the address of a chat server, ``model`` is that server's name for one. It may
+    also be a function from a PIL image and a prompt to text. ``language`` is a name, as "German".
     ``sidecar`` is an extension, such as ".txt". Without ``overwrite_sidecars``, an image that has
     such a file keeps it as its caption; ``overwrite`` is only for ``out`` and ``report``.
     ``append`` and ``prepend`` add to those files instead. ``xmp`` writes XMP sidecars. ``fill`` is
@@ -81,7 +89,7 @@ def caption(
     if out is not None and not overwrite_sidecars:
         check_table(Path(out), map(Path, _as_names(images, "image")), kept)
     known = {} if context is None else read_context(context, dataset, reading)
-    models = open_models(_as_names(model, "model"), options, choose_device(device))
+    models = open_models(_as_models(model, endpoint), options, choose_device(device))
     prefix = f"{' '.join(trigger.split())}, " if trigger and trigger.strip() else ""
     given = {image: text.removeprefix(prefix) for image, text in kept.items()}
     captions, look_alikes = models.caption(dataset, given, known)
@@ -94,7 +102,7 @@ def caption(
 def check_captions(
     images: Paths,
     *,
-    model: StrPath = CAPTION_MODEL,
+    model: StrPath | Function | None = None,
     claims: bool = True,
     listener: str | None = None,
     split: str | None = None,
@@ -102,6 +110,10 @@ def check_captions(
     out: StrPath | None = None,
     sidecar: str | None = None,
     report: StrPath | None = None,
+    endpoint: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    max_side: int | None = None,
     id_field: str | None = None,
     reference_field: str | None = None,
     encoding: str | None = None,
@@ -131,7 +143,7 @@ def check_captions(
         warn(f"These images have no caption to check: {name_some(bare)}.")
     if out is not None:
         check_table(Path(out), map(Path, _as_names(images, "image")), given)
-    checker = os.fspath(model) if claims else None
+    checker = _as_models(model, endpoint)[0] if claims else None
     captions, look_alikes = audit_folder(dataset, given, checker, options, choose_device(device))
     captions.skipped = [image for image in listed if image not in captions]
     outputs.write(captions, look_alikes)
@@ -188,6 +200,13 @@ def _is_a_dataset(path: Path) -> bool:
     return not has_images and any(
         name.lower().endswith((".parquet", ".tar")) for name in walk(path)
     )
+
+
+def _as_models(model: Paths | Function | None, endpoint: str | None) -> Sequence[Model]:
+    if model is None and endpoint is not None:
+        raise ConfigError("With --endpoint, give --model: the name that the server has for it.")
+    model = CAPTION_MODEL if model is None else model
+    return [model] if callable(model) else _as_names(model, "model")
 
 
 def _as_names(paths: Paths, kind: str) -> list[str]:

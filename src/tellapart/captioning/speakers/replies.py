@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,22 +22,28 @@ class Replies:
     """A model behind its cache, which has a file for each picture.
 
     Of several processes, each does the work of its own pictures, and all get all replies.
+    What the model leaves out reads as no text, or as even odds, and is asked again next time.
     """
 
     model: ChatModel
-    weights: str  # names the model in the cache
+    weights: str | None  # names the model in the cache. Without a name, nothing goes to disk
     keys: Mapping[str, str]  # each image's hash
+    _in_memory: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def write(self, requests: Iterable[Request]) -> dict[Request, str]:
-        return self._replies(list(dict.fromkeys(requests)), self.model.write)
+        return self._replies(list(dict.fromkeys(requests)), self.model.write, "")
 
     def answer(self, questions: Iterable[Question]) -> dict[Question, float]:
-        return self._replies(list(dict.fromkeys(questions)), self.model.answer)
+        return self._replies(list(dict.fromkeys(questions)), self.model.answer, 0.0)
+
+    def is_new(self, image: str) -> bool:
+        return not self._path(image).exists()
 
     def _replies(
         self,
         asked: Sequence[Asked],
         work: Callable[[Sequence[Asked]], Iterator[Mapping[Asked, Reply]]],
+        blank: Reply,
     ) -> dict[Asked, Reply]:
         own = {row: one for row, one in enumerate(asked) if self._is_own(one.image)}
         known = {image: self._read(image) for image in {one.image for one in own.values()}}
@@ -46,9 +52,9 @@ class Replies:
                 for done in work(missing):
                     for one, reply in done.items():
                         known[one.image][_entry(one)] = reply
-                    for image in {one.image for one in done}:
+                    for image in {one.image for one in done if self.weights}:
                         REPLIES.write(self._path(image), {"replies": known[image]})
-        found = [(row, known[one.image][_entry(one)]) for row, one in own.items()]
+        found = [(row, known[one.image].get(_entry(one), blank)) for row, one in own.items()]
         return {asked[row]: reply for row, reply in sorted(processes.gathered(found))}
 
     def _is_own(self, image: str) -> bool:
@@ -59,6 +65,8 @@ class Replies:
         return cache_folder() / "replies" / name[:2] / f"v{REPLIES.version}-{name}.json"
 
     def _read(self, image: str) -> dict[str, Any]:
+        if self.weights is None:
+            return self._in_memory.setdefault(image, {})
         if not (path := self._path(image)).exists():
             return {}
         try:

@@ -1,0 +1,55 @@
+"""A real chat server on loopback: `transformers serve`, with a model of the SmolVLM family."""
+
+import json
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+SECONDS_TO_START = 300
+
+
+@contextmanager
+def transformers_server(model):
+    """Gives the endpoint, and the model's name there."""
+    with tempfile.TemporaryDirectory() as home, socket.socket() as free:
+        name = str(_untiled(model, Path(home)))
+        free.bind(("127.0.0.1", 0))
+        address = free.getsockname()
+        free.close()
+        command = [sys.executable, "-m", "transformers.cli.transformers", "serve", name]
+        command += ["--host=127.0.0.1", f"--port={address[1]}", "--device=cpu", "--dtype=float32"]
+        with subprocess.Popen(command, stdout=sys.__stderr__) as server:
+            try:
+                _wait_for(server, address)
+                yield f"http://127.0.0.1:{address[1]}/v1", name
+            finally:
+                server.kill()
+
+
+def _untiled(model, folder):
+    """As the local model runs. The server would cut each picture into as many as 17 tiles."""
+    for file in Path(
+        snapshot_download(model, local_files_only=True, ignore_patterns="*")
+    ).iterdir():
+        if file.name == "preprocessor_config.json":
+            settings = json.loads(file.read_text()) | {"do_image_splitting": False}
+            (folder / file.name).write_text(json.dumps(settings))
+        else:
+            (folder / file.name).symlink_to(file)
+    return folder
+
+
+def _wait_for(server, address):
+    deadline = time.monotonic() + SECONDS_TO_START
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as attempt:
+            if not attempt.connect_ex(address):
+                return
+        time.sleep(0.2)
+    raise RuntimeError("`transformers serve` did not start.")
