@@ -26,7 +26,7 @@ def plain_and_generated(name, files, tokens):
     pretrained, captioner, memory = opened(name, files)
     plain = map(captioner.codec.decode, greedy(captioner, memory, tokens).tokens[:, 0].tolist())
     own = [pretrained.generate(load_image(f), PROMPT, tokens, do_sample=False) for f in files]
-    return list(plain), [text.strip() for (text,) in own]
+    return list(plain), [text.strip() for text in own]
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_context_reaches_its_own_image_and_stays_text(photos, caption, tmp_path)
         captions = caption(photos, context=table, style="product", distinct=0)
     titled = [name for name, text in captions.items() if text.startswith("<image> {x} <eos> mug. ")]
     assert titled == ["c.png"]
-    with pytest.warns(TellapartWarning), pytest.raises(ConfigError, match="takes no prompt"):
+    with pytest.warns(TellapartWarning), pytest.raises(ConfigError, match="takes no instructions"):
         caption(photos, "blip", context=table)
 
 

@@ -1,10 +1,13 @@
 import json
 import shutil
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 import torch
 import transformers
 from huggingface_hub import constants
+from huggingface_hub.errors import GatedRepoError
 from safetensors.torch import load_file, save_file
 from tokenizers.processors import TemplateProcessing
 
@@ -38,6 +41,48 @@ def test_the_hub_is_asked_only_until_the_files_are_here(downloaded, monkeypatch)
     assert [source.load("AutoTokenizer") for _ in range(2)] == [False, True]
     (downloaded / "tokenizer.json").unlink()
     assert source.load("AutoTokenizer") is False
+
+
+class GatedHub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response(401)
+        self.send_header("X-Error-Code", "GatedRepo")
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    do_GET = do_HEAD
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def gated_hub(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), GatedHub) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        address, usual = f"http://127.0.0.1:{server.server_port}", constants.ENDPOINT
+        files = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(usual, address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        yield
+        server.shutdown()
+
+
+def test_a_gated_model_names_the_licence_and_the_login(downloaded, gated_hub):
+    message = r"us/tiny is gated\. Accept its licence at \S+/us/tiny, .*`hf auth login`"
+    with pytest.raises(ModelError, match=message):
+        Pretrained.find("us/tiny")
+
+
+def test_so_does_one_whose_weights_alone_are_gated(downloaded, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("as transformers words it") from GatedRepoError.__new__(GatedRepoError)
+
+    monkeypatch.setattr(transformers.AutoModel, "from_pretrained", refuse)
+    with pytest.raises(ModelError, match="Accept its licence"):
+        Pretrained("us/tiny", COMMIT).load_model()
 
 
 def test_missing_weights_are_not_made_up(downloaded):

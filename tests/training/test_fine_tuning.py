@@ -57,9 +57,9 @@ def test_peft_opens_the_adapter_and_says_what_caption_says(family, scenes, tiny,
         scenes / "scene-0001.png",
         VisionLanguageModel(Pretrained.find(tiny(family)), CPU),
     )
-    (before,) = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
+    before = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
     base.model = PeftModel.from_pretrained(base.model, folder)
-    (after,) = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
+    after = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
     ours = tellapart.caption(picture, folder, distinct=0, listener=tiny("siglip"))
     assert ours[picture.name].split()[:9] == first_sentence(after).split()[:9]
     assert after != before

@@ -14,10 +14,9 @@ from tellapart.captioning.checks import AT_ITS_WORD, CALIBRATED, Checker
 from tellapart.captioning.choosing import audit, distinctive_captions
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.options import CaptionOptions
+from tellapart.captioning.options import MAX_SIDE, CaptionOptions
 from tellapart.captioning.prompted import PromptedCaptioner, audit_claims
 from tellapart.captioning.serving import AUDITED, less_failures, requests_an_image, service
-from tellapart.captioning.speakers.chat import ChatModel
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.replies import Replies
 from tellapart.captioning.speakers.served import Function
@@ -29,13 +28,14 @@ from tellapart.captioning.verdicts import Captions
 from tellapart.config import CAPTION_MODEL, PROMPT, SIGLIP
 from tellapart.config.schema import FeaturesConfig
 from tellapart.data import Dataset
-from tellapart.errors import ConfigError, ModelError, warn
+from tellapart.errors import ConfigError, warn
 from tellapart.features.datasets import image_paths
 from tellapart.features.encoders import IMPORTED, EncoderSpec
 from tellapart.features.images import Features, encode_images
 from tellapart.features.imported import import_features
 from tellapart.listeners.base import JointSpace
 from tellapart.listeners.clip import ClipLike
+from tellapart.pretrained.families import check_writes_captions
 from tellapart.pretrained.hub import Pretrained
 from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
 
@@ -94,6 +94,10 @@ class PretrainedModel:
     options: CaptionOptions
     device: torch.device
 
+    def __post_init__(self) -> None:
+        if is_stepwise(self.source):
+            self.options.refuse("a model that scales each picture to one size", "max_side")
+
     def caption(self, dataset: Dataset, given: Texts, known: Texts) -> tuple[Captions, LookAlikes]:
         """``given`` are captions to keep, and ``known`` is what the user says of the images."""
         options, style = self.options, style_named(self.options.style or "sentence")
@@ -103,9 +107,9 @@ class PretrainedModel:
         checker = replace(self._checker(dataset, features), known=known)
         writer = self._replies(dataset, features, self.adapted) if self.adapted else checker.replies
         if known and not writer.model.follows_prompts:
-            raise ConfigError(f"{self.source.name} takes no prompt, and so no --context.")
+            raise ConfigError(f"{self.source.name} takes no instructions, and so no --context.")
         if options.other_language and not checker.replies.model.follows_prompts:
-            raise ConfigError(f"{self.source.name} follows no prompt, and so no --language.")
+            raise ConfigError(f"{self.source.name} takes no instructions, and so no --language.")
         captions = _prompted(writer, checker, listener, look_alikes, style, options, given)
         if language := options.other_language:
             captions = translated(captions, checker.replies, language, options.max_words, given)
@@ -127,15 +131,21 @@ class PretrainedModel:
         self, dataset: Dataset, features: Features, adapted: PretrainedCaptioner | None
     ) -> Replies:
         pretrained, paths = VisionLanguageModel(self.source, self.device), image_paths(dataset)
-        model: ChatModel = GeneratingModel(pretrained, paths, features.keys)
-        if is_stepwise(self.source):
-            model = StepwiseModel(
-                lambda: adapted or PretrainedCaptioner(pretrained, self.options.prompt or PROMPT),
-                EncoderSpec.of(self.source),
-                paths,
-                features.keys,
-                self.device,
-            )
+        # A batch is cut at its first sentences, which would be those of the reasoning.
+        is_batched = is_stepwise(self.source) and (
+            self.adapted or self.source.name == CAPTION_MODEL or not pretrained.may_reason
+        )
+        if not is_batched:
+            max_side, prompt = self.options.max_side or MAX_SIDE, self.options.prompt
+            generating = GeneratingModel(pretrained, paths, features.keys, max_side, prompt)
+            return Replies(generating, generating.identity, features.keys)
+        model = StepwiseModel(
+            lambda: adapted or PretrainedCaptioner(pretrained, self.options.prompt or PROMPT),
+            EncoderSpec.of(self.source),
+            paths,
+            features.keys,
+            self.device,
+        )
         weights = hashlib.sha256(self.source.revision.encode())
         for weight in adapted.weights().values() if adapted else ():
             weights.update(weight.cpu().numpy().tobytes())
@@ -280,9 +290,5 @@ def _is_ours(path: Path) -> bool:
 
 def _language_model(name: str) -> Pretrained:
     source = Pretrained.find(name)
-    if not source.writes_text():
-        raise ModelError(
-            f"{name} cannot write captions: to transformers it is no image-text-to-text model. "
-            "Leave --model out to use the default."
-        )
+    check_writes_captions(source)
     return source

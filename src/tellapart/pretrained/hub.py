@@ -4,14 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from tellapart import progress
-from tellapart.errors import DependencyError, ModelError, name_some
+from tellapart.errors import DependencyError, ModelError, TellapartError, name_some
 from tellapart.storage import cache_folder, write_json
 
 MODEL_FILES = (".json", ".safetensors", ".jinja", ".model", ".txt")
@@ -71,25 +71,25 @@ class Pretrained:
                 return dict(self.read_json("processor_config.json")["image_processor"])
             raise
 
-    def load(self, auto_class: str, **options: Any) -> Any:
-        """Call ``from_pretrained`` of the transformers class of this name."""
-        folder = Path(self.name)
+    def load(self, kind: str | type, **options: Any) -> Any:
+        """Call ``from_pretrained`` of this class, or of transformers' class of this name."""
+        folder, class_name = Path(self.name), kind if isinstance(kind, str) else kind.__name__
         if folder.is_dir():
             if _folder_hash(folder) != self.revision:
                 raise ModelError(
                     f"The files in {folder} have changed since this model was trained on "
                     "them. Put the old files back, or train again."
                 )
-            return self._from_pretrained(auto_class, **options)
+            return self._from_pretrained(kind, **options)
         # transformers asks the hub even for files that it has, and retries for minutes if it is
         # offline. Told not to ask, it makes do without a missing file. So note what was enough.
         snapshot = _hub_file(self.name, "config.json", self.revision).parent
-        enough = cache_folder() / "downloads" / self.revision / f"{auto_class}.json"
+        enough = cache_folder() / "downloads" / self.revision / f"{class_name}.json"
         is_here = _has_all_files(snapshot, enough)
-        if "Model" in auto_class and not any(snapshot.glob("*.safetensors")):
+        if "Model" in class_name and not any(snapshot.glob("*.safetensors")):
             progress.note(f"Downloading {self.name}.")
         loaded = self._from_pretrained(
-            auto_class, revision=self.revision, local_files_only=is_here, **options
+            kind, revision=self.revision, local_files_only=is_here, **options
         )
         if not is_here:
             files = (path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*"))
@@ -108,11 +108,28 @@ class Pretrained:
             )
         return model.eval()
 
-    def _from_pretrained(self, auto_class: str, **options: Any) -> Any:
+    def loading(self) -> AbstractContextManager[None]:
+        return _loading(self.name)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Around a call of its processor or its model, which can raise anything."""
+        try:
+            with transformers_silenced():
+                yield
+        except TellapartError:
+            raise
+        except Exception as error:
+            cause = f"{type(error).__name__}: {_first_line(error)}"
+            raise ModelError(f"The model {self.name} failed, with {cause}") from error
+
+    def _from_pretrained(self, kind: str | type, **options: Any) -> Any:
         import transformers
 
         with _loading(self.name), transformers_silenced():
-            return getattr(transformers, auto_class).from_pretrained(self.name, **options)
+            loader: Any = getattr(transformers, kind) if isinstance(kind, str) else kind
+            # Left open, transformers would offer to run code from the model's folder.
+            return loader.from_pretrained(self.name, trust_remote_code=False, **options)
 
 
 def _has_all_files(folder: Path, listing: Path) -> bool:
@@ -151,15 +168,30 @@ def _loading(name: str) -> Iterator[None]:
         yield
     except (ModelError, DependencyError):
         raise
-    except ImportError as error:  # torchvision, for many models' processors
-        raise DependencyError(f"Cannot load {name}: {' '.join(str(error).split())}") from error
     except Exception as error:  # the hub client, transformers and safetensors share no base class
-        cause = str(error).strip().split("\n")[0]
-        cause = cause.removesuffix(" Please do not set `use_safetensors=True`.")
+        if _is_gated(error):
+            raise ModelError(
+                f"The model {name} is gated. Accept its licence at https://huggingface.co/{name}, "
+                "and then log in to that account with `hf auth login`, or set HF_TOKEN."
+            ) from error
+        if isinstance(error, ImportError) or "torchvision" in str(error).lower():
+            raise DependencyError(f"Cannot load {name}: {' '.join(str(error).split())}") from error
+        cause = _first_line(error).removesuffix(" Please do not set `use_safetensors=True`.")
         raise ModelError(
             f"Cannot load the model {name}: {cause}\nCheck the name and the connection to "
             "huggingface.co, or give a folder that holds the model as safetensors."
         ) from error
+
+
+def _is_gated(error: BaseException | None) -> bool:
+    """transformers raises an OSError from the hub client's error."""
+    from huggingface_hub.errors import GatedRepoError
+
+    return error is not None and (isinstance(error, GatedRepoError) or _is_gated(error.__cause__))
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().split("\n")[0]
 
 
 @contextmanager

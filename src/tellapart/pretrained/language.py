@@ -1,6 +1,7 @@
 """A pretrained vision-language model, with its processor."""
 
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -9,11 +10,23 @@ from torch import Tensor
 
 from tellapart.compute.devices import uses_bfloat16
 from tellapart.errors import ConfigError, ModelError
-from tellapart.pretrained.hub import Pretrained, transformers_silenced
+from tellapart.pretrained.families import (
+    CAPTIONING_FAMILIES,
+    Captioning,
+    Prompting,
+    family_of,
+    load_processor,
+)
+from tellapart.pretrained.hub import Pretrained
+from tellapart.text.wrappers import end_of_reasoning, has_reasoning, without_wrappers
 
 # In these families an image becomes a fixed number of input embeddings, which can be stored.
 # The tests compare each with the model's own `generate`.
 STEPWISE_FAMILIES = ("idefics3", "llava")
+MOST_REASONING = 1024  # tokens, after which the model is made to answer
+_THINKING_SWITCHES = ("enable_thinking", "thinking")  # variables of chat templates
+# These replace what a model's generation config says.
+_ONE_TEXT = {"num_return_sequences": 1, "return_dict_in_generate": False}
 
 
 def is_stepwise(source: Pretrained) -> bool:
@@ -44,17 +57,27 @@ class VisionLanguageModel:
 
     @cached_property
     def processor(self) -> Any:
-        preprocessing = self.source.image_preprocessing()
-        options: dict[str, Any] = {}
-        if "do_image_splitting" in preprocessing:  # tiles would cost up to 17 times as much
-            options["do_image_splitting"] = False
-            if "max_image_size" in preprocessing:
-                options["size"] = preprocessing["max_image_size"]
-        return self.source.load("AutoProcessor", **options)
+        return load_processor(self.source)
+
+    @cached_property
+    def captioning(self) -> Captioning | None:
+        """How to prompt it if it has no chat template. Nothing if it has one."""
+        if self._template:
+            return None
+        if (family := family_of(self.source)) not in CAPTIONING_FAMILIES:
+            raise ModelError(
+                f"{self.source.name} has no chat template, and no prompt is known for its family, "
+                f"{family}. Use its instruct version, if it has one."
+            )
+        return CAPTIONING_FAMILIES[family]
 
     @property
-    def has_chat_template(self) -> bool:
-        return bool(getattr(self.processor, "chat_template", None))
+    def may_reason(self) -> bool:
+        return has_reasoning(" ".join([self._template, *self._added_tokens]))
+
+    @property
+    def _template(self) -> str:
+        return str(getattr(self.processor, "chat_template", None) or "")
 
     @cached_property
     def lead(self) -> str:
@@ -80,61 +103,123 @@ class VisionLanguageModel:
 
     @cached_property
     def _markers(self) -> list[str]:
-        added = self.processor.tokenizer.get_added_vocab()
-        return [token for token in added if len(token) > 2 and token[0] in "<["]
+        return [token for token in self._added_tokens if len(token) > 2 and token[0] in "<["]
+
+    @cached_property
+    def _added_tokens(self) -> dict[str, int]:
+        with self.source.running():
+            return dict(self.processor.tokenizer.get_added_vocab())
 
     def chat(self, prompt: str, answer: str | None = None) -> str:
-        """The text that asks the prompt about one image, in the model's own template."""
-        if not self.has_chat_template:
+        """The text that asks the prompt about one image, up to where the answer starts or ends."""
+        text = self._templated(prompt, answer)
+        return text + _closing(self._thought) if answer is None else text
+
+    def _templated(self, prompt: str, answer: str | None = None) -> str:
+        if not self._template:
             raise ModelError(f"{self.source.name} has no chat template. Use its instruct version.")
         question = [{"type": "image"}, {"type": "text", "text": prompt}]
         turns = [{"role": "user", "content": question}]
         if answer is not None:
             turns.append({"role": "assistant", "content": [{"type": "text", "text": answer}]})
-        return str(self.processor.apply_chat_template(turns, add_generation_prompt=answer is None))
+        off = {name: False for name in _THINKING_SWITCHES if name in self._template}
+        with self.source.running():
+            return str(
+                self.processor.apply_chat_template(
+                    turns, add_generation_prompt=answer is None, **off
+                )
+            )
+
+    @cached_property
+    def _thought(self) -> str:
+        """What follows the prompt, if the template starts reasoning that cannot be turned off."""
+        after = self._templated("\0").rpartition("\0")[2]
+        return after if end_of_reasoning(after) else ""
 
     def inputs(self, image: Image.Image, prompt: str, opening: str = "") -> Any:
-        """What ``generate`` takes. A model with no chat template, such as BLIP, gets no prompt."""
-        options = {"return_tensors": "pt", "input_data_format": "channels_first"}
-        if self.has_chat_template:
-            tokenizer, text = self.processor.tokenizer, self.chat(prompt)
-            text += self.lead + opening if opening else ""
+        """What ``generate`` takes to answer at once."""
+        with self.source.running():
+            tokenizer = self.processor.tokenizer
             for marker in getattr(self.processor, "image_token", None), tokenizer.eos_token:
                 if marker and str(marker) in prompt:
                     raise ConfigError(f"The prompt cannot hold {marker}, which the model reserves.")
-            has_start = bool(tokenizer.bos_token) and text.startswith(tokenizer.bos_token)
-            inputs = self.processor(
-                images=[image], text=[text], add_special_tokens=not has_start, **options
-            )
-        else:
-            inputs = self.processor(images=[image], **options)
-        return inputs.to(self.device, self.model.dtype)
+            if self.captioning:
+                return self._captioning_inputs(image, prompt, self.captioning.prompting)
+            return self._chat_inputs(image, self.chat(prompt) + (opening and self.lead + opening))
+
+    def _chat_inputs(self, image: Image.Image, text: str) -> Any:
+        start = self.processor.tokenizer.bos_token
+        has_start = bool(start) and text.startswith(start)
+        return self._processed(image, text=[text], add_special_tokens=not has_start)
+
+    def _captioning_inputs(self, image: Image.Image, prompt: str, prompting: Prompting) -> Any:
+        if prompt and prompting is Prompting.TASK:
+            inputs = self._processed(image, text=[prompt])
+            inputs.pop("labels", None)  # PaliGemma's processor makes them, for training
+            return inputs
+        inputs, tokenizer = self._processed(image), self.processor.tokenizer
+        if prompt and prompting is Prompting.DECODER_OPENING:  # `generate` adds the start token
+            tokens = tokenizer.encode(prompt, add_special_tokens=False)
+            inputs["decoder_input_ids"] = torch.tensor([tokens], device=self.device)
+        elif prompt:  # the tokenizer ends the text. BLIP's `generate` drops that token, GIT's not
+            tokens = tokenizer.encode(prompt)[: None if family_of(self.source) == "blip" else -1]
+            inputs["input_ids"] = torch.tensor([tokens], device=self.device)
+        return inputs
+
+    def _processed(self, image: Image.Image, **text: Any) -> Any:
+        options = {"return_tensors": "pt", "input_data_format": "channels_first"}
+        return self.processor(images=[image], **text, **options).to(self.device, self.model.dtype)
 
     def generate(
         self, image: Image.Image, prompt: str, max_tokens: int, opening: str = "", **options: Any
-    ) -> list[str]:
-        """The model's own answers, or what it adds to their ``opening``."""
-        inputs = self.inputs(image, prompt, opening)
-        with transformers_silenced():
-            tokens = self.model.generate(**inputs, max_new_tokens=max_tokens, **options)
-        asked = inputs.get("input_ids", tokens[:, :0])[0]
-        if torch.equal(tokens[0, : len(asked)], asked):  # most models repeat the question
-            tokens = tokens[:, len(asked) :]
-        return list(self.processor.batch_decode(tokens, skip_special_tokens=True))
+    ) -> str:
+        """The model's answer, or what it adds to its ``opening``. Reasoning is left out."""
+        with self.source.running():
+            if self.captioning or opening or not self._thought:
+                reply = self._reply(self.inputs(image, prompt, opening), max_tokens, options)
+                if self.captioning or opening or not has_reasoning(reply):
+                    return without_wrappers(reply)
+            # It will think, so it gets the room: cut short, it goes on thinking in its answer.
+            asked = self._templated(prompt)
+            room = max_tokens + MOST_REASONING
+            reply = self._reply(self._chat_inputs(image, asked), room, options)
+            if closing := _closing(self._thought + reply):
+                inputs = self._chat_inputs(image, asked + reply + closing)
+                reply = self._reply(inputs, max_tokens, options)
+            return without_wrappers(reply)
+
+    def _reply(self, inputs: Any, max_tokens: int, options: dict[str, Any]) -> str:
+        output = self.model.generate(**inputs, max_new_tokens=max_tokens, **_ONE_TEXT | options)
+        tokens, asked = output[0].tolist(), inputs.get("input_ids", output[:, :0])[0].tolist()
+        is_opening = self.captioning and self.captioning.prompting is not Prompting.TASK
+        if is_opening or not asked or tokens[: len(asked)] != asked:  # most repeat the question
+            return self._decoded(tokens)
+        # Decoded alone, the first word would lose its space to some tokenizers.
+        return self._decoded(tokens[len(asked) - 1 :]).removeprefix(self._decoded(asked[-1:]))
+
+    def _decoded(self, tokens: list[int]) -> str:
+        """With any tags of reasoning, which are special tokens to some tokenizers."""
+        decode = partial(self.processor.tokenizer.decode, skip_special_tokens=True)
+        return "".join(tag or decode(list(run)) for tag, run in groupby(tokens, self._tags.get))
+
+    @cached_property
+    def _tags(self) -> dict[int, str]:
+        return {token: text for text, token in self._added_tokens.items() if has_reasoning(text)}
 
     def yes_log_odds(self, image: Image.Image, question: str) -> float:
-        inputs, (shared, telling) = self.inputs(image, question), self.yes_and_no
-        start = inputs["input_ids"].shape[1]
+        with self.source.running():
+            inputs, (shared, telling) = self.inputs(image, question), self.yes_and_no
+            start = inputs["input_ids"].shape[1]
 
-        def allowed(_row: int, so_far: Tensor) -> list[int]:
-            return shared[len(so_far) - start :][:1] or telling.flatten().tolist()
+            def allowed(_row: int, so_far: Tensor) -> list[int]:
+                return shared[len(so_far) - start :][:1] or telling.flatten().tolist()
 
-        with transformers_silenced():
             output = self.model.generate(
                 **inputs,
                 max_new_tokens=len(shared) + 1,
                 do_sample=False,
                 num_beams=1,
+                num_return_sequences=1,
                 prefix_allowed_tokens_fn=allowed,
                 output_logits=True,
                 return_dict_in_generate=True,
@@ -143,6 +228,12 @@ class VisionLanguageModel:
 
     def image_embeddings(self, pixels: Tensor) -> Tensor:
         """The frozen tower's output for one image, as the language model reads it."""
-        output = self.model.get_image_features(pixels.to(self.device, self.model.dtype))
+        with self.source.running():
+            output = self.model.get_image_features(pixels.to(self.device, self.model.dtype))
         embeddings: Tensor = output.pooler_output[0]
         return embeddings
+
+
+def _closing(text: str) -> str:
+    """What takes the model from the reasoning that the text stops in, if any, to its answer."""
+    return (tag := end_of_reasoning(text)) and f"\n{tag}\n\n"
