@@ -12,13 +12,21 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 SECONDS_TO_START = 300
+# One small view of a picture, in place of as many as 17 tiles, each of four times the size.
+QUICKER = {
+    "preprocessor_config.json": {
+        "do_image_splitting": False,
+        "max_image_size": {"longest_edge": 256},
+    },
+    "processor_config.json": {"image_seq_len": 16},
+}
 
 
 @contextmanager
 def transformers_server(model):
     """Gives the endpoint, and the model's name there."""
     with tempfile.TemporaryDirectory() as home, socket.socket() as free:
-        name = str(_untiled(model, Path(home)))
+        name = str(_quicker_copy(model, Path(home)))
         free.bind(("127.0.0.1", 0))
         address = free.getsockname()
         free.close()
@@ -32,13 +40,12 @@ def transformers_server(model):
                 server.kill()
 
 
-def _untiled(model, folder):
-    """As the local model runs. The server would cut each picture into as many as 17 tiles."""
+def _quicker_copy(model, folder):
     for file in Path(
         snapshot_download(model, local_files_only=True, ignore_patterns="*")
     ).iterdir():
-        if file.name == "preprocessor_config.json":
-            settings = json.loads(file.read_text()) | {"do_image_splitting": False}
+        if file.name in QUICKER:
+            settings = json.loads(file.read_text()) | QUICKER[file.name]
             (folder / file.name).write_text(json.dumps(settings))
         else:
             (folder / file.name).symlink_to(file)
