@@ -1,7 +1,7 @@
 """Captions from checked claims: true first, then different.
 
-The model drafts, each draft loses what does not hold, and the model goes on from what is left.
-The listener orders the true sentences, and the look-alikes' answers decide between them.
+The model drafts, each draft loses what does not hold, and the listener orders what is left. Where
+the best also fits a look-alike, the model goes on from it, and the look-alikes' answers decide.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,10 +18,8 @@ from tellapart.text.phrases import Phrase, joined, phrases, subject_of
 from tellapart.text.sentences import reads_well
 
 IMAGES_PER_PASS = 24  # few enough for a local model to keep them and their look-alikes in mind
-# In the listener's cosine, and at a strength of 1:
-TELLING_ALL_APART = 0.08
-EACH_CLAIM = 0.004
-BRIEF, ROOM_TO_GO_ON = 13, 5  # words. A longer caption is added to only if it fits a look-alike
+TELLING_ALL_APART = 0.08  # its worth in the listener's cosine, at a strength of 1
+ROOM_TO_GO_ON = 5  # words
 
 
 @dataclass
@@ -65,15 +63,13 @@ class Composer:
         if bare := [image for image in images if not self.true[image]]:
             self._keep_true(self.drafter.further_drafts(bare))
         speaking = [image for image in images if self.true[image]]
-        best = {image: own[0] for image, own in self._ranked(speaking).items()}
-        ways_on = {image: self._ways_on(wording) for image, wording in best.items()}
-        brief = [image for image in speaking if len(best[image].text.split()) <= BRIEF]
-        self._go_on((image, ways_on[image].pop(0)) for image in brief)
         ranked = self._ranked(speaking)
         told = self.told_apart((image, own[0]) for image, own in ranked.items())
         if confused := [i for (i, _), own in told.items() if not self._is_all(i, own)]:
-            others = [(image, opening) for image in confused for opening in ways_on[image][:1]]
-            self._go_on([*others, *self._borrowed({i: ranked[i][0] for i in confused})])
+            # Made to go on, a model invents more than in a draft. So only these risk it.
+            best = {image: ranked[image][0] for image in confused}
+            ways_on = [(image, self._way_on(wording)) for image, wording in best.items()]
+            self._keep_true(self.drafter.continuations([*ways_on, *self._borrowed(best)]))
             told = self.told_apart((i, wording) for i in confused for wording in self.true[i])
             ranked |= self._ranked(confused, told)
         ranked = self._confirmed({image: self._unshared(own) for image, own in ranked.items()})
@@ -87,18 +83,13 @@ class Composer:
             if reads_well(text) and (wording := Wording.of(text)) not in self.true[image]:
                 self.true[image].append(wording)
 
-    def _go_on(self, openings: Iterable[tuple[str, str]]) -> None:
-        self._keep_true(self.drafter.continuations(openings))
-
-    def _ways_on(self, wording: Wording) -> list[str]:
-        """Openings that draw out a detail, the more promising first: of a scene, or of a thing."""
-        chain = phrases(wording.text)
-        of_the_subject = [f"{joined(subject_of(chain))} with"]
-        has_room = len(wording.text.split()) + ROOM_TO_GO_ON <= self.drafter.max_words
-        of_the_scene = [f"{wording.text.rstrip('.!?')},"] if has_room else []
-        if any(claim.kind is Kind.ACTION for claim in wording.claims) or len(wording.claims) > 2:
-            return of_the_scene + of_the_subject
-        return of_the_subject + of_the_scene
+    def _way_on(self, wording: Wording) -> str:
+        """An opening that draws out a detail: of a scene, or of a thing."""
+        claims = wording.claims
+        is_a_scene = len(claims) > 2 or any(claim.kind is Kind.ACTION for claim in claims)
+        if is_a_scene and len(wording.text.split()) + ROOM_TO_GO_ON <= self.drafter.max_words:
+            return f"{wording.text.rstrip('.!?')},"
+        return f"{joined(subject_of(phrases(wording.text)))} with"
 
     def _borrowed(self, captions: Mapping[str, Wording]) -> Iterator[tuple[str, str]]:
         """Openings with a detail that was said of a look-alike, and that holds here."""
@@ -127,7 +118,6 @@ class Composer:
             apart = {one: (told or {}).get((image, one), {}) for one in own}
             merit = {
                 one: score
-                + self.distinct * EACH_CLAIM * len(one.claims)
                 + self.distinct * TELLING_ALL_APART * len(apart[one]) / max(len(others), 1)
                 for one, score in zip(own, heard.tolist(), strict=True)
             }

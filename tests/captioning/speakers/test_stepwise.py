@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from tellapart.captioners.pretrained import PretrainedCaptioner
+from tellapart.captioning.speakers import stepwise
 from tellapart.captioning.speakers.chat import Question, Request
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.stepwise import StepwiseModel
@@ -22,10 +23,10 @@ def models(request, tiny, scenes):
     pretrained = VisionLanguageModel(source, CPU)
     paths = dict(zip("abc", sorted(scenes.glob("*.png")), strict=False))
     keys = image_keys(paths)
-    stepwise = StepwiseModel(
+    ours = StepwiseModel(
         lambda: PretrainedCaptioner(pretrained, PROMPT), EncoderSpec.of(source), paths, keys, CPU
     )
-    return stepwise, GeneratingModel(pretrained, paths, keys)
+    return ours, GeneratingModel(pretrained, paths, keys)
 
 
 def joined(batches):
@@ -59,3 +60,13 @@ def test_a_sample_does_not_depend_on_the_rest_of_its_batch(models):
     together = joined(models[0].write(requests))
     assert len(set(together.values())) == len(requests)
     assert joined(models[0].write(requests[4:5])) == {requests[4]: together[requests[4]]}
+
+
+def test_replies_that_stop_early_leave_the_others_as_they_were(models, monkeypatch):
+    requests = [Request(image, PROMPT, 12, draw) for image in "abc" for draw in range(3)]
+    monkeypatch.setattr(stepwise, "has_whole_sentence", lambda text: False)
+    whole = joined(models[0].write(requests))
+    monkeypatch.setattr(stepwise, "has_whole_sentence", lambda text: len(text) % 5 == 4)
+    cut = joined(models[0].write(requests))
+    assert all(whole[request].startswith(cut[request].rstrip("\ufffd")) for request in requests)
+    assert len({len(whole[request]) - len(cut[request]) for request in requests}) > 2
