@@ -1,7 +1,7 @@
 """From the names that `caption` is given to models that caption a folder."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.options import MAX_SIDE, CaptionOptions
 from tellapart.captioning.prompted import PromptedCaptioner, audit_claims
 from tellapart.captioning.serving import AUDITED, less_failures, requests_an_image, service
+from tellapart.captioning.speakers.chat import Question, Request
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.replies import Replies
 from tellapart.captioning.speakers.served import Function
@@ -149,7 +150,25 @@ class PretrainedModel:
         weights = hashlib.sha256(self.source.revision.encode())
         for weight in adapted.weights().values() if adapted else ():
             weights.update(weight.cpu().numpy().tobytes())
-        return Replies(model, weights.hexdigest(), features.keys)
+        return Replies(_Guarded(model, self.source), weights.hexdigest(), features.keys)
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    """Whatever its processor or its layers raise becomes an error that names the model."""
+
+    model: StepwiseModel
+    source: Pretrained
+
+    follows_prompts = True
+
+    def write(self, requests: Sequence[Request]) -> Iterator[Mapping[Request, str]]:
+        with self.source.running():
+            yield from self.model.write(requests)
+
+    def answer(self, questions: Sequence[Question]) -> Iterator[Mapping[Question, float]]:
+        with self.source.running():
+            yield from self.model.answer(questions)
 
 
 @dataclass(frozen=True)

@@ -307,6 +307,11 @@ def test_a_broken_template_names_the_model(family, tiny, caption, tmp_path):
         caption(changed(tiny(family), tmp_path, template="{% if %}"))
 
 
+def test_a_processor_that_does_not_fit_its_model_names_it(tiny, caption, tmp_path):
+    with pytest.raises(ModelError, match="changed failed, with RuntimeError"):
+        caption(changed(tiny("llava"), tmp_path, processor_config={"patch_size": 4}))
+
+
 def test_a_base_model_is_refused_by_its_family(folder, caption, tmp_path):
     base = changed(folder("gemma3"), tmp_path)
     (base / "chat_template.jinja").unlink()
