@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tellapart.captioning.speakers.endpoint import Endpoint
 
 # Requests an image. docs/served.md says where the first comes from.
-CHECKED, CHECKED_IN_DETAIL, AUDITED = 20, 35, 4
+CHECKED, CHECKED_IN_DETAIL, AUDITED = 16, 30, 4
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Service:
                 )
 
         model = ServedModel(self.server, paths, keys, self.max_side, before_the_first_request)
-        name = self.endpoint and f"{self.endpoint.name} {self.max_side}"
+        name = f"{self.endpoint.name} {self.max_side}" if self.endpoint else None
         replies = Replies(model, name, keys)
         return replies, model
 

@@ -29,7 +29,8 @@ def translated(
         for image, text in captions.items()
         if text and image not in kept
     }
-    said, requests = {}, list(asked.values())
+    requests = list(asked.values())
+    said: dict[Request, str] = {}
     with progress.task(f"Translating into {language}", len(requests)) as advance:
         for start in range(0, len(requests), IMAGES_PER_PASS):
             some = requests[start : start + IMAGES_PER_PASS]
