@@ -98,6 +98,14 @@ def test_what_the_user_knows_is_in_the_prompt_and_is_not_doubted():
     assert any("place: Pisa {0}" in asked[1] for asked in world.asked)
 
 
+def test_a_sentence_that_uses_what_the_user_knows_is_preferred():
+    world = World(
+        a=("tower flag", "A tower in Pisa.", "A tower with a flag."), b=("tower", "A tower.")
+    )
+    assert world.captions(known={"a": "Pisa", "b": "Pisa"})["a"] == "A tower in Pisa."
+    assert world.captions()["a"] == "A tower with a flag."
+
+
 def test_nothing_is_asked_twice_and_a_new_photo_costs_only_its_neighbourhood():
     images = {
         f"{thing}{n}": (f"{thing} mark{n}", f"A {thing} with a mark{n}.")

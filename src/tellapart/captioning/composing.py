@@ -6,6 +6,7 @@ the best also fits a look-alike, the model goes on from it, and the look-alikes'
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from tellapart import progress
 from tellapart.captioning.checks import Checker, Told
@@ -125,7 +126,11 @@ class Composer:
             if told is not None and not any(apart.values()):
                 # Nothing true tells it from the others, so no wording is better than the plain one.
                 ranked[image].sort(key=lambda one: one.text != self.drafts[image][0])
+            ranked[image].sort(key=partial(self._uses_known, image), reverse=True)
         return ranked
+
+    def _uses_known(self, image: str, wording: Wording) -> bool:
+        return not wording.words.isdisjoint(content_words(self.drafter.known.get(image, "")))
 
     def _is_all(self, image: str, told: Told) -> bool:
         return len(told) == len(self.look_alikes.nearest[image])
@@ -144,9 +149,11 @@ class Composer:
     def _confirmed(self, ranked: dict[str, list[Wording]]) -> dict[str, list[Wording]]:
         """True parts can make a false whole, so the best sentence is put as one question.
 
-        Denied, it gives way to the next, unless it is the last.
+        Denied, it gives way to the next, unless it is the last or rests on what the user knows.
         """
-        doubtful = [image for image, own in ranked.items() if len(own) > 1]
+        doubtful = [
+            i for i, own in ranked.items() if len(own) > 1 and not self._uses_known(i, own[0])
+        ]
         while doubtful:
             wholes = [(image, Claim(ranked[image][0].text, Kind.SENTENCE)) for image in doubtful]
             holding = self.checker.holding(wholes)

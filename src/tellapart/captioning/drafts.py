@@ -69,7 +69,9 @@ class Drafter:
 
     def _request(self, image: str, prompt: str, draw: int = 0) -> Request:
         if known := self.known.get(image):
-            prompt = f"What is known of this photo: {known}\n{prompt} Include what is known."
+            # Told it as a fact beside the prompt, a small model writes of the fact alone.
+            lead = f"{prompt[:-1]}, and mention" if prompt.endswith(".") else f"{prompt} Mention"
+            prompt = f"{lead} {known} in it."
         return Request(image, prompt, token_limit(self.max_words), draw)
 
     def _sentences(self, requests: Iterable[Request]) -> dict[Request, str]:
