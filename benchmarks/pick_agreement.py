@@ -1,11 +1,12 @@
 """How CIDEr-pick and CIDErBtw agree with SigLIP's look-alike accuracy on Flickr8k's test split.
 
-python benchmarks/pick_agreement.py [--data ../shared/data]
+python benchmarks/pick_agreement.py [--data ../shared/data] [--images N]
 
 Each image's first caption is held out, and the other four are its references.
 """
 
 import argparse
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def systems_of(held_out, similar):
         "held out": held_out,
         "first half": {i: " ".join(t.split()[: len(t.split()) // 2]) for i, t in held_out.items()},
         "a look-alike's": {i: held_out[similar.neighbours[i][0]] for i in ids},
-        "another image's": {i: held_out[ids[place - 500]] for place, i in enumerate(ids)},
+        "another image's": {i: held_out[ids[place - len(ids) // 2]] for place, i in enumerate(ids)},
     }
 
 
@@ -46,8 +47,10 @@ def correlation(one, other):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    folder = parser.parse_args().data / "flickr8k"
-    captions = as_references(folder, "test").references
+    parser.add_argument("--images", type=int, help="use only the split's first images")
+    options = parser.parse_args()
+    folder = options.data / "flickr8k"
+    captions = dict(islice(as_references(folder, "test").references.items(), options.images))
     references = {image: own[1:] for image, own in captions.items()}
     similar = by_cider(list(references), list(map(tokenize_all, references.values())), 5)
     scores = score(
