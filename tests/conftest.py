@@ -1,4 +1,5 @@
 import shutil
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tellapart.cli.main import main
+from tellapart.registry import CAPTIONERS, LISTENERS, METRICS, REWARDS
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -80,3 +82,11 @@ def tiny(tmp_path_factory):
     from tests import tiny_models
 
     return cache(lambda family: tiny_models.save(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(autouse=True)
+def only_ours(monkeypatch):
+    """What one test registers is gone in the next."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for registry in CAPTIONERS, LISTENERS, METRICS, REWARDS:
+        monkeypatch.setattr(registry, "_classes", {n: registry._classes[n] for n in registry.ours})

@@ -15,7 +15,7 @@ import tellapart
 from tellapart import ConfigError, ModelError
 from tellapart.config.recipe import Recipe
 from tellapart.objectives.rewards import Generated, Reward
-from tellapart.registry import CAPTIONERS, LISTENERS, METRICS, REWARDS, register
+from tellapart.registry import register
 from tellapart.scoring.metrics.base import Metric
 from tellapart.training.losses import Losses
 from tests import toys
@@ -40,13 +40,6 @@ SETTINGS = quick() | {
     "rewards.brevity": {"weight": 1.0, "options": {"words": 2}},
     "evaluation.metrics": ["counting"],
 }
-
-
-@pytest.fixture(autouse=True)
-def only_ours(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    for registry in CAPTIONERS, LISTENERS, METRICS, REWARDS:
-        monkeypatch.setattr(registry, "_classes", {n: registry._classes[n] for n in registry.ours})
 
 
 @pytest.fixture(scope="module")
