@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
 
 # Left to itself, Chromium calls its maker's servers at every start.
 _FLAGS = [
@@ -25,3 +26,7 @@ def launched():
         playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS) as browser,
     ):
         yield browser
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")

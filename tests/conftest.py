@@ -8,6 +8,7 @@ import pytest
 
 from tellapart.cli.main import main
 from tellapart.registry import CAPTIONERS, LISTENERS, METRICS, REWARDS
+from tests.chromium import CHROMIUM, DESKTOP, launched
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -82,6 +83,38 @@ def tiny(tmp_path_factory):
     from tests import tiny_models
 
     return cache(lambda family: tiny_models.save(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="module")
+def tab():
+    from playwright.sync_api import expect
+
+    if CHROMIUM is None:
+        pytest.skip("needs chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with launched() as browser:
+        yield browser.new_page()
+
+
+@pytest.fixture
+def page(tab):
+    """Fails the test if a script breaks or the page's security policy had to block something."""
+    faults = []
+
+    def record(event):
+        faults.append(str(event))
+
+    def record_if_blocked(message):
+        if "Content Security Policy" in message.text:
+            record(message)
+
+    tab.on("pageerror", record)
+    tab.on("console", record_if_blocked)
+    tab.set_viewport_size(DESKTOP)
+    yield tab
+    tab.remove_listener("pageerror", record)
+    tab.remove_listener("console", record_if_blocked)
+    assert faults == []
 
 
 @pytest.fixture(autouse=True)
