@@ -49,10 +49,13 @@ def run(
     id_field: IdField = None,
     reference_field: ReferenceField = None,
     encoding: Encoding = None,
+    seeds: Annotated[
+        int, Option(metavar="N", help="Train each captioner N times, and report the means.")
+    ] = 1,
 ) -> None:
     """Train a baseline and a distinctive captioner, and compare them.
 
-    Called again, it goes on where it stopped.
+    Called again, it goes on where it stopped, also with more --seeds.
 
     \b
     tellapart run flickr8k/ --out runs/flickr8k

@@ -47,7 +47,7 @@ def opening(scores: Scores, names: Collection[str]) -> list[str]:
         f"“{best.name}” is the best of {len(others)} rivals to “{first.name}”." * (len(others) > 1),
         f"{best[key]:.1f}% of the captions of “{best.name}” {_TELLING[key]}, against "
         f"{first[key]:.1f}% for “{first.name}”.",
-        _sureness(best, key),
+        _sureness(best, key, scores.seeds),
         *(f"By {scores.headings[other]}, it is the other way round." for other in against),
         _cost(first, best),
     ]
@@ -69,14 +69,16 @@ def _winner(first: SystemScores, other: SystemScores, key: str) -> str:
     return f"“{better.name}” tells similar images apart better than “{worse.name}”."
 
 
-def _sureness(system: SystemScores, key: str) -> str:
+def _sureness(system: SystemScores, key: str, seeds: int) -> str:
     if key not in system.difference_intervals:
         return "No test says whether that is chance."
     low, high = sorted(end * (change(system, key) or 1) for end in system.difference_intervals[key])
     verdict = "is unlikely to be chance" if change(system, key) else "could be chance"
     few = f", and {system.images} images are few" * (system.images < _FEW_IMAGES)
+    over = f", over {seeds} trainings of each and the images" * (seeds > 1)
     return (
-        f"The gap {verdict}: it is between {low:z.1f} and {high:z.1f} points (95% interval){few}."
+        f"The gap {verdict}: it is between {low:z.1f} and {high:z.1f} points "
+        f"(95% interval{over}){few}."
     )
 
 

@@ -14,6 +14,7 @@ class Cell:
     change: str = ""
     verdict: str = ""  # "better" or "worse", only where the paired test says so
     caveat: str = ""  # in place of "better", for a gain that wrong or empty captions also make
+    by_seed: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def _cell(system: SystemScores, key: str, direction: int) -> Cell:
         change += ", p < 0.001" if p < 0.001 else f", p = {p:.3f}"
         verdict = {1: "better", 0: "", -1: "worse"}[direction * findings.change(system, key)]
     caveat = _caveat(system, key) if verdict == "better" else ""
-    return Cell(_number(system.scores[key]), interval, change, "" if caveat else verdict, caveat)
+    value, by_seed = _number(system[key]), ", ".join(map(_number, system.by_seed.get(key, ())))
+    return Cell(value, interval, change, "" if caveat else verdict, caveat, by_seed)
 
 
 def _caveat(system: SystemScores, key: str) -> str:

@@ -3,7 +3,7 @@
 The paired bootstrap (Koehn 2004) scores every system on the same resamples of images.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -32,10 +32,8 @@ def summarise(
         SystemScores(name, len(ids), {}, per_image={i: {} for i in ids} if per_image else {})
         for name in names
     ]
-    resampled = _resampled_scores(statistics, ids, resamples, seed)
-    metric_of = {key: metric for metric in statistics for key in metric.keys if key in keys}
-    for key in in_order(metric_of):
-        metric = metric_of[key]
+    resampled = resampled_scores(statistics, ids, resamples, seed)
+    for key, metric in metrics_by_key(statistics, keys).items():
         column = metric.keys.index(key)
         for place, (system, rows) in enumerate(zip(systems, statistics[metric], strict=True)):
             value = float(metric.aggregate(rows.sum(axis=0))[column])
@@ -56,7 +54,13 @@ def summarise(
     return systems
 
 
-def _resampled_scores(
+def metrics_by_key(metrics: Iterable[Metric], keys: Collection[str]) -> dict[str, Metric]:
+    """In the order of a table's columns."""
+    metric_of = {key: metric for metric in metrics for key in metric.keys if key in keys}
+    return {key: metric_of[key] for key in in_order(metric_of)}
+
+
+def resampled_scores(
     statistics: Mapping[Metric, Sequence[Floats]], ids: Sequence[str], resamples: int, seed: int
 ) -> dict[Metric, list[Floats]]:
     metrics = [metric for metric in statistics if not metric.is_count]
@@ -93,11 +97,13 @@ def interval(resampled: Floats) -> tuple[float, float]:
 
 
 def p_value(difference: float, resampled: Floats, differing_images: int) -> float:
-    """Two-sided: how often a resampled difference strays from the observed one by its own size.
-
-    The bootstrap is overconfident on a handful of images. No paired test on n of them can give
-    less than 2 / 2**n, the chance that all n favour the same system, so that is the floor.
-    """
+    """Two-sided: how often a resampled difference strays from the observed one by its size."""
     as_extreme = np.count_nonzero(np.abs(resampled - difference) >= abs(difference) - 1e-9)
-    floor = min(1.0, 2.0 ** (1 - differing_images))
-    return max((1 + int(as_extreme)) / (1 + len(resampled)), floor)
+    return max((1 + int(as_extreme)) / (1 + len(resampled)), least_p(differing_images))
+
+
+def least_p(differing_images: int) -> float:
+    """The bootstrap is overconfident on a handful of images. No paired test on n of them can give
+    less than 2 / 2**n, the chance that all n favour the same system.
+    """
+    return min(1.0, 2.0 ** (1 - differing_images))

@@ -109,9 +109,43 @@ class ScoreOptions:
         return self.k or min(K, images - 1)
 
 
+@dataclass(frozen=True)
+class Measured:
+    """Each image's statistics, from which any summary can be made."""
+
+    ids: Sequence[str]
+    systems: Mapping[str, Candidates]
+    keys: set[str]
+    statistics: Mapping[Metric, Sequence[Floats]]  # an (images, n) array for each system
+    skipped: dict[str, str]
+    resamples: int
+    settings: Mapping[str, object]
+
+    def signature(self, **more: object) -> str:
+        return signature_of({**self.settings, **more})
+
+
 def score_systems(
     references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
 ) -> Scores:
+    measured = measure(references, candidates, options)
+    summaries = summarise(
+        measured.statistics,
+        measured.keys,
+        list(measured.systems),
+        measured.ids,
+        resamples=measured.resamples,
+        seed=options.seed,
+        per_image=options.per_image,
+    )
+    if options.per_image:
+        _name_words(measured.statistics, list(measured.systems.values()), summaries)
+    return Scores(measured.signature(), summaries, measured.skipped)
+
+
+def measure(
+    references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
+) -> Measured:
     keys, words = options.keys(), Tokenizer.of(options.tokenizer)
     table = _given_table(options.idf, words)
     needs_sets = any("similar" in column_of(key).needs for key in keys)
@@ -161,18 +195,8 @@ def score_systems(
         settings |= metric.signature()
     if resamples:
         settings |= {"bootstrap": resamples, "seed": options.seed}
-    summaries = summarise(
-        statistics,
-        keys,
-        list(captions),
-        ids,
-        resamples=resamples,
-        seed=options.seed,
-        per_image=options.per_image,
-    )
-    if options.per_image:
-        _name_words(statistics, systems, summaries)
-    return Scores(signature_of(settings), summaries, skipped)
+    by_name = dict(zip(captions, systems, strict=True))
+    return Measured(ids, by_name, keys, statistics, skipped, resamples, settings)
 
 
 def read_inputs(

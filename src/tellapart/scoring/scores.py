@@ -27,6 +27,7 @@ class SystemScores:
     difference_intervals: dict[str, Interval] = field(default_factory=dict)
     p_values: dict[str, float] = field(default_factory=dict)
     per_image: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # id, then key
+    by_seed: dict[str, list[float]] = field(default_factory=dict)  # where ``scores`` are means
 
     def __getitem__(self, key: str) -> float:
         return self.scores[key]
@@ -37,6 +38,7 @@ class SystemScores:
             "differences": dict(self.differences),
             "difference_intervals": {k: list(v) for k, v in self.difference_intervals.items()},
             "p_values": dict(self.p_values),
+            "by_seed": {key: list(values) for key, values in self.by_seed.items()},
             "per_image": {image: dict(scores) for image, scores in self.per_image.items()},
         }
         always = {"name": self.name, "images": self.images, "scores": dict(self.scores)}
@@ -62,6 +64,11 @@ class Scores(Mapping[str, Any]):
         if "ciderbtw" in headings and "similar:cider" in self.signature.split("|"):
             headings["ciderbtw"] += " (CIDEr sets)"  # far higher than with the papers' sets
         return headings
+
+    @property
+    def seeds(self) -> int:
+        """How many trainings of each system the scores are the means of."""
+        return max(map(len, self.systems[0].by_seed.values()), default=1)
 
     def to_dict(self) -> dict[str, Any]:
         content = {"signature": self.signature, "systems": [s.to_dict() for s in self.systems]}

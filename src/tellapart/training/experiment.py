@@ -1,7 +1,7 @@
 """The experiment of `run`: a baseline and a distinctive captioner, and their difference."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from tellapart.scoring.inputs import Systems
 from tellapart.scoring.metrics import keys_named
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.scoring.scores import Scores
+from tellapart.scoring.seeds import score_seeds
 from tellapart.similar import SimilarSets
 from tellapart.storage import write_json
 from tellapart.training.data import TrainingData
@@ -40,41 +41,67 @@ REPORTED = [
 ]
 
 
-def compare(job: Job, out: Path, notes: Sequence[str] = (), author: str = "human") -> Scores:
+@dataclass(frozen=True)
+class Trial:
+    """What one seed gave."""
+
+    job: Job
+    systems: Systems  # the captions of the test split
+    curves: dict[str, Curve]  # of the two models
+
+
+def compare(
+    job: Job, out: Path, notes: Sequence[str] = (), author: str = "human", seeds: int = 1
+) -> Scores:
     """``author`` names the row of the references themselves."""
     test = job.data.dataset.split("test")
     # These come first, so that a wrong name does not cost a training run.
     judge, similar = judge_of(job.data, test), job.sets("test", job.data.config)
     more = job.data.config.evaluation.metrics
     keys_named([*REPORTED, *more])
-    systems, curves = _train_and_caption(job, out)
-    scores = _scores(test, systems, similar, judge, more, author)
+    if job.data.config.as_baseline() == job.data.config:
+        warn("This recipe uses neither DCR nor CS-GD, so the two models are the same.")
+    trials = [_train_and_caption(replace(job, repeat=repeat), out) for repeat in range(seeds)]
+    scores = _scores(test, trials, similar, judge, more, author)
     if not processes.is_first():
         return scores
     similar.save(out / "similar.json")
-    for name, captions in systems.items():
-        write_results(out / "captions" / f"{name}.json", captions)
+    for trial in trials:
+        for name, captions in trial.systems.items():
+            write_results(out / "captions" / f"{trial.job.named(name)}.json", captions)
     write_json(out / "scores.json", scores.to_dict())
-    compared = {name: systems[name] for name in curves}
+    curves = trials[0].curves
+    compared = {name: trials[0].systems[name] for name in curves}
     write_report(out / "report.html", test, compared, similar, scores, curves=curves, notes=notes)
+    if (out / "models" / replace(job, repeat=seeds).named("baseline")).exists():
+        warn(f"{out} holds more seeds than the {seeds} now reported. Raise --seeds to use them.")
     progress.note(f"Models, captions and scores are in {out}. Open {out / 'report.html'}.")
     return scores
 
 
 def summary(scores: Scores) -> str:
-    """The table without its intervals, then the three differences that the run is about."""
-    bare = [replace(system, intervals={}, p_values={}) for system in scores.systems]
+    """The table, then the three differences that the run is about."""
+    has_seeds = scores.seeds > 1
+    brief = [
+        replace(system, intervals=system.intervals if has_seeds else {}, p_values={})
+        for system in scores.systems
+    ]
+    about_seeds = f"Means of {scores.seeds} seeds. Intervals cover both the seeds and the images."
     lines = [
-        replace(scores, systems=bare).format(),
+        replace(scores, systems=brief).format(),
+        *[about_seeds] * has_seeds,
         "",
         "Distinctive minus baseline (95% interval); higher is better:",
     ]
-    distinctive = scores["distinctive"]
+    baseline, distinctive = scores["baseline"], scores["distinctive"]
     for key in "cider", "cider_pick", "r1":
         low, high = distinctive.difference_intervals[key]
         change = f"{distinctive.differences[key]:+6.1f}  ({low:+.1f} to {high:+.1f})"
+        if has_seeds:
+            pairs = zip(distinctive.by_seed[key], baseline.by_seed[key], strict=True)
+            change = f"{change:27} by seed: {', '.join(f'{new - old:+.1f}' for new, old in pairs)}"
         lines.append(f"  {scores.headings[key]:12}{change}")
-    if distinctive.images < FEW_TEST_IMAGES:
+    if distinctive.images < FEW_TEST_IMAGES and not has_seeds:
         lines.append(
             f"With {distinctive.images} test images, chance decides most of this: the intervals "
             "leave out the luck of training.\nSee 'Small datasets' in docs/training.md."
@@ -82,32 +109,30 @@ def summary(scores: Scores) -> str:
     return "\n".join(lines)
 
 
-def _train_and_caption(job: Job, out: Path) -> tuple[Systems, dict[str, Curve]]:
+def _train_and_caption(job: Job, out: Path) -> Trial:
     distinctive = job.data.config
     baseline = distinctive.as_baseline()
-    if baseline == distinctive:
-        warn("This recipe uses neither DCR nor CS-GD, so the two models are the same.")
     features = job.data.features_of("test")
     systems, curves = {}, {}
     for name, config in ("baseline", baseline), ("distinctive", distinctive):
-        folder = out / "models" / name if name == "distinctive" else None
-        model, curves[name] = job.train(name, config, folder)
+        folder = out / "models" / job.named(name) if name == "distinctive" else None
+        model, curves[name] = job.train(job.named(name), config, folder)
         systems[name] = captions_of(model, features)
         minutes = curves[name][-1]["seconds"] / 60
-        progress.note(f"The {name} model took {minutes:.1f} minutes to train.")
+        progress.note(f"The {job.named(name)} model took {minutes:.1f} minutes to train.")
         if config.decoding.distinct:  # what training alone did
             systems[f"{name}-plain"] = best_captions(model, features)
         del model  # two pretrained ones may not fit at once
     # Saved only now: if the other model diverges, new settings follow, and must replace nothing.
-    job.train("baseline", baseline, out / "models" / "baseline")
+    job.train(job.named("baseline"), baseline, out / "models" / job.named("baseline"))
     # RL on CIDEr is itself what makes captions bland, so the baseline also appears without it.
     stages = list(
         takewhile(lambda name: baseline.stages[name].alpha_l == 1, baseline.active_stages)
     )
     if 0 < len(stages) < len(baseline.active_stages):
-        before_rl, _ = job.train("baseline", baseline, until=stages[-1])
+        before_rl, _ = job.train(job.named("baseline"), baseline, until=stages[-1])
         systems["baseline-before-rl"] = best_captions(before_rl, features)
-    return systems, curves
+    return Trial(job, systems, curves)
 
 
 def judge_of(data: TrainingData, test: Dataset) -> Judge:
@@ -125,15 +150,15 @@ def judge_of(data: TrainingData, test: Dataset) -> Judge:
 
 def _scores(
     test: Dataset,
-    systems: Systems,
+    trials: Sequence[Trial],
     similar: SimilarSets,
     judge: Judge,
     more: Sequence[str],
     author: str,
 ) -> Scores:
-    scores = score_systems(
-        test, systems, ScoreOptions(similar, metrics=[*REPORTED, *more], judge=judge)
-    )
+    systems = {name: [trial.systems[name] for trial in trials] for name in trials[0].systems}
+    options = ScoreOptions(similar, metrics=[*REPORTED, *more], judge=judge)
+    scores = score_seeds(test, systems, options)
     # A human caption is one of the references, so only recall says anything about it.
     first_captions = {example.id: example.captions[0] for example in test.examples}
     recall = ScoreOptions(metrics=RECALL, judge=judge, bootstrap=RESAMPLES)

@@ -76,6 +76,7 @@ class Job:
 
     data: TrainingData
     work: Path
+    repeat: int = 0  # how many seeds come before this one; they share all but the captioners
 
     def train(
         self, name: str, config: Config, folder: Path | None = None, until: str | None = None
@@ -92,19 +93,17 @@ class Job:
         validate = partial(self._validate, model, self.sets("val", config))
         curve: Curve = []
         for stage, schedule in config.active_stages.items():
-            # Named by what decides it, so that models which differ only later share a stage.
-            key = digest(self.data.fingerprint, settings_through(config, stage))
             rows = Stage(
                 name=stage,
                 title=f"{name}, {stage}",
                 config=schedule,
-                seed=config.seed,
+                seed=config.seed + self.repeat,
                 precision=model.captioner.training_precision(config, features.device),
                 model=model.captioner,
                 features=features,
                 objectives=partial(losses.of_stage, schedule),
                 validate=validate,
-                path=self.work / f"{stage}-{key}.safetensors",
+                path=self._checkpoint(config, stage),
             ).run()
             _warn_of_collapse(f"{name}, {stage}", curve, rows)
             before = {key: curve[-1][key] if curve else 0 for key in ("step", "seconds")}
@@ -138,11 +137,21 @@ class Job:
 
         return processes.first_then_others(stored)
 
+    def named(self, system: str) -> str:
+        """The first seed keeps the plain name, so that more seeds can follow any run."""
+        return f"{system}-seed-{self.data.config.seed + self.repeat}" if self.repeat else system
+
+    def _checkpoint(self, config: Config, stage: str) -> Path:
+        """Named by what decides it, so that models which differ only later share a stage."""
+        repeat = {"repeat": self.repeat} if self.repeat else {}
+        key = digest(self.data.fingerprint, settings_through(config, stage) | repeat)
+        return self.work / f"{stage}-{key}.safetensors"
+
     def _untrained(self, config: Config) -> TrainedModel:
         features, corpus = self.data.features_of("train"), self.data.corpus
         plan = Blueprint(config, corpus.vocabulary, features.encoder, features.device)
         tokens = chain.from_iterable(map(corpus.tokens, range(len(corpus.sentences))))
-        with seeded(config.seed, "weights"):
+        with seeded(config.seed + self.repeat, "weights"):
             captioner = CAPTIONERS[config.model.kind].untrained(plan, features.sample(), tokens)
         listener = self.data.listener() if captioner.keeps_a_listener else None
         return TrainedModel(captioner, corpus.vocabulary, features.encoder, config, listener)

@@ -31,17 +31,26 @@ def claimed(out: Path) -> Iterator[Path]:
         processes.on_first(lambda: held.enter_context(_locked(out)))
         try:
             yield out / WORK
-        except DivergedError:
+        except DivergedError as error:
+            if _finished_models(out):  # of an earlier seed
+                raise DivergedError(
+                    f"{error} That takes another --out, since {out} holds finished models. With "
+                    "fewer --seeds, the same command compares those."
+                ) from error
             # These settings cannot finish. Checkpoints are named by theirs, so others may follow.
             (out / WORK / MANIFEST).unlink(missing_ok=True)
-            raise
+            raise DivergedError(f"{error} The stages before this one are kept.") from error
+
+
+def _finished_models(out: Path) -> list[Path]:
+    return list(filter(is_finished, [out, *out.glob("models/*")]))
 
 
 def _locked(out: Path) -> AbstractContextManager[object]:
     work = out / WORK
     check_folder(out, out)
     try:
-        finished = list(filter(is_finished, [out, *out.glob("models/*")]))
+        finished = _finished_models(out)
         if finished and not _is_under_way(work):
             raise OutputError(
                 f"{finished[0]} holds a finished model, and {work} no job to go on with. Training "

@@ -148,7 +148,7 @@ class Stage:
     def _diverged(self, what: str) -> DivergedError:
         return DivergedError(
             f"{self.title}: {what}. Run the command again with a lower "
-            f"stages.{self.name}.learning_rate; the stages before this one are kept."
+            f"stages.{self.name}.learning_rate."
         )
 
 

@@ -7,6 +7,7 @@ from tellapart import progress
 from tellapart.compute import processes
 from tellapart.config.recipe import Recipe
 from tellapart.data import Reading, read_dataset
+from tellapart.errors import ConfigError
 from tellapart.scenes import write_scenes
 from tellapart.scoring.scores import Scores
 from tellapart.storage import StrPath
@@ -15,6 +16,7 @@ from tellapart.training.job import opened_job
 from tellapart.training.run_folder import claimed
 from tellapart.workflows import called_with
 
+MOST_SEEDS = 100
 IMAGES = 1_200
 ABOUT_THE_DATA = (
     "The pictures and their captions are generated from a seed, not photographs or people's "
@@ -55,15 +57,22 @@ def run(
     id_field: str | None = None,
     reference_field: str | None = None,
     encoding: str | None = None,
+    seeds: int = 1,
 ) -> Scores:
     """Train and compare the two captioners in the folder ``out``. Called again, it goes on.
 
-    ``settings`` change the preset or config file, as in ``{"dcr.alpha_r": 0.3}``.
+    ``settings`` change the preset or config file, as in ``{"dcr.alpha_r": 0.3}``. With several
+    ``seeds``, each captioner is trained that many times, and the scores are the means.
     """
+    if type(seeds) is not int or not 1 <= seeds <= MOST_SEEDS:
+        raise ConfigError(
+            f"--seeds is how many times to train, from 1 to {MOST_SEEDS}, not {seeds!r}. "
+            "To choose the first seed, use --set seed=N."
+        )
     recipe = Recipe.load(preset, config, settings)
     dataset = read_dataset(data, called_with(Reading, locals()))
     with opened_job(dataset, Path(out), recipe, images, device) as job:
-        return compare(job, Path(out))
+        return compare(job, Path(out), seeds=seeds)
 
 
 def demo(out: StrPath = "runs/demo", *, device: str = "auto") -> Scores:
