@@ -42,7 +42,7 @@ class TellapartWarning(UserWarning):
 
 
 # What the slim install lacks.
-_MODEL_PACKAGES = ("huggingface_hub", "safetensors", "torch", "transformers")
+_MODEL_PACKAGES = ("huggingface_hub", "safetensors", "tensorboard", "torch", "transformers")
 
 
 @contextmanager

@@ -220,7 +220,8 @@ def test_a_model_copied_into_a_job_is_kept(finished, scenes, tmp_path):
     with pytest.raises(OutputError, match="distinctive holds a finished model that is not"):
         tellapart.run(scenes, out, settings=SETTINGS)
     assert results_of(out) == before
-    (out / "models/distinctive/model.json").unlink()
+    for name in "model.json", "README.md":
+        (out / "models/distinctive" / name).unlink()
     tellapart.run(scenes, out, settings=SETTINGS)
     assert results_of(out) == results_of(finished)
 

@@ -61,6 +61,15 @@ def test_the_means_of_the_saved_captions_are_stored_printed_and_shown(three, sce
     assert "over both the seeds and the images" in page
 
 
+def test_each_model_has_its_own_curve_and_its_own_score_on_its_card(three, scenes):
+    models = sorted(path.name for path in three.glob("models/*"))
+    assert sorted(path.name for path in three.glob("tensorboard/*")) == models
+    assert len(models) == 6
+    for name in models:
+        cider = tellapart.score(scenes, three / "captions" / f"{name}.json", split="test")["cider"]
+        assert f"| CIDEr | {cider:.1f} |" in (three / "models" / name / "README.md").read_text()
+
+
 def test_seeds_are_added_to_a_run_also_with_a_stop_between(
     one, three, scenes, tmp_path, monkeypatch
 ):

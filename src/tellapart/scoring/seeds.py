@@ -73,6 +73,14 @@ def score_seeds(
     return Scores(measured.signature(seeds=seeds), means, measured.skipped)
 
 
+def of_one_seed(scores: Scores, name: str, place: int) -> Scores:
+    """What one training of one system scored, with no intervals."""
+    system = next(system for system in scores.systems if system.name == name)
+    own = {key: values[place] for key, values in system.by_seed.items()} or system.scores
+    signature = scores.signature.removesuffix(f"|seeds:{scores.seeds}")
+    return Scores(signature, [SystemScores(name, system.images, own)])
+
+
 @dataclass(frozen=True)
 class Mean:
     by_seed: Floats

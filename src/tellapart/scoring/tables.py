@@ -91,10 +91,14 @@ def blocks_of(widths: Sequence[float], room: float) -> list[slice]:
 def markdown(rows: Sequence[Row], signature: str) -> str:
     lines = []
     for row in rows:
-        label = re.sub(r"[\\`*_\[\]<>|&~$:@]", r"\\\g<0>", row.label)
+        label = markdown_text(row.label)
         lines.append(f"| {' | '.join([f'*{label}*' if row.is_detail else label, *row.cells])} |")
     rule = "|---|" + "---:|" * len(rows[0].cells)
     return "\n".join([lines[0], rule, *lines[1:], "", SCALE, "", f"`{signature}`"])
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$:@]", r"\\\g<0>", visible(text))
 
 
 def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> str:

@@ -9,6 +9,7 @@ from tellapart import progress
 from tellapart.captioning.choosing import captions_of
 from tellapart.captioning.speakers.trained import best_captions
 from tellapart.compute import processes
+from tellapart.config.schema import Config
 from tellapart.data import Dataset, write_results
 from tellapart.errors import warn
 from tellapart.judges import ListenerJudge, open_judge
@@ -19,9 +20,10 @@ from tellapart.scoring.inputs import Systems
 from tellapart.scoring.metrics import keys_named
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.scoring.scores import Scores
-from tellapart.scoring.seeds import score_seeds
+from tellapart.scoring.seeds import of_one_seed, score_seeds
 from tellapart.similar import SimilarSets
 from tellapart.storage import write_json
+from tellapart.training.card import write_card
 from tellapart.training.data import TrainingData
 from tellapart.training.job import Curve, Job
 
@@ -69,6 +71,10 @@ def compare(
     for trial in trials:
         for name, captions in trial.systems.items():
             write_results(out / "captions" / f"{trial.job.named(name)}.json", captions)
+        for name, config in _recipes(job).items():
+            own = of_one_seed(scores, name, trial.job.repeat)
+            folder = out / "models" / trial.job.named(name)
+            write_card(folder, trial.job, config, trial.curves[name], own)
     write_json(out / "scores.json", scores.to_dict())
     curves = trials[0].curves
     compared = {name: trials[0].systems[name] for name in curves}
@@ -109,12 +115,15 @@ def summary(scores: Scores) -> str:
     return "\n".join(lines)
 
 
+def _recipes(job: Job) -> dict[str, Config]:
+    return {"baseline": job.data.config.as_baseline(), "distinctive": job.data.config}
+
+
 def _train_and_caption(job: Job, out: Path) -> Trial:
-    distinctive = job.data.config
-    baseline = distinctive.as_baseline()
+    baseline = job.data.config.as_baseline()
     features = job.data.features_of("test")
     systems, curves = {}, {}
-    for name, config in ("baseline", baseline), ("distinctive", distinctive):
+    for name, config in _recipes(job).items():
         folder = out / "models" / job.named(name) if name == "distinctive" else None
         model, curves[name] = job.train(job.named(name), config, folder)
         systems[name] = captions_of(model, features)

@@ -27,8 +27,10 @@ from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
 from tellapart.training.data import TrainingData, captioned, digest, prepare
+from tellapart.training.events import EVENTS, EventLog
 from tellapart.training.losses import Losses
 from tellapart.training.run_folder import (
+    MANIFEST,
     check_inputs,
     claimed,
     save_once,
@@ -92,6 +94,11 @@ class Job:
         losses = Losses(config, self.data, corpus, lambda: self.sets("train", config).rows(ids))
         validate = partial(self._validate, model, self.sets("val", config))
         curve: Curve = []
+        events = EventLog(self.work.parent / EVENTS / name, (self.work / MANIFEST).stat().st_mtime)
+
+        def log(rows: Curve) -> None:
+            processes.on_first(lambda: events.catch_up(_joined(curve, rows)))
+
         for stage, schedule in config.active_stages.items():
             rows = Stage(
                 name=stage,
@@ -104,12 +111,10 @@ class Job:
                 objectives=partial(losses.of_stage, schedule),
                 validate=validate,
                 path=self._checkpoint(config, stage),
+                log=log,
             ).run()
             _warn_of_collapse(f"{name}, {stage}", curve, rows)
-            before = {key: curve[-1][key] if curve else 0 for key in ("step", "seconds")}
-            curve += [
-                row | {key: row[key] + sofar for key, sofar in before.items()} for row in rows
-            ]
+            curve = _joined(curve, rows)
             if stage == until:
                 break
         if folder is not None:
@@ -163,6 +168,11 @@ class Job:
             warnings.simplefilter("ignore", TellapartWarning)  # early epochs babble
             scores = score_systems(references, captions, ScoreOptions(similar, metrics="ciderbtw"))
         return dict(scores.systems[0].scores)
+
+
+def _joined(earlier: Curve, stage: Curve) -> Curve:
+    before = {key: earlier[-1][key] if earlier else 0 for key in ("step", "seconds")}
+    return earlier + [row | {key: row[key] + before[key] for key in before} for row in stage]
 
 
 def _warn_of_collapse(title: str, earlier: Curve, stage: Curve) -> None:

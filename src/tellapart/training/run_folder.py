@@ -19,6 +19,7 @@ from tellapart.formats import RUN
 from tellapart.similar import SimilarSets
 from tellapart.storage import check_folder, check_outputs, remove_partial_files, write_text
 from tellapart.training.data import TrainingData
+from tellapart.training.events import forget_events
 
 WORK, DATASET = "work", "dataset.jsonl"
 MANIFEST, LOCK, MARK = "run.json", "tellapart.lock", ".tellapart"  # in WORK
@@ -94,7 +95,7 @@ def save_once(model: TrainedModel, folder: Path) -> None:
         raise OutputError(
             f"{folder} holds a finished model that is not the one in this job's checkpoints, so "
             "one of the two is damaged or comes from elsewhere. It is kept. To save this job's, "
-            "move its model.json and weights away, and run the command again."
+            "move its model.json, README.md and weights away, and run the command again."
         )
 
 
@@ -106,6 +107,7 @@ def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> Traini
     inputs = "+".join([data.fingerprint, *(SimilarSets.load(f).digest for f in given_sets)])
     # Until something is trained there is nothing to protect, and a mistake can just be corrected.
     if not _is_under_way(work):
+        forget_events(out)  # of settings that were given up
         RUN.write(path, {"data": inputs, "request": request, "config": wanted.model_dump()})
         return data
     stored = RUN.read(path)

@@ -56,6 +56,7 @@ class Stage:
     objectives: Callable[[], Objectives]  # not built for a finished stage
     validate: Callable[[], dict[str, float]]  # the epoch with the best "cider" is kept
     path: Path
+    log: Callable[[list[dict[str, Any]]], None]  # gets the curve so far, again and again
 
     def __post_init__(self) -> None:
         self._steps_per_epoch = math.ceil(len(self.features) / self.config.images_per_step)
@@ -65,6 +66,7 @@ class Stage:
 
     def run(self) -> list[dict[str, Any]]:
         """Train what is left. Leaves the best weights in the model, and returns the curve."""
+        self.log(self._state.curve)
         if not self._is_finished:
             if self._state.step:
                 self.model.load_weights(self._state.weights)
@@ -94,6 +96,7 @@ class Stage:
                         last_saved = time.monotonic()
                 self._end_epoch()
                 processes.on_first(self._save)
+                self.log(state.curve)
                 last_saved = time.monotonic()
 
     def _step(self, objectives: Objectives) -> None:

@@ -11,6 +11,7 @@ from tellapart.errors import ConfigError
 from tellapart.scenes import write_scenes
 from tellapart.scoring.scores import Scores
 from tellapart.storage import StrPath
+from tellapart.training.card import write_card
 from tellapart.training.experiment import compare
 from tellapart.training.job import opened_job
 from tellapart.training.run_folder import claimed
@@ -41,7 +42,8 @@ def train(
     recipe = Recipe.load(preset, config, settings)
     dataset = read_dataset(data, called_with(Reading, locals()))
     with opened_job(dataset, Path(out), recipe, images, device) as job:
-        job.train("model", job.data.config, Path(out))
+        _, curve = job.train("model", job.data.config, Path(out))
+        processes.on_first(lambda: write_card(Path(out), job, job.data.config, curve))
     return Path(out)
 
 
