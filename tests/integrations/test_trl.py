@@ -10,6 +10,7 @@ import tellapart
 from tellapart import DataError
 from tellapart.config import SIGLIP
 from tellapart.integrations.trl import CiderReward, DcrReward, ListenerReward
+from tellapart.integrations.trl.keywords import listed_words
 from tests import toys
 
 REFERENCES = toys.random_captions(12, seed=3)
@@ -82,6 +83,17 @@ def test_a_loose_end_loses_even_where_the_references_go_on_so(kind, tmp_path):
     assert whole < min(loose)
 
 
+def test_common_words_and_junk_lose_to_a_fair_caption_that_also_fits_a_look_alike():
+    own = ["a red mug stands on the wooden desk", "a cup of tea beside the lamp"]
+    other = ["a mug stands on the shelf"]
+    idf = tellapart.idf_table([own, other, ["a dog"], ["the boat"], ["two cats"]])
+    said, columns = ["a mug stands on a desk", "the xq zzv kkp wrr"], {"references": [own] * 2}
+    fair, junk = DcrReward(idf, plain=True)(said, **columns, similar_references=[other] * 2)
+    assert fair < 0 < junk
+    fair, junk = DcrReward(idf)(said, **columns, similar_references=[other] * 2)
+    assert -4 < junk < fair
+
+
 def test_reasoning_and_tags_change_nothing():
     forms = ["{}", "<caption>{}</caption>", "<think>I see a lamp.</think><answer>{}</answer>"]
     said = [form.format("A mug on a desk.") for form in forms]
@@ -149,6 +161,46 @@ def test_siglip_prefers_a_true_caption_to_a_false_one_and_to_nonsense(hub_model,
     rewards = ListenerReward(hub_model(SIGLIP))(said, image=[red] * 5, look_alikes=[[blue]] * 5)
     assert rewards[0] > max(rewards[1:])
     assert max(rewards[3:]) < min(rewards[:3])
+
+
+SENTENCES = [
+    "A red mug.",
+    "A cat and a dog",
+    "a man climbs a rocky wall",
+    "Two dogs run",
+    "A plate with meat, rice, beans and corn.",
+    "A red, white and blue flag on a tall brick church clock tower.",
+    "A man in a hat in a car. He is waving, and his dog looks on.",
+]
+LISTS = {
+    "dog frisbee grass park": 4,
+    "dog, frisbee, grass": 3,
+    "dog and frisbee and grass": 3,
+    "a dog, a frisbee, a lawn and a park": 4,
+    "A photo of dog frisbee grass park tree": 5,
+    "A dog. A frisbee. A lawn.": 3,
+    "1. a dog\n2. a frisbee\n3. a lawn": 3,
+    "A dog on a lawn, frisbee, summer": 2,
+    "A dog on a lawn, little, running, a frisbee": 3,
+    "A dog on a lawn. #frisbee #summer": 2,
+    "A dog on grass park tree sky sun cloud": 2,
+    "a dog with a ball with a lawn with a park with a tree": 2,
+}
+
+
+def test_lists_are_told_from_sentences():
+    expected = dict.fromkeys(SENTENCES, 0) | LISTS
+    assert {text: listed_words(text) for text in expected} == expected
+
+
+def test_a_listener_charges_for_each_listed_word_unless_plain(tiny):
+    said = [*SENTENCES[:2], *list(LISTS)[:2]]
+    columns = {"image": [Image.new("RGB", (20, 20), "red")] * 4}
+    plain, charged = (
+        ListenerReward(tiny("siglip"), plain=plain)(said, **columns) for plain in (True, False)
+    )
+    first, second, four, three = (a - b for a, b in zip(plain, charged, strict=True))
+    assert first == second == 0 < three == pytest.approx(four * 3 / 4)
 
 
 def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ class _FrozenTower:
         self._processor = self._model.processor.image_processor
 
     def pixels(self, image: Image.Image) -> Pixels:
-        return _processed(self._processor, image)
+        return processed(self._processor, image)
 
     @torch.inference_mode()
     def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
@@ -114,7 +114,7 @@ class _Backbone:
         self._processor = spec.source.load("AutoImageProcessor", backend="pil")
 
     def pixels(self, image: Image.Image) -> Pixels:
-        return _processed(self._processor, image)
+        return processed(self._processor, image)
 
     @torch.inference_mode()
     def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
@@ -134,7 +134,7 @@ class _Backbone:
         return _in_half_precision(pooled, torch.stack(cells).flatten(2).mT.contiguous())
 
 
-def _processed(processor: Any, image: Image.Image) -> Pixels:
+def processed(processor: Any, image: Image.Image) -> Pixels:
     # The layout is stated because the processor guesses wrong for images 1 or 3 pixels high.
     inputs = processor(images=[image], return_tensors="pt", input_data_format="channels_first")
     return {name: value for name, value in inputs.items() if isinstance(value, Tensor)}

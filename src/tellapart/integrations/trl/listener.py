@@ -1,0 +1,91 @@
+"""The reward of a CLIP-like model, which needs no references."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from tellapart.config import SIGLIP
+from tellapart.errors import needing_models
+from tellapart.integrations.trl.columns import Completion, key_of, picture_in, pictures_in, text_of
+from tellapart.integrations.trl.keywords import listed_words
+from tellapart.text.tokenizer import tokenize
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from tellapart.features.encoders import Encoder
+    from tellapart.listeners.clip import ClipLike
+
+LIST_COST = 0.03  # in cosines, for each word of a list; docs/fine-tuning.md says how it was chosen
+
+
+@dataclass
+class ListenerReward:
+    """How well a CLIP-like model finds the image by its caption. It needs no references.
+
+    The reward is the cosine with the column ``image``, plus ``distinct`` x its lead over the
+    images in the column ``look_alikes``, if the dataset has one. Keywords that no English grammar
+    ties together cost, unless ``plain``.
+    """
+
+    model: str = SIGLIP
+    distinct: float = 1.0
+    image: str = "image"
+    look_alikes: str = "look_alikes"
+    device: str = "auto"
+    plain: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        self.__name__ = "listener"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_towers"}
+
+    def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
+        with needing_models():
+            from tellapart.captioning.choosing import merits
+
+        pictures = pictures_in(columns, self.image)
+        others = columns.get(self.look_alikes) or [()] * len(pictures)
+        seen: dict[str, Tensor] = {}
+        lowest, values = -1.0 - 2 * self.distinct, []  # below any cosine and lead
+        for text, own, rivals in zip(map(text_of, completions), pictures, others, strict=True):
+            if not _is_wordlike(text):
+                values.append(lowest)
+                continue
+            group = [own, *(picture_in(one, self.look_alikes) for one in rivals or ())]
+            said = self._towers[0].embed_now([text])
+            merit = float(merits(said, self._image_vectors(group, seen), self.distinct))
+            cost = 0 if self.plain else LIST_COST * (1 + self.distinct) * listed_words(text)
+            values.append(max(merit - cost, lowest))
+        return values
+
+    @cached_property
+    def _towers(self) -> "tuple[ClipLike, Encoder]":
+        from tellapart.compute.devices import choose_device
+        from tellapart.features.encoders import load_encoder
+        from tellapart.listeners.clip import ClipLike
+
+        device = choose_device(self.device)
+        listener = ClipLike(self.model, 1, device)
+        return listener, load_encoder(listener.encoder, device)
+
+    def _image_vectors(self, images: Sequence[Image.Image], seen: dict[str, Any]) -> "Tensor":
+        import torch
+
+        encoder, vectors = self._towers[1], []
+        for image in images:
+            if (key := key_of(image)) not in seen:
+                [features] = encoder.features([encoder.pixels(image)])
+                seen[key] = torch.from_numpy(features.pooled).float()
+            vectors.append(seen[key])
+        return torch.nn.functional.normalize(torch.stack(vectors), dim=-1)
+
+
+def _is_wordlike(text: str) -> bool:
+    """A listener scores "dog dog dog dog" about as high as a sentence."""
+    words = [word for word in tokenize(text) if any(map(str.isalpha, word))]
+    return bool(words) and 2 * len(set(words)) > len(words)
