@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tellapart.similar import SimilarSets
     from tellapart.text.tokenizer import tokenize
     from tellapart.workflows.caption import caption, check_captions
+    from tellapart.workflows.dcr import dcr_weights, similar_references
     from tellapart.workflows.features import extract_features
     from tellapart.workflows.presets import preset_toml, presets
     from tellapart.workflows.report import make_report
@@ -42,6 +43,7 @@ _HOMES = {
     "caption": "workflows.caption",
     "check_captions": "workflows.caption",
     "create_study": "workflows.study",
+    "dcr_weights": "workflows.dcr",
     "demo": "workflows.train",
     "extract_features": "workflows.features",
     "find_similar": "workflows.similar",
@@ -52,6 +54,7 @@ _HOMES = {
     "run": "workflows.train",
     "score": "workflows.score",
     "serve_study": "workflows.study",
+    "similar_references": "workflows.dcr",
     "study_results": "workflows.study",
     "tokenize": "text.tokenizer",
     "train": "workflows.train",
@@ -74,6 +77,7 @@ __all__ = [
     "caption",
     "check_captions",
     "create_study",
+    "dcr_weights",
     "demo",
     "extract_features",
     "find_similar",
@@ -84,6 +88,7 @@ __all__ = [
     "run",
     "score",
     "serve_study",
+    "similar_references",
     "study_results",
     "tokenize",
     "train",
