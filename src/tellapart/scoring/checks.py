@@ -1,6 +1,8 @@
 """Captions that would give a misleading score are named; those beyond a limit are refused."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 
 import numpy as np
@@ -21,6 +23,22 @@ _FOR_LONG_CAPTIONS = (
     "Long captions are still measured well by CHAIR and object recall (--objects), and by a "
     "judge's recall and look-alike accuracy (--images), none of which needs references."
 )
+_cautions: ContextVar[list[str]] = ContextVar("cautions")
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """The warnings that these checks give meanwhile, so that a report can repeat them."""
+    token = _cautions.set([])
+    try:
+        yield _cautions.get()
+    finally:
+        _cautions.reset(token)
+
+
+def _caution(message: str) -> None:
+    _cautions.get([]).append(message)
+    warn(message)
 
 
 def refuse_oversized(
@@ -38,7 +56,7 @@ def warn_of_unsegmented(source: str, captions: Mapping[str, Sequence[str]]) -> N
     if all(map(str.isascii, chain.from_iterable(captions.values()))):
         return
     if images := [image for image, own in captions.items() if any(map(looks_unsegmented, own))]:
-        warn(
+        _caution(
             f"{source}: the text is not split into words for {_images(images)}, so a whole phrase "
             "counts as one word. Put spaces between the words, or choose another tokenizer "
             "(--tokenizer characters, or your own function in Python)."
@@ -48,7 +66,7 @@ def warn_of_unsegmented(source: str, captions: Mapping[str, Sequence[str]]) -> N
 def warn_of_wrappers(source: str, captions: Mapping[str, Sequence[str]]) -> None:
     if count := sum(map(has_wrappers, chain.from_iterable(captions.values()))):
         images = [image for image, own in captions.items() if any(map(has_wrappers, own))]
-        warn(
+        _caution(
             f"{source}: {count:,} {'caption holds' if count == 1 else 'captions hold'} tags such "
             f"as <think>, <answer> or <start> ({name_some(images)}). The tags, and any reasoning "
             "in them, are scored as words. Pass --strip-tags to score the captions alone."
@@ -57,7 +75,7 @@ def warn_of_wrappers(source: str, captions: Mapping[str, Sequence[str]]) -> None
 
 def warn_of_empty_references(source: str, captions: Mapping[str, Sequence[Sentence]]) -> None:
     if images := [image for image, own in captions.items() if not all(own)]:
-        warn(
+        _caution(
             f"{source}: a reference has no words for {_images(images)}. It counts, as in "
             "pycocoevalcap, and lowers the image's CIDEr."
         )
@@ -66,7 +84,7 @@ def warn_of_empty_references(source: str, captions: Mapping[str, Sequence[Senten
 def warn_of_empty_candidates(name: str, ids: Sequence[str], candidates: Candidates) -> None:
     lengths = sizes_of(candidates.sentences)
     if empty := [ids[row] for row in np.flatnonzero(lengths == 0).tolist()]:
-        warn(
+        _caution(
             f"{name}: the caption is empty, or only punctuation, for {_images(empty)}. It is "
             "scored as pycocoevalcap scores it: nothing matches."
         )
@@ -80,7 +98,7 @@ def warn_of_runaways(name: str, ids: Sequence[str], candidates: Candidates) -> N
         if lengths[row] > _RUNAWAY_RATIO * max(map(len, candidates.references.scored[row]))
     ]
     if runaway:
-        warn(
+        _caution(
             f"{name}: the caption is far longer than its references for {_images(runaway)}. It is "
             "scored as pycocoevalcap scores it: BLEU pools all words, so one such caption can "
             f"sink the whole score. {_FOR_LONG_CAPTIONS}"
@@ -92,7 +110,7 @@ def warn_of_length_penalty(name: str, candidates: Candidates) -> None:
     usual = _median_length(chain.from_iterable(candidates.references.scored))
     penalty = np.exp(-((own - usual) ** 2) / (2 * SIGMA**2))
     if own and usual and (penalty < _HARSH_PENALTY or own >= _HARSH_RATIO * usual):
-        warn(
+        _caution(
             f"{name}: a typical caption has {own} words and a typical reference {usual}. At that "
             f"difference CIDEr's length penalty leaves {penalty:.0%} of the score, however good "
             "the words are, and the same holds for CIDErBtw. Compare captions of similar length."

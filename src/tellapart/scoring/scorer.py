@@ -118,6 +118,7 @@ class Measured:
     keys: set[str]
     statistics: Mapping[Metric, Sequence[Floats]]  # an (images, n) array for each system
     skipped: dict[str, str]
+    cautions: Sequence[str]
     resamples: int
     settings: Mapping[str, object]
 
@@ -140,7 +141,7 @@ def score_systems(
     )
     if options.per_image:
         _name_words(measured.statistics, list(measured.systems.values()), summaries)
-    return Scores(measured.signature(), summaries, measured.skipped)
+    return Scores(measured.signature(), summaries, measured.skipped, measured.cautions)
 
 
 def measure(
@@ -149,7 +150,7 @@ def measure(
     keys, words = options.keys(), Tokenizer.of(options.tokenizer)
     table = _given_table(options.idf, words)
     needs_sets = any("similar" in column_of(key).needs for key in keys)
-    with collector_paused():
+    with collector_paused(), checks.collected() as cautions:
         dataset, captions = read_inputs(references, candidates, options)
         ids = list(next(iter(captions.values())))
 
@@ -196,7 +197,7 @@ def measure(
     if resamples:
         settings |= {"bootstrap": resamples, "seed": options.seed}
     by_name = dict(zip(captions, systems, strict=True))
-    return Measured(ids, by_name, keys, statistics, skipped, resamples, settings)
+    return Measured(ids, by_name, keys, statistics, skipped, cautions, resamples, settings)
 
 
 def read_inputs(

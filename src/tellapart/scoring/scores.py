@@ -56,6 +56,7 @@ class Scores(Mapping[str, Any]):
     signature: str
     systems: Sequence[SystemScores]
     skipped: dict[str, str] = field(default_factory=dict)  # why a score that was due is missing
+    cautions: Sequence[str] = ()  # the warnings about captions that make a score mislead
 
     @property
     def headings(self) -> dict[str, str]:

@@ -70,7 +70,7 @@ def score_seeds(
                 differing = int((rows[place] != rows[0]).any(axis=(0, 2)).sum())
                 system.difference_intervals[key] = gap.interval()
                 system.p_values[key] = max(gap.p_value(), least_p(differing))
-    return Scores(measured.signature(seeds=seeds), means, measured.skipped)
+    return Scores(measured.signature(seeds=seeds), means, measured.skipped, measured.cautions)
 
 
 def of_one_seed(scores: Scores, name: str, place: int) -> Scores:

@@ -27,7 +27,14 @@ class Column:
     heading: str
     direction: int = 1  # 1 if higher is better, -1 if lower, 0 if neither
     needs: tuple[str, ...] = ("references",)  # or "similar", "judge", "objects", "java"
-    meaning: str = ""  # for a report's reader; only the headline scores have one
+    meaning: str = ""  # for a report's reader
+    is_minor: bool = False  # a report folds it away, as it does a score with no meaning
+
+
+def minor(
+    heading: str, meaning: str, direction: int = 1, needs: tuple[str, ...] = ("references",)
+) -> Column:
+    return Column(heading, direction, needs, meaning, is_minor=True)
 
 
 @dataclass

@@ -8,14 +8,20 @@ from tellapart.ngrams.index import ORDERS
 from tellapart.ngrams.matching import shared_ngrams
 from tellapart.ngrams.ragged import Floats, Ints
 from tellapart.scoring.corpus import Candidates
-from tellapart.scoring.metrics.base import PERCENT, Column, Metric
+from tellapart.scoring.metrics.base import PERCENT, Metric, minor
 
 # pycocoevalcap adds these to the two sides of each ratio.
 _NUMERATOR, _DENOMINATOR = 1e-15, 1e-9
 
 
 class Bleu(Metric):
-    columns: ClassVar = {f"bleu{n}": Column(f"BLEU-{n}") for n in range(1, ORDERS + 1)}
+    columns: ClassVar = {
+        f"bleu{n}": minor(
+            f"BLEU-{n}",
+            f"phrases of length {n} or less that a reference has too",
+        )
+        for n in range(1, ORDERS + 1)
+    }
 
     def statistics(self, candidates: Candidates) -> Floats:
         """Matched n-grams by order, all n-grams by order, and the closest reference's length."""

@@ -6,15 +6,17 @@ import numpy as np
 
 from tellapart.ngrams.ragged import Floats
 from tellapart.scoring.corpus import Candidates
-from tellapart.scoring.metrics.base import PERCENT, Column, Context, Metric
+from tellapart.scoring.metrics.base import PERCENT, Column, Context, Metric, minor
 from tellapart.scoring.objects import TrueObjects
 
 
 class Chair(Metric):
     columns: ClassVar = {
-        "chair_s": Column("CHAIRs", -1, ("objects",), "captions that invent an object"),
-        "chair_i": Column("CHAIRi", -1, ("objects",)),
-        "object_recall": Column("Object recall", 1, ("objects",), "true objects that are named"),
+        "chair_s": Column("CHAIRs", -1, ("objects",), "% of captions that invent an object"),
+        "chair_i": minor("CHAIRi", "% of named objects that are invented", -1, ("objects",)),
+        "object_recall": Column(
+            "Object recall", 1, ("objects",), "% of true objects that are named"
+        ),
     }
 
     @classmethod

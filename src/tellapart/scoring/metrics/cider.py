@@ -22,7 +22,11 @@ _ROUNDING = 1e-9  # equal references in another order must still tie
 
 
 class Cider(Metric):
-    columns: ClassVar = {"cider": Column("CIDEr", meaning="agreement with the references")}
+    columns: ClassVar = {
+        "cider": Column(
+            "CIDEr", meaning="wording shared with the references; rare words count most"
+        )
+    }
 
     @classmethod
     def for_scoring(cls, context: Context) -> Self:
@@ -73,7 +77,10 @@ class CiderBtw(Metric):
 
     columns: ClassVar = {
         "ciderbtw": Column(
-            "CIDErBtw", -1, ("references", "similar"), "overlap with look-alikes' references"
+            "CIDErBtw",
+            -1,
+            ("references", "similar"),
+            "wording shared with the look-alikes' references",
         )
     }
 
@@ -105,7 +112,10 @@ class CiderPick(Cider):
 
     columns: ClassVar = {
         "cider_pick": Column(
-            "CIDEr-pick", 1, ("references", "similar"), "fits its image better than any look-alike"
+            "CIDEr-pick",
+            1,
+            ("references", "similar"),
+            "% of captions closer to their own image's references than to any look-alike's",
         )
     }
 

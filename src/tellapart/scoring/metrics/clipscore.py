@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from tellapart.scoring.corpus import Candidates, Judging
 from tellapart.scoring.metrics.base import (
     PERCENT,
-    Column,
     Context,
     Metric,
     UndefinedMetric,
+    minor,
 )
 
 CLIP = "openai/clip-vit-base-patch32"
@@ -20,7 +20,11 @@ WEIGHT = 2.5
 
 
 class ClipScore(Metric):
-    columns: ClassVar = {"clipscore": Column("CLIPScore", needs=("judge",))}
+    columns: ClassVar = {
+        "clipscore": minor(
+            "CLIPScore", "how well the model CLIP finds a caption fits its image", needs=("judge",)
+        )
+    }
 
     @classmethod
     def for_scoring(cls, context: Context) -> Self:

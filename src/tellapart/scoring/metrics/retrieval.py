@@ -7,7 +7,7 @@ import numpy as np
 from tellapart.config import SIGLIP
 from tellapart.ngrams.ragged import Floats, gather, owners_of
 from tellapart.scoring.corpus import Candidates, Judging, Neighbours
-from tellapart.scoring.metrics.base import PERCENT, Column, Context, Metric, for_mean
+from tellapart.scoring.metrics.base import PERCENT, Column, Context, Metric, for_mean, minor
 
 RANKS = (1, 5, 10)
 
@@ -16,11 +16,22 @@ class Retrieval(Metric):
     """R@1/5/10 and, given similar sets, look-alike accuracy. Ties count against the system."""
 
     columns: ClassVar = {
-        "r1": Column("R@1", needs=("judge",), meaning="the judge ranks its image first"),
-        "r5": Column("R@5", needs=("judge",)),
-        "r10": Column("R@10", needs=("judge",)),
+        "r1": Column(
+            "R@1",
+            needs=("judge",),
+            meaning="% of captions whose image the judge ranks first",
+        ),
+        "r5": minor(
+            "R@5", "% of captions whose image the judge ranks in the top 5", needs=("judge",)
+        ),
+        "r10": minor(
+            "R@10", "% of captions whose image the judge ranks in the top 10", needs=("judge",)
+        ),
         "lookalike": Column(
-            "Look-alike", 1, ("judge", "similar"), "the judge picks it from its set"
+            "Look-alike",
+            1,
+            ("judge", "similar"),
+            "% of captions whose image the judge picks from its look-alikes",
         ),
     }
 

@@ -7,14 +7,16 @@ from numpy.typing import ArrayLike
 
 from tellapart.ngrams import Sentence
 from tellapart.scoring.corpus import Candidates
-from tellapart.scoring.metrics.base import PERCENT, Column, Metric
+from tellapart.scoring.metrics.base import PERCENT, Metric, minor
 
 BETA = 1.2
 _EMPTY = ("",)  # to pycocoevalcap, an empty caption is one empty word
 
 
 class RougeL(Metric):
-    columns: ClassVar = {"rouge_l": Column("ROUGE-L")}
+    columns: ClassVar = {
+        "rouge_l": minor("ROUGE-L", "words shared with a reference, in the same order")
+    }
 
     def values(self, candidates: Candidates) -> ArrayLike:
         scores = map(rouge_l, candidates.sentences, candidates.references.scored)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tellapart.ngrams import Sentence
 from tellapart.ngrams.ragged import Floats, owners_of, sizes_of
 from tellapart.scoring.corpus import Candidates
-from tellapart.scoring.metrics.base import PERCENT, Column, Metric
+from tellapart.scoring.metrics.base import PERCENT, Column, Metric, minor
 from tellapart.text.function_words import FUNCTION_WORDS, PARTICLES, TAKE_A_PARTICLE, UNFINISHED
 
 
@@ -19,8 +19,8 @@ class Variety(Metric):
     """The numbers of different captions and of different words, after tokenizing."""
 
     columns: ClassVar = {
-        "unique": Column("Unique", needs=(), meaning="different captions"),
-        "vocabulary": Column("Vocabulary", needs=()),
+        "unique": Column("Unique", needs=(), meaning="the number of different captions"),
+        "vocabulary": minor("Vocabulary", "the number of different words", needs=()),
     }
     is_count = True
 
@@ -35,7 +35,7 @@ class Variety(Metric):
 
 
 class Length(Metric):
-    columns: ClassVar = {"length": Column("Length", 0, ())}
+    columns: ClassVar = {"length": minor("Length", "words in a caption, on average", 0, ())}
 
     def values(self, candidates: Candidates) -> ArrayLike:
         return sizes_of(candidates.sentences)
@@ -49,7 +49,9 @@ def _shares(items: Sequence[Hashable]) -> Floats:
 class Repetition(Metric):
     """The share of captions that repeat themselves, as in "a cat on a bed with a cat"."""
 
-    columns: ClassVar = {"repetition": Column("Repetition", -1, ())}
+    columns: ClassVar = {
+        "repetition": minor("Repetition", "% of captions that repeat themselves", -1, ())
+    }
 
     def values(self, candidates: Candidates) -> ArrayLike:
         return [PERCENT * repeats(sentence) for sentence in candidates.sentences]
@@ -68,7 +70,9 @@ def repeats(sentence: Sentence) -> bool:
 class Dangling(Metric):
     """The share of captions that break off, as in "a man sitting with a"."""
 
-    columns: ClassVar = {"dangling": Column("Dangling", -1, ())}
+    columns: ClassVar = {
+        "dangling": minor("Dangling", "% of captions that break off, as in “with a”", -1, ())
+    }
 
     def values(self, candidates: Candidates) -> ArrayLike:
         return [PERCENT * dangles(sentence) for sentence in candidates.sentences]
@@ -82,7 +86,9 @@ def dangles(sentence: Sentence) -> bool:
 class Unsupported(Metric):
     """The share of content words that none of the image's references has."""
 
-    columns: ClassVar = {"unsupported": Column("Unsupported", -1)}
+    columns: ClassVar = {
+        "unsupported": minor("Unsupported", "% of content words that no reference has", -1)
+    }
 
     def statistics(self, candidates: Candidates) -> Floats:
         rows = []

@@ -12,7 +12,7 @@ from tellapart import progress
 from tellapart.errors import DataError, DependencyError
 from tellapart.ngrams.ragged import Floats
 from tellapart.scoring.corpus import Candidates
-from tellapart.scoring.metrics.base import PERCENT, Column, Metric
+from tellapart.scoring.metrics.base import PERCENT, Metric, minor
 from tellapart.scoring.metrics.java.running import INSTALL_JARS, find_java, packaged_file, run_java
 
 # The jar's parameters for English, and its weights for exact, stem, synonym and paraphrase matches.
@@ -128,7 +128,11 @@ def _read_answers(text: str, expected: int) -> Floats:
 
 
 class Meteor(Metric):
-    columns: ClassVar = {"meteor": Column("METEOR", needs=("references", "java"))}
+    columns: ClassVar = {
+        "meteor": minor(
+            "METEOR", "words shared with a reference, synonyms too", needs=("references", "java")
+        )
+    }
 
     def statistics(self, candidates: Candidates) -> Floats:
         return meteor_statistics(candidates.joined(), candidates.references.joined())

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from tellapart import progress
 from tellapart.errors import DependencyError, name_some
 from tellapart.scoring.corpus import Candidates
-from tellapart.scoring.metrics.base import PERCENT, Column, Metric
+from tellapart.scoring.metrics.base import PERCENT, Metric, minor
 from tellapart.scoring.metrics.java.running import (
     INSTALL_JARS,
     find_java,
@@ -103,7 +103,13 @@ def _read_scores(path: Path, images: int) -> NDArray[np.float64]:
 
 
 class Spice(Metric):
-    columns: ClassVar = {"spice": Column("SPICE", needs=("references", "java"))}
+    columns: ClassVar = {
+        "spice": minor(
+            "SPICE",
+            "objects and relations shared with the references",
+            needs=("references", "java"),
+        )
+    }
 
     def values(self, candidates: Candidates) -> ArrayLike:
         return PERCENT * spice_scores(candidates.joined(), candidates.references.joined())
