@@ -65,6 +65,7 @@ def test_text_alone_is_sampled_too_when_it_does_not_fit():
 
 def test_a_damaged_image_is_named_and_its_text_stays(tmp_path):
     (tmp_path / "broken.jpg").write_text("not a picture")
+    broken = Entry("broken.jpg", tmp_path / "broken.jpg", [], ["a dog"])
     with pytest.warns(TellapartWarning, match=r"broken\.jpg"):
-        gallery = build_gallery({"1": Entry("1", tmp_path / "broken.jpg", [], ["a dog"])}, ["1"])
+        gallery = build_gallery({"1": broken}, ["1"])
     assert (gallery.pictures, gallery.images[0]["captions"]) == (0, ["a dog"])

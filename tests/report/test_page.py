@@ -76,7 +76,7 @@ def test_the_page_holds_the_scores_and_says_when_it_shows_a_sample(material, out
 
 def test_without_images_it_shows_the_text(material, out):
     make_report(material.references, material.systems, out)
-    assert "No image files were found" in out.read_text(encoding="utf-8")
+    assert "14 pictures are missing" in out.read_text(encoding="utf-8")
     assert len(gallery_data(out)["sets"]) == 14
 
 

@@ -17,7 +17,10 @@ _MOST_MARKERS = 12
 _CURVES = {
     "cider": ("Validation CIDEr", "Higher is more accurate."),
     "ciderbtw": ("Validation CIDErBtw", "Lower is more distinctive, unless CIDEr falls too."),
-    "loss": ("Training loss", "Each stage and model has its own objective: compare shapes only."),
+    "loss": (
+        "Training loss",
+        "What training lowers. Each stage and model has its own: compare shapes only.",
+    ),
 }
 
 
@@ -88,7 +91,7 @@ def training_curves(curves: Curves, styles: Styles) -> list[Chart]:
         ]
         points = [point for one in series for point in one.line]
         if points:
-            x = Axis.linear("Step", [0, *(step for step, _ in points)])
+            x = Axis.linear("Training step", [0, *(step for step, _ in points)])
             y = Axis.linear(title, (value for _, value in points))
             charts.append(Chart(title, explanation, x, y, series, _stage_starts(curves, x)))
     return charts

@@ -44,6 +44,18 @@ class Gallery:
     def pictures(self) -> int:
         return sum("picture" in image for image in self.images)
 
+    @property
+    def missing(self) -> str:
+        """What the command and the page both say of images without a picture."""
+        names = [image["name"] for image in self.images if "picture" not in image]
+        if not names:
+            return ""
+        return (
+            f"{len(names):,} of the gallery's {len(self.images):,} pictures are missing, because "
+            f"their files were not found or could not be read: {name_some(names, 3)}. Only their "
+            "text is shown. If they are in another folder, give it with --images."
+        )
+
 
 def build_gallery(
     entries: Mapping[str, Entry],
@@ -64,7 +76,6 @@ def build_gallery(
 
     gallery = Gallery([], [], len(targets))
     position: dict[str, int] = {}
-    unreadable = []
     with progress.task("Drawing the gallery", len(sets)) as advance:
         for members in sets:
             new = {
@@ -78,12 +89,12 @@ def build_gallery(
             for image, record in new.items():
                 position[image] = len(gallery.images)
                 gallery.images.append(record)
-                if entries[image].path and "picture" not in record:
-                    unreadable.append(entries[image].path)
             gallery.sets.append([position[image] for image in members])
             advance(1)
-    if unreadable:
-        warn(f"The report has no picture of what could not be read: {name_some(unreadable)}.")
+    if any(entry.path for entry in entries.values()) and gallery.missing:
+        warn(gallery.missing)
+    elif gallery.missing:  # text alone is a usual way to use a report
+        progress.note(gallery.missing)
     return gallery
 
 

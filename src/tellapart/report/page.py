@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tellapart.data import Dataset, Example
 from tellapart.ngrams import IdfTable, Sentence
-from tellapart.report import charts, plot
+from tellapart.report import charts, glossary, plot
 from tellapart.report.findings import Merit, merit_among, opening
 from tellapart.report.gallery import MOST_LOOK_ALIKES, Entry, Gallery, build_gallery, to_script_json
 from tellapart.report.score_table import score_rows
@@ -43,6 +43,10 @@ class Page:
     curves: Sequence[plot.Chart] = ()
     notes: Sequence[str] = ()
     merit: Merit | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)  # what a system is
+    terms: Mapping[str, str] = field(default_factory=dict)
+    stages: Mapping[str, str] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
 
     def html(self) -> str:
         environment = Environment(
@@ -91,10 +95,16 @@ def write_report(
     *,
     curves: charts.Curves | None = None,
     notes: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
+    stages: Mapping[str, str] | None = None,
     sample: int | None = None,
     objects: TrueObjects | None = None,
 ) -> None:
-    """``dataset`` holds the captioned images and their look-alikes, located if there are files."""
+    """``dataset`` holds the captioned images and their look-alikes, located if there are files.
+
+    ``roles`` and ``stages`` explain the names of systems and of the curves' stages.
+    """
+    source = Path(dataset.source).name or "Captions"  # a page travels, and its path stays here
     ids = list(next(iter(systems.values())))
     sentences = {example.id: tokenize_all(example.captions) for example in dataset.examples}
     given = Comparison(dataset, systems, similar, objects)
@@ -110,7 +120,7 @@ def write_report(
     ]
     page = Page(
         title="Do the captions tell similar images apart?",
-        subtitle=f"{Path(dataset.source).name or 'Captions'} · {_extent(len(ids), similar)}",
+        subtitle=f"{source} · {_extent(len(ids), similar)}",
         systems=list(systems),
         styles=styles,
         gallery=build_gallery(entries, ids, sample=sample),
@@ -119,6 +129,10 @@ def write_report(
         curves=charts.training_curves(curves or {}, styles),
         notes=notes,
         merit=merit,
+        roles=roles or _roles(list(systems)),
+        terms=glossary.terms(scores, similar, any(sentences.values())),
+        stages=stages or {},
+        cautions=[text.replace(f"{dataset.source}: ", f"{source}: ") for text in scores.cautions],
     )
     write_text(out, page.html())
 
@@ -151,8 +165,12 @@ def _extent(images: int, similar: SimilarSets | None) -> str:
     extent = f"{images:,} image{'' if images == 1 else 's'}"
     if similar and similar.k:
         shown = f", the nearest {MOST_LOOK_ALIKES} shown" if similar.k > MOST_LOOK_ALIKES else ""
-        extent += f" · similar sets: {similar.method}, K = {similar.k}{shown}"
+        extent += f" · {similar.k} look-alike{'s' * (similar.k > 1)} for each{shown}"
     return extent
+
+
+def _roles(systems: Sequence[str]) -> dict[str, str]:
+    return {systems[0]: "the others are compared with this one"} if len(systems) > 1 else {}
 
 
 def _scored_by_image(given: Comparison, scores: Scores) -> list[SystemScores]:

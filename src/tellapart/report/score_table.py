@@ -20,7 +20,8 @@ class Cell:
 @dataclass(frozen=True)
 class Row:
     heading: str
-    meaning: str  # only the headline metrics have one
+    meaning: str
+    is_main: bool
     direction: int  # 1 if higher is better, -1 if lower, 0 if neither
     cells: list[Cell]
 
@@ -30,7 +31,8 @@ def score_rows(scores: Scores) -> list[Row]:
     for key, heading in scores.headings.items():
         column = column_of(key)
         cells = [_cell(system, key, column.direction) for system in scores.systems]
-        rows.append(Row(heading, column.meaning, column.direction, cells))
+        is_main = bool(column.meaning) and not column.is_minor
+        rows.append(Row(heading, column.meaning, is_main, column.direction, cells))
     return rows
 
 

@@ -9,7 +9,7 @@ from tellapart import progress
 from tellapart.captioning.choosing import captions_of
 from tellapart.captioning.speakers.trained import best_captions
 from tellapart.compute import processes
-from tellapart.config.schema import Config
+from tellapart.config.schema import Config, StageConfig
 from tellapart.data import Dataset, write_results
 from tellapart.errors import warn
 from tellapart.judges import ListenerJudge, open_judge
@@ -41,6 +41,12 @@ REPORTED = [
     "length",
     *RECALL,
 ]
+ROLES = {
+    "baseline": "trained the usual way; the others are compared with it",
+    "distinctive": "the same model and data, made to tell look-alikes apart",
+    "distinctive-plain": "“distinctive” with its first choice of caption: what training alone did",
+    "baseline-before-rl": "“baseline” before its reinforcement learning",
+}
 
 
 @dataclass(frozen=True)
@@ -76,9 +82,17 @@ def compare(
             folder = out / "models" / trial.job.named(name)
             write_card(folder, trial.job, config, trial.curves[name], own)
     write_json(out / "scores.json", scores.to_dict())
-    curves = trials[0].curves
-    compared = {name: trials[0].systems[name] for name in curves}
-    write_report(out / "report.html", test, compared, similar, scores, curves=curves, notes=notes)
+    write_report(
+        out / "report.html",
+        test,
+        {name: trials[0].systems[name] for name in _recipes(job)},
+        similar,
+        scores,
+        curves=trials[0].curves,
+        notes=notes,
+        roles=ROLES | {author: "each image's first reference, as a yardstick for the judge"},
+        stages={name: _lesson(stage) for name, stage in job.data.config.active_stages.items()},
+    )
     if (out / "models" / replace(job, repeat=seeds).named("baseline")).exists():
         warn(f"{out} holds more seeds than the {seeds} now reported. Raise --seeds to use them.")
     progress.note(f"Models, captions and scores are in {out}. Open {out / 'report.html'}.")
@@ -113,6 +127,12 @@ def summary(scores: Scores) -> str:
             "leave out the luck of training.\nSee 'Small datasets' in docs/training.md."
         )
     return "\n".join(lines)
+
+
+def _lesson(stage: StageConfig) -> str:
+    imitation = "Cross-entropy: the model learns to copy the references, word by word."
+    reward = "Reinforcement learning: the model writes captions, and learns from their scores."
+    return " ".join([imitation] * (stage.alpha_l > 0) + [reward] * (stage.alpha_l < 1))
 
 
 def _recipes(job: Job) -> dict[str, Config]:

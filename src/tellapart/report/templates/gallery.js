@@ -8,7 +8,7 @@ const functionWords = new Set(data.functionWords);
 const markers = [...byId("markers").content.children];
 const isPlainGrid = systems.length === 1 && !data.merit && sets.every((set) => set.length === 1);
 const SETS_A_PAGE = isPlainGrid ? 60 : 12;
-const WORD = /([\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)?)/u;
+const LONG_TEXT = 180, FOLD_AT = 110; // characters
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -18,54 +18,115 @@ function element(tag, properties, ...children) {
 
 // Words ---------------------------------------------------------------------------------------
 
-const wordsOf = (text) => text.toLowerCase().split(WORD).filter((_, index) => index % 2);
-const singular = (word) => word.replace(/['’]s$|(?<=ss|sh|ch|x)es$|(?<=..[^s])s$/, "");
+// Tokenized text has "dog 's" and "ca n't", whose parts are no words of their own.
+const WORD = /(?:\p{L}+ ?n['’]t|['’] ?(?:s|re|m|ve|ll|d))(?![\p{L}\p{N}])|[\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)?/giu;
+// What is searched and compared: runs of letters, each emoji, each sign of a script without spaces.
+const SIGN = String.raw`[\p{S}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
+const TOKEN = new RegExp(String.raw`${SIGN}\p{M}*|(?:(?!${SIGN})[\p{L}\p{M}\p{N}])+`, "gu");
+
+const lower = (text) => text.normalize().toLowerCase();
+const bare = (text) => text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f\ufe0f]/g, "");
+const singular = (word) => lower(word).replace(/['’]s$|(?<=ss|sh|ch|x)es$|(?<=..[^s])s$/, "");
+const isGrammar = (word) => /^['’]|n['’]t$/i.test(word) || functionWords.has(lower(word).replace(/['’].*/, ""));
+const spanOf = (match) => [match.index, match.index + match[0].length];
 
 // What is known to be in an image: its references' words, or without them the caption's own.
 function wordsFor(image) {
   const texts = image.references.length ? image.references : image.captions;
-  return (image.words ??= new Set(wordsOf(texts.join(" ")).map(singular)));
+  return (image.words ??= new Set(texts.join("\n").match(WORD)?.map(singular)));
 }
 
 function setsApart(word, image, set) {
   const others = set.filter((other) => other !== image);
   const key = singular(word);
-  if (!others.length || functionWords.has(word.replace(/['’].*/, "")) || !wordsFor(image).has(key)) return false;
+  if (!others.length || isGrammar(word) || !wordsFor(image).has(key)) return false;
   return others.filter((other) => wordsFor(other).has(key)).length <= Math.floor(others.length / 4);
+}
+
+function tellingSpans(text, image, set) {
+  const spans = [];
+  for (const match of text.matchAll(WORD)) {
+    if (!setsApart(match[0], image, set)) continue;
+    const joinsLast = spans.length && /^[ -]$/.test(text.slice(spans.at(-1)[1], match.index));
+    spans.push([joinsLast ? spans.pop()[0] : match.index, spanOf(match)[1]]);
+  }
+  return spans;
+}
+
+function twins(image, set, system) {
+  const wording = (text) => text && (lower(text).match(TOKEN)?.join(" ") ?? text.trim());
+  const plain = (one) => ((one.plain ??= [])[system] ??= wording(one.captions[system]));
+  return plain(image) === null ? 0 : set.filter((other) => other !== image && plain(other) === plain(image)).length;
+}
+
+// Search --------------------------------------------------------------------------------------
+
+let terms = []; // each is a word or a phrase, as tokens that must follow one another
+
+function termsOf(query) {
+  return (query.match(/["“„«][^"“”»]*["“”»]?|[^\s"“„«]+/g) ?? [])
+    .map((typed) => ({ typed: typed.toLowerCase(), tokens: bare(typed).match(TOKEN) }))
+    .filter(({ tokens }) => tokens);
+}
+
+const spaced = (text) => ` ${bare(text ?? "").match(TOKEN)?.join(" ") ?? ""} `;
+// A number is found inside a name too, as 391895 in COCO_000000391895.jpg.
+const placeInName = (name, { typed }) => (/\d/.test(typed) ? name.toLowerCase().indexOf(typed) : -1);
+const holds = (image, text, term) => text.includes(` ${term.tokens.join(" ")} `) || placeInName(image.name, term) >= 0;
+
+function search() {
+  const byText = ([target]) => terms.every((term) => holds(target,
+    target.text ??= [target.name, ...target.captions, ...target.references, target.note].map(spaced).join("\n"), term));
+  const byName = (image) => terms.every((term) => holds(image, image.spacedName ??= spaced(image.name), term));
+  return [...new Set([...sets.filter(byText), ...sets.filter((set) => set.slice(1).some(byName))])];
+}
+
+function hitSpans(text) {
+  const found = [...text.matchAll(TOKEN)];
+  return terms.flatMap(({ tokens }) => found.flatMap((first, place) =>
+    tokens.every((token, step) => token === bare(found[place + step]?.[0] ?? ""))
+      ? [[first.index, spanOf(found[place + tokens.length - 1])[1]]]
+      : []));
+}
+
+// Text ----------------------------------------------------------------------------------------
+
+// `layers` has each class's spans of the text, innermost first. Spans may overlap.
+function decorated(className, text, layers) {
+  const cuts = [...new Set([0, text.length, ...Object.values(layers).flat(2)])].sort((a, b) => a - b);
+  const pieces = cuts.slice(1).map((end, place) => Object.entries(layers)
+    .filter(([, spans]) => spans.some(([from, to]) => from < end && end <= to))
+    .reduce((inner, [kind]) => element(kind === "telling" ? "mark" : "span", { className: kind }, inner), text.slice(cuts[place], end)));
+  return element("span", { className, dir: "auto" }, ...pieces);
+}
+
+// A long text shows its start, unless what was searched for comes later.
+function foldable(className, text, layers) {
+  const hit = hitSpans(text);
+  if (text.length <= LONG_TEXT) return decorated(className, text, { hit, ...layers });
+  const cut = [...text.matchAll(TOKEN)].map((match) => spanOf(match)[1]).findLast((end) => end <= FOLD_AT) ?? FOLD_AT;
+  const button = element("button", { type: "button", className: "fold" });
+  const whole = element("div", {}, decorated(className, text, { hit, ...layers, rest: [[cut, text.length]] }), button);
+  const fold = (isFolded) => {
+    whole.classList.toggle("folded", isFolded);
+    Object.assign(button, { textContent: isFolded ? "Show all" : "Show less", ariaExpanded: !isFolded });
+  };
+  button.addEventListener("click", () => fold(!whole.matches(".folded")));
+  fold(!hit.length || hit.some(([, end]) => end <= cut));
+  return whole;
 }
 
 // `invented` has the start and end of each such name, in code points.
 function highlighted(text, image, set, invented = []) {
   if (text === null) return element("span", { className: "absent" }, "no caption");
   if (!text.trim()) return element("span", { className: "absent" }, "empty caption");
-  const words = element("span", { className: "words", dir: "auto" });
-  const letters = [...text];
-  let done = 0;
-  for (const [start, end] of invented) {
-    appendMarked(words, letters.slice(done, start).join(""), image, set);
-    words.append(element("span", { className: "invented", title: "Invented" }, letters.slice(start, end).join("")));
-    done = end;
-  }
-  appendMarked(words, letters.slice(done).join(""), image, set);
-  return words;
+  invented = invented.map((span) => span.map((points) => [...text].slice(0, points).join("").length));
+  return foldable("words", text, { invented, telling: tellingSpans(text, image, set) });
 }
 
-function appendMarked(words, text, image, set) {
-  const parts = text.split(WORD); // the words are at the odd places
-  const isMarked = parts.map((part, index) => index % 2 && setsApart(part.toLowerCase(), image, set));
-  parts.forEach((part, index) => {
-    const joinsMarks = isMarked[index - 1] && isMarked[index + 1] && /^[ -]$/.test(part);
-    if (!isMarked[index] && !joinsMarks) words.append(part);
-    else if (words.lastChild?.nodeName === "MARK") words.lastChild.append(part);
-    else words.append(element("mark", {}, part));
-  });
-}
-
-function twins(image, set, system) {
-  const plain = (one) =>
-    one.captions[system] === null ? null : ((one.plain ??= [])[system] ??= wordsOf(one.captions[system]).join(" "));
-  const own = plain(image);
-  return own === null ? 0 : set.filter((other) => other !== image && plain(other) === own).length;
+function fileName({ name }) {
+  const parts = terms.map((term) => [placeInName(name, term), term.typed.length]).filter(([place]) => place >= 0);
+  return decorated("name", name, { hit: [...hitSpans(name), ...parts.map(([place, length]) => [place, place + length])] });
 }
 
 // Cards ---------------------------------------------------------------------------------------
@@ -76,20 +137,21 @@ function picture(image) {
 }
 
 const systemName = (system) => [markers[system].cloneNode(true), " ", systems[system]];
-const fileName = (image) => element("span", { className: "name", title: image.name }, element("bdi", {}, image.name));
-const note = (image) => image.note && element("span", { className: "note", dir: "auto" }, image.note);
+const note = (image) => image.note && foldable("note", image.note, {});
 
 function captionCell(image, set, system) {
   const between = image.between[system];
   const merit = image.merits?.[system];
   const same = twins(image, set, system);
+  const invented = image.invented?.[system];
   return element("td", {},
     systems.length > 1 && element("span", { className: "who" }, ...systemName(system)),
-    highlighted(image.captions[system], image, set, image.invented?.[system]),
+    highlighted(image.captions[system], image, set, invented),
     note(image),
     element("span", { className: "facts" },
       merit != null && element("span", { className: "merit" }, `${data.merit} ${merit.toFixed(1)}`),
-      between != null && element("span", { className: "between", title: "CIDErBtw" }, between.toFixed(1)),
+      between != null && element("span", { className: "between" }, `CIDErBtw ${between.toFixed(1)}`),
+      invented?.length > 0 && element("span", { className: "fault" }, `${invented.length} invented`),
       same > 0 && element("span", { className: "twin" }, `same as ${same} other${same > 1 ? "s" : ""}`)));
 }
 
@@ -112,10 +174,17 @@ function referenceSection(set) {
     element("h4", {}, "The target's reference captions, with their weights"), referenceList(target, set), more);
 }
 
+function changeLine(set) {
+  if (!(chosen.order in CHANGES)) return null;
+  const [before, after] = [rival(), chosen.system].map((system) => `${set[0].merits[system].toFixed(1)} (${systems[system]})`);
+  return element("p", { className: `change ${gain(set) > 0 ? "better" : "worse"}` },
+    `${gain(set) > 0 ? "+" : "−"}${Math.abs(gain(set)).toFixed(1)}: the target's ${data.merit} goes from ${before} to ${after}`);
+}
+
 function setCard(set) {
   const hasNames = systems.length > 1 || set[0].references.length > 0;
   const heads = set.map((image, index) => element("th", { scope: "col" },
-    set.length > 1 && element("span", { className: "role" }, index ? `Look-alike ${index}` : "Target"), fileName(image), picture(image)));
+    set.length > 1 && element("span", { className: "role" }, index ? `Look-alike ${index}` : "Target"), picture(image), fileName(image)));
   const rows = systems.map((_, system) => element("tr", {},
     hasNames && element("th", { scope: "row" }, ...systemName(system)),
     ...set.map((image) => captionCell(image, set, system))));
@@ -123,7 +192,7 @@ function setCard(set) {
     element("thead", {}, element("tr", {}, hasNames && element("td", {}), ...heads)), element("tbody", {}, ...rows));
   table.style.setProperty("--columns", set.length);
   table.classList.toggle("alone", set.length === 1);
-  return element("article", { className: "card set", tabIndex: -1, ariaLabel: set[0].name },
+  return element("article", { className: "card set", tabIndex: -1, ariaLabel: set[0].name }, changeLine(set),
     element("div", { className: "scroll" }, table), set[0].references.length > 0 && referenceSection(set));
 }
 
@@ -133,37 +202,41 @@ function plainCard(set) {
     picture(image), fileName(image), highlighted(image.captions[0], image, set, image.invented?.[0]), note(image));
 }
 
-// Search and order ----------------------------------------------------------------------------
+// Order ---------------------------------------------------------------------------------------
 
-const gain = ([target], system) => target.merits[system] - target.merits[0];
-const ifClear = (change, rank) => change >= data.leastChange && rank;
+let chosen = {}; // what the controls say
+let listed = [];
+
+// Each system is compared with the first, and the first with the second.
+const rival = () => (chosen.system ? 0 : 1);
+const gain = ([target]) => target.merits[chosen.system] - target.merits[rival()];
+const CHANGES = { improved: "got better", worsened: "got worse" };
 const RANKS = { // the highest comes first, and a set that gets `false` is left out
-  improved: (set, system) => ifClear(gain(set, system), gain(set, system)),
+  improved: (set) => gain(set) >= data.leastChange && gain(set),
   // By the share lost, so that a ruined caption comes before a good one that lost more points.
-  worsened: (set, system) => ifClear(-gain(set, system), -gain(set, system) / (set[0].merits[0] + 0.01)),
-  confusable: ([target], system) => target.between[system],
-  invented: ([target], system) => target.invented[system].length || false,
-  identical: (set, system) => twins(set[0], set, system) || false,
+  worsened: (set) => -gain(set) >= data.leastChange && -gain(set) / (set[0].merits[rival()] + 0.01),
+  confusable: ([target]) => target.between[chosen.system],
+  invented: ([target]) => target.invented[chosen.system].length || false,
+  identical: (set) => twins(set[0], set, chosen.system) || false,
 };
 
-function search(query) {
-  const terms = query.toLowerCase().split(/\s+/).filter(Boolean).map((term) =>
-    new RegExp((/^[a-z]/.test(term) ? "(?<![a-z])" : "") + term.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")));
-  return sets.filter(([target]) => terms.every((term) =>
-    term.test(target.text ??= [target.name, ...target.captions, ...target.references, target.note].join("\n").toLowerCase())));
-}
-
-function arrange(found, order, system) {
-  if (order === "name") return found.sort(([a], [b]) => a.name.localeCompare(b.name, "en", { numeric: true }));
-  if (!(order in RANKS)) return found;
+function arranged(found) {
+  if (chosen.order === "name") return found.sort(([a], [b]) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  if (!(chosen.order in RANKS)) return found;
   return found
-    .map((set) => ({ set, rank: RANKS[order](set, system) }))
+    .map((set) => ({ set, rank: RANKS[chosen.order](set) }))
     .filter(({ rank }) => rank !== false)
     .sort((a, b) => b.rank - a.rank)
     .map(({ set }) => set);
 }
 
-let listed = [];
+function status(shown) {
+  const count = (number) => number.toLocaleString("en");
+  const all = `${count(sets.length)} ${sets.every((set) => set.length === 1) ? "images" : "sets"}`;
+  const verbs = [terms.length && "match", CHANGES[chosen.order]].filter(Boolean).join(" and ");
+  const some = verbs || listed.length < sets.length ? `${count(listed.length)} of ${all} ${verbs || "match"}` : all;
+  return `${some}, ${count(shown)} shown`;
+}
 
 function showMore() {
   const list = byId("sets");
@@ -173,32 +246,30 @@ function showMore() {
   for (const table of cards.map((card) => card.querySelector(".scroll"))) {
     if (table && table.scrollWidth > table.clientWidth) table.tabIndex = 0;
   }
-  const count = (number) => number.toLocaleString("en");
-  const noun = sets.every((set) => set.length === 1) ? "images" : "sets";
-  byId("status").textContent = (listed.length === sets.length
-    ? `${count(sets.length)} ${noun}`
-    : `${count(listed.length)} of ${count(sets.length)} ${noun} match`) + `, ${count(list.childElementCount)} shown`;
+  byId("status").textContent = status(list.childElementCount);
   byId("more").hidden = list.childElementCount === listed.length;
   return cards[0];
 }
 
 function refresh() {
-  const order = byId("order").value;
-  const chooser = byId("system");
-  if (chooser) {
-    // The first system is what the others improve on.
-    chooser.options[0].disabled = order === "improved" || order === "worsened";
-    if (chooser.selectedOptions[0].disabled) chooser.selectedIndex = 1;
-    chooser.disabled = !(order in RANKS);
-  }
-  listed = arrange(search(byId("search").value), order, chooser?.selectedIndex ?? 0);
+  chosen = { search: byId("search").value, order: byId("order").value, system: byId("system")?.selectedIndex ?? 0 };
+  if (byId("system")) byId("system").disabled = !(chosen.order in RANKS);
+  terms = termsOf(chosen.search);
+  listed = arranged(search());
   byId("sets").replaceChildren();
   showMore();
+  history.replaceState(chosen, "");
 }
 
+// After Back, the controls are set here and not by the browser, which would do it unannounced.
+for (const control of byId("controls").querySelectorAll("input, select")) {
+  control.value = history.state?.[control.id] ?? control.value;
+  if (control.selectedIndex < 0) control.selectedIndex = 0; // the file was written anew
+}
 byId("sets").classList.toggle("plain", isPlainGrid);
 byId("controls").addEventListener("input", refresh);
 byId("more").addEventListener("click", () => showMore().focus());
+addEventListener("hashchange", () => history.replaceState(chosen, ""));
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input")) return;
   event.preventDefault();
