@@ -79,6 +79,21 @@ def test_latex_has_intervals_beside_the_scores_and_marks_the_best():
     assert r"71.0$^\dagger$ {\tiny [60.0, 80.0]} & \textbf{9} \\" in latex
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("accuracy", [40.0, 60.0])
+@pytest.mark.parametrize(
+    ("key", "beside"),
+    [("ciderbtw", "cider"), ("ciderbtw", "cider_pick"), ("chair_s", "object_recall")],
+)
+def test_latex_does_not_bold_a_low_that_nonsense_also_reaches(key, beside, accuracy, order):
+    old = SystemScores("old", 9, {key: 30.0, beside: 50.0})
+    new = SystemScores("new", 9, {key: 10.0, beside: accuracy})
+    latex = Scores("", [old, new][::order]).format("latex")
+    bold = sorted(re.findall(r"textbf\{(.*?)\}", latex))
+    assert bold == (["10.0", "60.0"] if accuracy > 50 else ["50.0"])
+    assert ("another system has a higher" in latex) == (accuracy < 50)
+
+
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
 def test_latex_tables_fit_a_page(tmp_path):
     def table(names, keys):

@@ -29,6 +29,12 @@ _ESCAPES = str.maketrans(
     }
 )
 _ARROWS = {1: r"~$\uparrow$", -1: r"~$\downarrow$", 0: ""}
+# Wrong or empty captions win these scores, so a win counts only along with those listed.
+_READ_BESIDE = {
+    "ciderbtw": ("cider", "cider_pick"),
+    "chair_s": ("object_recall",),
+    "chair_i": ("object_recall",),
+}
 
 
 class Cell(NamedTuple):
@@ -50,6 +56,13 @@ def of_systems(systems: Sequence[SystemScores], headings: Mapping[str, str], sig
     notes = [
         r"Brackets are 95\% intervals." * any(system.intervals for system in systems),
         "The best value is bold." * (len(systems) > 1),
+        *dict.fromkeys(
+            f"A lowest {column_of(key).heading} is not, where another system has a higher "
+            f"{column_of(lost).heading}."
+            for key in headings
+            for system in _best(key, systems)
+            if (lost := _lost(system, key, systems))
+        ),
         rf"$^\dagger$~Differs from the first system at $p < {SIGNIFICANCE}$."
         * any(system.p_values for system in systems),
     ]
@@ -111,14 +124,27 @@ def _heading(key: str, heading: str) -> Cell:
     return Cell(source + _ARROWS[column_of(key).direction], width + 2 * _LETTER)
 
 
+def _best(key: str, systems: Sequence[SystemScores]) -> list[SystemScores]:
+    """Those that show the best value, where there is a contest."""
+    rivals, direction = [one for one in systems if key in one.scores], column_of(key).direction
+    if not direction or len(rivals) < 2:
+        return []
+    best = max(rivals, key=lambda one: direction * one[key])
+    return [one for one in rivals if number(one[key]) == number(best[key])]
+
+
+def _lost(system: SystemScores, key: str, systems: Sequence[SystemScores]) -> str:
+    """A score to be read beside ``key`` in which another system beats this one, if any."""
+    beside = (other for other in _READ_BESIDE.get(key, ()) if other in system.scores)
+    return next((other for other in beside if system not in _best(other, systems)), "")
+
+
 def _score(system: SystemScores, key: str, systems: Sequence[SystemScores]) -> Cell:
     if key not in system.scores:
         return Cell("--", _LETTER)
-    shown, direction = number(system[key]), column_of(key).direction
-    rivals = [other[key] for other in systems if key in other.scores]
-    best = max(rivals, key=lambda value: direction * value)
+    shown = number(system[key])
     source, width = shown.replace("-", "$-$"), _BOLD_DIGIT * len(shown)
-    if direction and len(rivals) > 1 and shown == number(best):
+    if system in _best(key, systems) and not _lost(system, key, systems):
         source = rf"\textbf{{{source}}}"
     if system.p_values.get(key, 1) < SIGNIFICANCE:
         source, width = rf"{source}$^\dagger$", width + _LETTER
