@@ -233,6 +233,8 @@ def test_on_a_phone_names_and_words_are_whole_and_the_target_stays(page, tmp_pat
     open_captions(page, tmp_path, dict.fromkeys(names, "skateboarders"))
     card = page.locator("article").first
     assert card.locator(".name").evaluate_all("n => n.every(e => e.scrollWidth <= e.clientWidth)")
+    lines = card.locator(".name").first.locator("span").all_inner_texts()
+    assert lines[1:] == ["586949ec62.jpg"]
     assert card.locator(".words").evaluate_all("w => w.every(e => e.getClientRects().length == 1)")
     card.locator(".scroll").evaluate("table => table.scrollBy(10000, 0)")
     target, *_, last = (picture.bounding_box() for picture in card.locator("img").all())
@@ -246,12 +248,17 @@ def test_a_long_caption_is_folded_until_it_is_asked_for(page, tmp_path):
     cell = target_cell(page, "long.png")
     assert cell.bounding_box()["height"] < 170
     assert long.startswith(cell.locator(".words").inner_text() + " ")
+    dots = "text => ['::before', '::after'].map(e => getComputedStyle(text, e).content != 'none')"
+    assert cell.locator(".words").evaluate(dots) == [False, True]
     cell.get_by_role("button", name="Show all").press("Enter")
     assert cell.locator(".words").inner_text() == long
     cell.get_by_role("button", name="Show less").click()
     assert cell.bounding_box()["height"] < 170
     page.fill("#search", "zebra")
     expect(cell.locator(".hit")).to_be_visible()
+    assert cell.bounding_box()["height"] < 170
+    assert long.endswith(" " + cell.locator(".words").inner_text())
+    assert cell.locator(".words").evaluate(dots) == [True, False]
 
 
 def test_missing_pictures_and_overlong_captions_are_told_in_both_places(page, tmp_path, command):
@@ -261,8 +268,13 @@ def test_missing_pictures_and_overlong_captions_are_told_in_both_places(page, tm
     wordy = dict.fromkeys(material.references, "a dog and a train " * 12)
     (tmp_path / "wordy.json").write_text(json.dumps(wordy))
     out = tmp_path / "r.html"
-    outcome = command("report", material.data, tmp_path / "wordy.json", "--out", out)
+    systems = material.results[0], tmp_path / "wordy.json"
+    outcome = command("report", material.data, *systems, "--out", out)
+    page.set_viewport_size({"width": 390, "height": 844})
     page.goto(out.as_uri())
+    table = page.get_by_role("region", name="Main scores")
+    expect(table).to_contain_text("lower, but so is CIDEr")
+    assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
     for message in "11 of the gallery's 14 pictures are missing", "a typical caption has 60 words":
         assert message in outcome.err
         expect(page.get_by_text(message)).to_be_visible()

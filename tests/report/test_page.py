@@ -80,6 +80,17 @@ def test_without_images_it_shows_the_text(material, out):
     assert len(gallery_data(out)["sets"]) == 14
 
 
+def test_the_folder_of_the_images_stays_off_the_page(material, out, tmp_path):
+    rows = [
+        {"image_id": name, "file_name": str(material.data / name), "captions": own}
+        for name, own in material.references.items()
+    ]
+    (tmp_path / "dataset.json").write_text(json.dumps(rows))
+    make_report(tmp_path / "dataset.json", material.systems, out)
+    assert {image["name"] for image in gallery_data(out)["images"]} == set(material.references)
+    assert tmp_path.name not in out.read_text(encoding="utf-8")
+
+
 def test_a_look_alike_that_no_system_captioned_is_still_shown(material, out):
     some = {i: caption for i, caption in material.systems["bland"].items() if i != "red-dog.jpg"}
     make_report(material.data, {"bland": some}, out, similar=material.similar, subset=True)

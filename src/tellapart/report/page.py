@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -190,6 +191,7 @@ def _entries(
     places = {image: place for place, image in enumerate(next(iter(given.systems.values())))}
     neighbours = {image: given.similar.neighbours[image] for image in places}
     weights = _weights(sentences, neighbours) if all(sentences.values()) else {}
+    names = _file_names(given.dataset)
 
     def invented(image: str) -> list[list[tuple[int, int]]]:
         if given.objects is None or image not in places:
@@ -202,7 +204,7 @@ def _entries(
     def entry(example: Example) -> Entry:
         values = [system.per_image.get(example.id, {}) for system in scored]
         return Entry(
-            name=example.file_name or example.id,
+            name=names[example.id],
             path=example.path,
             look_alikes=neighbours.get(example.id, ()),
             captions=[captions.get(example.id) for captions in given.systems.values()],
@@ -214,6 +216,14 @@ def _entries(
         )
 
     return {example.id: entry(example) for example in given.dataset.examples}
+
+
+def _file_names(dataset: Dataset) -> dict[str, str]:
+    """Without the folder that all absolute paths share, which is long and may be private."""
+    names = {example.id: example.file_name or example.id for example in dataset.examples}
+    folders = [Path(name).parent for name in names.values() if Path(name).is_absolute()]
+    shared = os.path.commonpath(folders) + os.sep if folders else ""
+    return {image: name.removeprefix(shared) for image, name in names.items()}
 
 
 def _weights(

@@ -111,11 +111,10 @@ def warn_of_length_penalty(name: str, candidates: Candidates) -> None:
     penalty = np.exp(-((own - usual) ** 2) / (2 * SIGMA**2))
     if own and usual and (penalty < _HARSH_PENALTY or own >= _HARSH_RATIO * usual):
         _caution(
-            f"{name}: a typical caption has {own} words and a typical reference {usual}. At that "
-            f"difference CIDEr's length penalty leaves {penalty:.0%} of the score, however good "
-            "the words are, and the same holds for CIDErBtw. Compare captions of similar length."
-            + f" {_FOR_LONG_CAPTIONS}"
-            * (own > usual)
+            f"{name}: a typical caption has {own} word{'s' * (own > 1)} and a typical reference "
+            f"{usual}. At that difference CIDEr's length penalty leaves {penalty:.0%} of the "
+            "score, however good the words are, and the same holds for CIDErBtw. Compare captions "
+            f"of similar length.{f' {_FOR_LONG_CAPTIONS}' * (own > usual)}"
         )
 
 

@@ -8,7 +8,7 @@ const functionWords = new Set(data.functionWords);
 const markers = [...byId("markers").content.children];
 const isPlainGrid = systems.length === 1 && !data.merit && sets.every((set) => set.length === 1);
 const SETS_A_PAGE = isPlainGrid ? 60 : 12;
-const LONG_TEXT = 180, FOLD_AT = 110; // characters
+const LONG_TEXT = 180, EXCERPT = 110; // characters
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -100,19 +100,28 @@ function decorated(className, text, layers) {
   return element("span", { className, dir: "auto" }, ...pieces);
 }
 
-// A long text shows its start, unless what was searched for comes later.
+// Whole words from the start of a text, or from just before the first one that was searched for.
+function excerpt(text, hits) {
+  const words = [...text.matchAll(TOKEN)].map(spanOf);
+  const [from, to] = hits.toSorted(([a], [b]) => a - b)[0] ?? [0, 0];
+  const start = to <= EXCERPT ? 0 : words.find(([place]) => place >= from - EXCERPT / 3)[0];
+  return [start, Math.max(to, words.findLast(([, place]) => place <= start + EXCERPT)?.[1] ?? EXCERPT)];
+}
+
 function foldable(className, text, layers) {
   const hit = hitSpans(text);
   if (text.length <= LONG_TEXT) return decorated(className, text, { hit, ...layers });
-  const cut = [...text.matchAll(TOKEN)].map((match) => spanOf(match)[1]).findLast((end) => end <= FOLD_AT) ?? FOLD_AT;
+  const [start, end] = excerpt(text, hit);
   const button = element("button", { type: "button", className: "fold" });
-  const whole = element("div", {}, decorated(className, text, { hit, ...layers, rest: [[cut, text.length]] }), button);
-  const fold = (isFolded) => {
-    whole.classList.toggle("folded", isFolded);
+  const whole = element("div", {}, decorated(className, text, { hit, ...layers, rest: [[0, start], [end, text.length]] }), button);
+  whole.classList.toggle("cut-start", start > 0);
+  whole.classList.toggle("cut-end", end < text.length);
+  const toggle = () => {
+    const isFolded = whole.classList.toggle("folded");
     Object.assign(button, { textContent: isFolded ? "Show all" : "Show less", ariaExpanded: !isFolded });
   };
-  button.addEventListener("click", () => fold(!whole.matches(".folded")));
-  fold(!hit.length || hit.some(([, end]) => end <= cut));
+  button.addEventListener("click", toggle);
+  toggle();
   return whole;
 }
 
@@ -125,8 +134,12 @@ function highlighted(text, image, set, invented = []) {
 }
 
 function fileName({ name }) {
-  const parts = terms.map((term) => [placeInName(name, term), term.typed.length]).filter(([place]) => place >= 0);
-  return decorated("name", name, { hit: [...hitSpans(name), ...parts.map(([place, length]) => [place, place + length])] });
+  const numbers = terms.flatMap((term) => {
+    const place = placeInName(name, term);
+    return place < 0 ? [] : [[place, place + term.typed.length]];
+  });
+  const part = [...name.matchAll(/[^_/]+[_/]*/g)].map(spanOf); // a line breaks between these
+  return decorated("name", name, { hit: [...hitSpans(name), ...numbers], part });
 }
 
 // Cards ---------------------------------------------------------------------------------------

@@ -16,10 +16,7 @@ _NUMERATOR, _DENOMINATOR = 1e-15, 1e-9
 
 class Bleu(Metric):
     columns: ClassVar = {
-        f"bleu{n}": minor(
-            f"BLEU-{n}",
-            f"phrases of length {n} or less that a reference has too",
-        )
+        f"bleu{n}": minor(f"BLEU-{n}", f"phrases of length {n} or less that a reference has too")
         for n in range(1, ORDERS + 1)
     }
 

@@ -16,11 +16,7 @@ class Retrieval(Metric):
     """R@1/5/10 and, given similar sets, look-alike accuracy. Ties count against the system."""
 
     columns: ClassVar = {
-        "r1": Column(
-            "R@1",
-            needs=("judge",),
-            meaning="% of captions whose image the judge ranks first",
-        ),
+        "r1": Column("R@1", 1, ("judge",), "% of captions whose image the judge ranks first"),
         "r5": minor(
             "R@5", "% of captions whose image the judge ranks in the top 5", needs=("judge",)
         ),
