@@ -92,6 +92,18 @@ def naflex():
     return hf.Siglip2Model(config), hf.Siglip2Processor(images, words)
 
 
+def detr():
+    backbone = hf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], out_indices=[1])
+    parts = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in parts.items()}
+    sizes |= {"d_model": 16, "num_queries": 60, "num_labels": 8}
+    model = hf.DetrForObjectDetection(hf.DetrConfig(backbone_config=backbone, **sizes))
+    for name, weight in model.named_parameters():  # so that boxes differ, and about half are kept
+        if weight.ndim == 2:
+            weight.data.normal_(std=10 if "query" in name else 0.2)
+    return model, hf.DetrImageProcessorPil(size={"shortest_edge": 32, "longest_edge": 48})
+
+
 def save(family, folder):
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

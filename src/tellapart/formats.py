@@ -55,7 +55,14 @@ MODEL = Format(
     "tellapart-model",
     2,
     {
-        "encoder": {"name": str, "revision": str, "grid": NATURAL, "preprocessing": dict},
+        "encoder": {
+            "name": str,
+            "revision": str,
+            "grid": NATURAL,
+            "preprocessing": dict,
+            "detector?": str,
+            "detector_revision?": str,
+        },
         "config": dict,
         "vocabulary": [str],
         "sizes?": {str: POSITIVE},

@@ -24,6 +24,9 @@ def features(
     data: Data,
     encoder: Encoder = SIGLIP,
     grid: Annotated[int, Option(metavar="N", help="Keep N x N regions an image.")] = 4,
+    detector: Annotated[
+        str | None, Option(metavar="MODEL", help="Keep the objects that it finds, not a grid.")
+    ] = None,
     images: Images = None,
     device: Device = "auto",
     precision: Annotated[

@@ -34,7 +34,14 @@ class Section(BaseModel):
 class FeaturesConfig(Section):
     encoder: str = SIGLIP
     grid: Annotated[int, Field(ge=1, le=32)] = 4
+    detector: str = ""
     file: str = ""
+
+    @model_validator(mode="after")
+    def _regions_have_one_source(self) -> Self:
+        if self.detector and self.file:
+            raise ValueError("detector and file both give regions; set one")
+        return self
 
 
 class TextConfig(Section):

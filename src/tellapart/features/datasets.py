@@ -28,6 +28,8 @@ def with_features(
         features = import_features(Path(config.features.file), dataset.examples, device)
     else:
         encoder = EncoderSpec.find(config.features.encoder, config.features.grid)
+        if config.features.detector:
+            encoder = encoder.with_detector(config.features.detector)
         features = encode_images(image_paths(dataset), encoder, device, config.precision)
     usable = tuple(example for example in dataset.examples if example.id in features.keys)
     return replace(dataset, examples=usable), features

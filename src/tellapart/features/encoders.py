@@ -1,19 +1,21 @@
-"""Encoders turn an image into one pooled feature and a small grid of regions."""
+"""Encoders turn an image into one pooled feature and its regions: a grid, or detected objects."""
 
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from tellapart.errors import ModelError
+from tellapart.errors import ConfigError, ModelError
 from tellapart.features import histograms
+from tellapart.features.detector import Detector, find_detector
 from tellapart.features.store import ImageFeatures
 from tellapart.pretrained.hub import Pretrained
 from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
@@ -34,6 +36,8 @@ class EncoderSpec:
     revision: str
     grid: int
     preprocessing: dict[str, Any]  # for the record; the revision decides it
+    detector: str = ""  # if there is one, its boxes are the regions
+    detector_revision: str = ""
 
     @classmethod
     def find(cls, name: str, grid: int) -> "EncoderSpec":
@@ -46,13 +50,25 @@ class EncoderSpec:
     def of(cls, source: Pretrained, grid: int = OWN_GRID) -> "EncoderSpec":
         return cls(source.name, source.revision, grid, source.image_preprocessing())
 
+    def with_detector(self, name: str) -> "EncoderSpec":
+        if self.grid == OWN_GRID:
+            raise ConfigError(f"{self.name} makes its own regions, and takes no detector.")
+        found = find_detector(name)
+        return replace(self, grid=1, detector=found.name, detector_revision=found.revision)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """All but the name that decides the features."""
+        return self.revision, self.grid, *filter(None, [self.detector_revision])
+
     @property
     def source(self) -> Pretrained:
         return Pretrained(self.name, self.revision)
 
     @property
     def store_folder(self) -> Path:
-        digest = hashlib.sha256(f"{self.name} {self.revision} {self.grid}".encode()).hexdigest()
+        key = " ".join(map(str, [self.name, *self.identity]))
+        digest = hashlib.sha256(key.encode()).hexdigest()
         return cache_folder() / "features" / f"{Path(self.name).name}-{digest[:12]}"
 
 
@@ -64,6 +80,9 @@ class Encoder(Protocol):
 
 
 def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto") -> Encoder:
+    if spec.detector:
+        detector = Detector(Pretrained(spec.detector, spec.detector_revision), device)
+        return _Crops(detector, load_encoder(replace(spec, detector=""), device, precision))
     if spec.name == BUILTIN:
         return _Histograms(spec.grid)
     if spec.grid == OWN_GRID:
@@ -82,6 +101,25 @@ class _Histograms:
     def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
         batch = torch.stack([one["pixel_values"] for one in pixels])
         return _in_half_precision(*histograms.histogram_features(batch, self.grid))
+
+
+@dataclass(frozen=True)
+class _Crops:
+    """Each box is cut out and encoded as an image, which works with any encoder."""
+
+    detector: Detector
+    encoder: Encoder
+
+    def pixels(self, image: Image.Image) -> Pixels:
+        return {"rgb": torch.from_numpy(np.array(image))}
+
+    def features(self, pixels: Sequence[Pixels]) -> list[ImageFeatures]:
+        return [self._of(Image.fromarray(one["rgb"].numpy())) for one in pixels]
+
+    def _of(self, image: Image.Image) -> ImageFeatures:
+        crops = [self.encoder.pixels(image.crop(box)) for box in self.detector.boxes(image)]
+        regions = np.stack([crop.pooled for crop in self.encoder.features(crops)])
+        return ImageFeatures(regions[0], regions)
 
 
 class _FrozenTower:

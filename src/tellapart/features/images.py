@@ -84,7 +84,7 @@ def encode_images(
     fill_store(
         store,
         files,
-        1 if spec.grid == OWN_GRID else IMAGES_PER_PASS,  # such a tower takes seconds an image
+        1 if spec.grid == OWN_GRID or spec.detector else IMAGES_PER_PASS,  # seconds an image
         lambda passes: _encoded(passes, files, load_encoder(spec, device, precision)),
         f"Encoding images with {Path(spec.name).name}",
     )

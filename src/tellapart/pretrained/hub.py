@@ -96,9 +96,11 @@ class Pretrained:
             write_json(enough, sorted(files))
         return loaded
 
-    def load_model(self, auto_class: str = "AutoModel", dtype: str = "float32") -> Any:
+    def load_model(
+        self, auto_class: str = "AutoModel", dtype: str = "float32", **options: Any
+    ) -> Any:
         model, report = self.load(
-            auto_class, use_safetensors=True, dtype=dtype, output_loading_info=True
+            auto_class, use_safetensors=True, dtype=dtype, output_loading_info=True, **options
         )
         # transformers fills a gap with random numbers. No encoder here uses a bare pooler.
         if missing := sorted(k for k in report["missing_keys"] if not k.startswith("pooler.")):

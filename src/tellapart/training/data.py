@@ -43,7 +43,7 @@ class TrainingData:
         content = [
             (e.id, e.split, e.captions, self.features.keys[e.id]) for e in self.dataset.examples
         ]
-        return digest(content, self.features.encoder.revision, self.features.encoder.grid)
+        return digest(content, *self.features.encoder.identity)
 
     def listener(self, seed: int | None = None) -> Listener:
         """The one that ``listener.kind`` names."""

@@ -16,6 +16,7 @@ def extract_features(
     *,
     encoder: str = SIGLIP,
     grid: int = 4,
+    detector: str | None = None,
     images: StrPath | None = None,
     device: str = "auto",
     precision: str = "auto",
@@ -24,8 +25,8 @@ def extract_features(
     encoding: str | None = None,
 ) -> Path:
     """Encode the images of ``data`` that the cache lacks, and return the store's folder."""
-    settings = {"features": {"encoder": encoder, "grid": grid}, "precision": precision}
-    config = Recipe.load(overrides=settings).config()
+    features = {"encoder": encoder, "grid": grid, "detector": detector or ""}
+    config = Recipe.load(overrides={"features": features, "precision": precision}).config()
     dataset = with_images(
         read_dataset(data, called_with(Reading, locals())), images, config.features
     )
