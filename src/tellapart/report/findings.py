@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tellapart.scoring.metrics import RECALL
 from tellapart.scoring.scores import Scores, SystemScores
 from tellapart.scoring.tables import SIGNIFICANCE
 
@@ -18,7 +19,7 @@ _COSTS = {
     "chair_s": ("the share of captions that invent an object", -1, "%"),
     "object_recall": ("the share of true objects named", 1, "%"),
 }
-_FEW_IMAGES = 100
+FEW_IMAGES = 100
 
 
 def opening(scores: Scores, names: Collection[str]) -> list[str]:
@@ -74,7 +75,7 @@ def _sureness(system: SystemScores, key: str, seeds: int) -> str:
         return "No test says whether that is chance."
     low, high = sorted(end * (change(system, key) or 1) for end in system.difference_intervals[key])
     verdict = "is unlikely to be chance" if change(system, key) else "could be chance"
-    few = f", and {system.images} images are few" * (system.images < _FEW_IMAGES)
+    few = f", and {system.images} images are few" * (system.images < FEW_IMAGES)
     over = f", over {seeds} trainings of each and the images" * (seeds > 1)
     return (
         f"The gap {verdict}: it is between {low:z.1f} and {high:z.1f} points "
@@ -112,7 +113,6 @@ def _object_f1(own: Mapping[str, float]) -> float:
     return 2 * precision * recall / (precision + recall) if recall else 0.0
 
 
-_RANKS = ("r1", "r5", "r10")
 _MERITS = (
     Merit(
         "Distinct CIDEr",
@@ -132,8 +132,8 @@ _MERITS = (
     Merit(
         "Recall",
         "mean of R@1, R@5 and R@10, which says how high the judge ranks its image",
-        _RANKS,
-        lambda own: sum(own[key] for key in _RANKS) / len(_RANKS),
+        RECALL,
+        lambda own: sum(own[key] for key in RECALL) / len(RECALL),
     ),
 )
 _LEAST_CIDER = 1  # long captions all get less, whatever they say

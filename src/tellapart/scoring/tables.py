@@ -108,7 +108,7 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
         if per_image:
             records += [
                 {"system": system.name, "image_id": image}
-                | {key: _listed(v) if isinstance(v, list) else v for key, v in scores.items()}
+                | {key: number(v) if isinstance(v, list) else v for key, v in scores.items()}
                 | {"signature": signature}
                 for image, scores in system.per_image.items()
             ]
@@ -131,13 +131,9 @@ def _cells(
     return [write(values[key]) if key in values else "" for key in keys]
 
 
-def _listed(words: Sequence[str]) -> str:
-    return ", ".join(words)
-
-
 def number(value: float | list[str]) -> str:
     if isinstance(value, list):
-        return _listed(value)
+        return ", ".join(value)
     return str(value) if isinstance(value, int) else f"{value:.1f}"
 
 

@@ -9,8 +9,9 @@ from tellapart.scoring.metrics import column_of
 from tellapart.scoring.scores import Scores
 from tellapart.scoring.tables import SCALE, markdown_text, number
 from tellapart.storage import write_text
+from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData
-from tellapart.training.job import Curve, Job
+from tellapart.training.job import Job
 from tellapart.version import __version__
 
 CARD = "README.md"

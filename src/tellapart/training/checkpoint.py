@@ -16,6 +16,7 @@ from tellapart.errors import DataError, ModelError, warn
 from tellapart.formats import CHECKPOINT
 from tellapart.storage import atomic_path
 
+Curve = list[dict[str, Any]]  # a row for each epoch
 TENSOR_GROUPS = ("weights", "best_weights", "optimizer")
 
 
@@ -25,7 +26,7 @@ class Checkpoint:
     seconds: float = 0.0
     epoch_loss: float = 0.0  # summed over the steps of this epoch so far
     best_score: float = -math.inf
-    curve: list[dict[str, Any]] = field(default_factory=list)
+    curve: Curve = field(default_factory=list)
     weights: dict[str, Tensor] = field(default_factory=dict)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
     optimizer: dict[str, Tensor] = field(default_factory=dict)

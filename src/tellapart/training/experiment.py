@@ -13,23 +13,23 @@ from tellapart.config.schema import Config, StageConfig
 from tellapart.data import Dataset, write_results
 from tellapart.errors import warn
 from tellapart.judges import ListenerJudge, open_judge
+from tellapart.report.findings import FEW_IMAGES
 from tellapart.report.page import write_report
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import Systems
-from tellapart.scoring.metrics import keys_named
+from tellapart.scoring.metrics import RECALL, keys_named
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.scoring.scores import Scores
 from tellapart.scoring.seeds import of_one_seed, score_seeds
 from tellapart.similar import SimilarSets
 from tellapart.storage import write_json
 from tellapart.training.card import write_card
+from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData
-from tellapart.training.job import Curve, Job
+from tellapart.training.job import Job
 
 OWN_LISTENER = "listener"
-FEW_TEST_IMAGES = 100
-RECALL = ["r1", "r5", "r10"]
 REPORTED = [
     "bleu",
     "rouge_l",
@@ -121,7 +121,7 @@ def summary(scores: Scores) -> str:
             pairs = zip(distinctive.by_seed[key], baseline.by_seed[key], strict=True)
             change = f"{change:27} by seed: {', '.join(f'{new - old:+.1f}' for new, old in pairs)}"
         lines.append(f"  {scores.headings[key]:12}{change}")
-    if distinctive.images < FEW_TEST_IMAGES and not has_seeds:
+    if distinctive.images < FEW_IMAGES and not has_seeds:
         lines.append(
             f"With {distinctive.images} test images, chance decides most of this: the intervals "
             "leave out the luck of training.\nSee 'Small datasets' in docs/training.md."

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from tellapart import progress
 from tellapart.captioners.base import Blueprint
@@ -26,6 +25,7 @@ from tellapart.registry import CAPTIONERS
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
+from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData, captioned, digest, prepare
 from tellapart.training.events import EVENTS, EventLog
 from tellapart.training.losses import Losses
@@ -40,7 +40,6 @@ from tellapart.training.run_folder import (
 from tellapart.training.similar_sets import build_sets
 from tellapart.training.trainer import Stage
 
-Curve = list[dict[str, Any]]
 # A fall in validation CIDEr. Noise, or a trade for distinctiveness, costs far less.
 COLLAPSE_POINTS, COLLAPSE_SHARE = 15, 0.25
 SMALLER = "Lower model.width, listener.width or another size, or a stage's images_per_step."

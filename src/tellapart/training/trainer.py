@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +22,7 @@ from tellapart.errors import DivergedError
 from tellapart.features.images import Features
 from tellapart.ngrams.ragged import Ints
 from tellapart.objectives.base import Batch, Objective
-from tellapart.training.checkpoint import Checkpoint
+from tellapart.training.checkpoint import Checkpoint, Curve
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
 STEPWISE_FACTOR, STEPWISE_EPOCHS = 0.8, 3
@@ -56,7 +55,7 @@ class Stage:
     objectives: Callable[[], Objectives]  # not built for a finished stage
     validate: Callable[[], dict[str, float]]  # the epoch with the best "cider" is kept
     path: Path
-    log: Callable[[list[dict[str, Any]]], None]  # gets the curve so far, again and again
+    log: Callable[[Curve], None]  # gets the curve so far, again and again
 
     def __post_init__(self) -> None:
         self._steps_per_epoch = math.ceil(len(self.features) / self.config.images_per_step)
@@ -64,7 +63,7 @@ class Stage:
         self._optimizer = build_optimizer(self.model, self.config.weight_decay)
         self._state = processes.first_then_others(lambda: Checkpoint.load(self.path))
 
-    def run(self) -> list[dict[str, Any]]:
+    def run(self) -> Curve:
         """Train what is left. Leaves the best weights in the model, and returns the curve."""
         self.log(self._state.curve)
         if not self._is_finished:

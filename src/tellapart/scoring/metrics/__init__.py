@@ -8,14 +8,15 @@ from tellapart.errors import ConfigError
 from tellapart.registry import METRICS
 from tellapart.scoring.metrics.base import Column
 
-RETRIEVAL = ("r1", "r5", "r10", "lookalike")
+RECALL = ("r1", "r5", "r10")
+RETRIEVAL = (*RECALL, "lookalike")
 CHAIR = ("chair_s", "chair_i", "object_recall")
 _ON_REQUEST = (*RETRIEVAL, *CHAIR, "clipscore", "meteor", "spice")
 DEFAULT = tuple(key for key in METRICS.ours if key not in _ON_REQUEST)
 
 _GROUPS = {
     "bleu": ("bleu1", "bleu2", "bleu3", "bleu4"),
-    "recall": ("r1", "r5", "r10"),
+    "recall": RECALL,
     "chair": CHAIR,
     "rouge": ("rouge_l",),
     "ciderd": ("cider",),

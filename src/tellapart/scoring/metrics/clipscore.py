@@ -6,13 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tellapart.scoring.corpus import Candidates, Judging
-from tellapart.scoring.metrics.base import (
-    PERCENT,
-    Context,
-    Metric,
-    UndefinedMetric,
-    minor,
-)
+from tellapart.scoring.metrics.base import PERCENT, Context, Metric, UndefinedMetric, minor
 
 CLIP = "openai/clip-vit-base-patch32"
 PROMPT = "A photo depicts "
