@@ -50,6 +50,7 @@ def test_an_answer_sent_twice_counts_once(study, client):
     address = study.links()[0] + "trials/1"
     replies = [client.post(address, json=[value]).json() for value in (1, 1, 0)]
     assert [reply["trial"]["position"] for reply in replies] == [2, 2, 2]
+    assert ["kept_earlier" in reply for reply in replies] == [False, False, True]
     assert [answer.values for answer in study.answers()] == [(1,)]
 
 

@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
@@ -20,7 +21,8 @@ MOST_BODY_BYTES = 1024
 MOST_HEADER_BYTES = 16 * 1024
 SECONDS_FOR_A_BODY = 20
 
-_ASSETS = {"study.js": "text/javascript", "study.css": "text/css"}
+_SCRIPTS = ("study.js", "answering.js", "screens.js")
+_ASSETS = dict.fromkeys(_SCRIPTS, "text/javascript") | {"study.css": "text/css"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",  # the address is the participant's key
@@ -48,7 +50,7 @@ def make_app(study: Study) -> FastAPI:
 
     @app.get("/")
     def front_door() -> Response:
-        return _respond("Open the personal link that you were given.\n", "text/plain")
+        return _respond(_static("lost.html"), "text/html")
 
     @app.get("/static/{name}")
     def asset(name: str) -> Response:
@@ -78,8 +80,15 @@ def make_app(study: Study) -> FastAPI:
         values = _whole_numbers(await _small_body(request))
         if values is None or not trial.accepts(values):
             raise HTTPException(422, "An answer is a JSON list with one number for each question.")
-        await run_in_threadpool(study.record, trial, values)
-        return await run_in_threadpool(_next_trial, study, trial.participant)
+        is_stored = await run_in_threadpool(study.record, trial, values)
+        return await run_in_threadpool(_next_trial, study, trial.participant, not is_stored)
+
+    @app.exception_handler(404)
+    async def not_found(request: Request, error: HTTPException) -> Response:
+        """A person whose link was damaged gets a page, and a program gets JSON."""
+        if "text/html" in request.headers.get("accept", ""):
+            return Response(_static("lost.html"), 404, _HEADERS, "text/html")
+        return await http_exception_handler(request, error)
 
     @app.exception_handler(TellapartError)
     def store_failed(_request: Request, error: TellapartError) -> Response:
@@ -118,18 +127,22 @@ def serve(study: Study, host: str, port: int, on_ready: Callable[[list[str]], No
         uvicorn.Server(config).run([listener])
 
 
-def _next_trial(study: Study, participant: int) -> Response:
+def _next_trial(study: Study, participant: int, kept_earlier: bool = False) -> Response:
     done, total = study.progress(participant)
-    shown = None
+    state: dict[str, object] = {"done": done, "total": total, "trial": None}
     if done < total:
         trial = study.trial(participant, done + 1)
-        shown = {
+        state["trial"] = {
             "position": trial.position,
             "protocol": trial.protocol,
             "pictures": len(trial.images),
             "captions": [study.items[trial.target].captions[name] for name in trial.systems],
         }
-    return _respond(json.dumps({"done": done, "total": total, "trial": shown}), "application/json")
+    if not done:
+        state["coming"] = study.protocols(participant)
+    if kept_earlier:
+        state["kept_earlier"] = True
+    return _respond(json.dumps(state), "application/json")
 
 
 async def _small_body(request: Request) -> bytes:

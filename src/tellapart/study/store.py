@@ -126,6 +126,14 @@ class Study:
         )
         return done, total
 
+    def protocols(self, participant: int) -> list[tuple[str, int]]:
+        """Those that this participant meets, in order, each with its number of trials."""
+        return self._rows(
+            "SELECT protocol, count(*) FROM trials WHERE participant = ? "
+            "GROUP BY protocol ORDER BY min(position)",
+            participant,
+        )
+
     def trial(self, participant: int, position: int) -> Trial:
         query = "SELECT * FROM trials WHERE participant = ? AND position = ?"
         with self._parsing("trials"):
@@ -134,15 +142,15 @@ class Study:
     def picture(self, image: str) -> bytes:
         return bytes(self._rows("SELECT jpeg FROM pictures WHERE image = ?", _text(image))[0][0])
 
-    def record(self, trial: Trial, values: Sequence[int]) -> None:
-        """Return once the answer is on disk. A trial keeps the first answer it was given."""
+    def record(self, trial: Trial, values: Sequence[int]) -> bool:
+        """Whether this answer is the one on disk: a trial keeps the first that it was given."""
+        key, given = (trial.participant, trial.position), _text(list(values))
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         try:
             with self._connection() as db:
-                db.execute(
-                    "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)",
-                    (trial.participant, trial.position, _text(list(values)), now),
-                )
+                db.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", (*key, given, now))
+                query = "SELECT answer FROM answers WHERE participant = ? AND position = ?"
+                return db.execute(query, key).fetchall() == [(given,)]
         except sqlite3.Error as error:
             raise OutputError(f"Cannot save an answer in {self.path}: {error}.") from error
 
