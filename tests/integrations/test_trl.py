@@ -94,6 +94,16 @@ def test_common_words_and_junk_lose_to_a_fair_caption_that_also_fits_a_look_alik
     assert -4 < junk < fair
 
 
+def test_below_a_fit_of_a_quarter_dcr_falls_in_a_straight_line_to_its_lowest_value():
+    # With every weight 1 and nothing shared with the look-alike, the fit is CiderReward's.
+    idf, said = tellapart.idf_table(MUGS), [f"a mug{' xq' * junk}" for junk in range(0, 24, 2)]
+    columns = {"references": [MUGS[0]] * 12, "similar_references": ["boat"] * 12}
+    fits = CiderReward(idf)(said, **columns)
+    expected = [fit if fit >= 0.25 else -4 + (4 + fit) * fit / 0.25 for fit in fits]
+    assert DcrReward(idf, lambda_w=1, alpha_w=0)(said, **columns) == pytest.approx(expected)
+    assert {min(int(fit / 0.125), 2) for fit in fits} == {0, 1, 2}
+
+
 def test_reasoning_and_tags_change_nothing():
     forms = ["{}", "<caption>{}</caption>", "<think>I see a lamp.</think><answer>{}</answer>"]
     said = [form.format("A mug on a desk.") for form in forms]

@@ -39,6 +39,21 @@ def test_clustered_variance_matches_a_sum_over_pairs_of_answers():
     assert statistics.clustered_variance(sample(errors)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_clustered_variance_is_never_below_a_one_way_variance(swapped):
+    # One way the sums are 2 and -2, which gives 16. The other way they are 0, and single answers
+    # give 4 / 3 x 20, so the two-way variance would be negative.
+    errors, labels = np.array([3.0, -1, -3, 1]), [np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1])]
+    found = statistics.clustered_variance(Sample(errors, *(labels[::-1] if swapped else labels)))
+    assert found == pytest.approx(16)
+
+
+def test_errors_that_cancel_in_every_cluster_count_as_independent():
+    values = np.array([1.0, -1, -1, 1])
+    errors = Sample(values / 4, np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]))
+    assert statistics.clustered_variance(errors) == pytest.approx(stats.sem(values) ** 2)
+
+
 def test_when_nothing_recurs_the_interval_is_students():
     values = np.random.default_rng(1).normal(0.3, 1, 30)
     estimate = statistics.mean(Sample(values, np.arange(30), np.arange(30)))
