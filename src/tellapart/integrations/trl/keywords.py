@@ -14,8 +14,10 @@ from tellapart.text.sentences import sentences
 
 MOST_UNTIED = 4  # words, as in "a brick church clock tower" or "meat, rice, beans and corn"
 MOST_IN_A_ROW = 2  # phrases that start alike, as in "a man in a hat in a car"
+MOST_WITHOUT_GRAMMAR = 6  # words on end, as in "a little blond girl wearing pink pyjamas"
 
-_GRAMMAR = english.GRAMMAR - english.PLACING_VERBS | english.NUMBERS
+_TYING = english.GRAMMAR - english.PLACING_VERBS
+_GRAMMAR = _TYING | english.NUMBERS
 _NO_KEYWORDS = (
     english.GRAMMAR
     | english.ADVERBS
@@ -37,7 +39,7 @@ def listed_words(text: str) -> int:
 
 def _listed_in(sentence: str, stands_alone: bool) -> int:
     chain, words = phrases(sentence), _WORD.findall(sentence.lower())
-    if _GRAMMAR.isdisjoint(words):
+    if _TYING.isdisjoint(words) and english.NUMBERS.isdisjoint(words[:1]):  # but "Two dogs run"
         return len(words)
     stretches = _between_ties(chain)
     is_a_name = stands_alone and len(chain) <= 2  # "A red mug" is a caption
@@ -45,7 +47,9 @@ def _listed_in(sentence: str, stands_alone: bool) -> int:
         return _keywords(words)
     tail = takewhile(_is_tacked_on, map(_WORD.findall, sentence.lower().split(",")[:0:-1]))
     runs = (list(run) for link, run in groupby(chain, lambda one: one.link) if link != (",",))
+    bare = (len(list(run)) for ties, run in groupby(words, _GRAMMAR.__contains__) if not ties)
     return max(
+        sum(size for size in bare if size > MOST_WITHOUT_GRAMMAR),
         sum(max(0, size - MOST_UNTIED) for size in stretches),
         sum(word not in _GRAMMAR for piece in tail for word in piece),
         sum(_keywords(phrase.words) for run in runs for phrase in run[MOST_IN_A_ROW:]),
