@@ -1,9 +1,10 @@
 """Tune a vision-language model with TRL's GRPO on DCR's reward and a listener's.
 
 pip install 'tellapart[lora]' trl
-python examples/grpo.py photos/metadata.jsonl --out models/grpo
+python examples/grpo.py runs/demo/still-lifes/metadata.jsonl --out models/grpo
 
-Each line of the file has "file_name", and "captions" as a list.
+Each line of the file has "file_name", and "captions" as a list. If it has a "split", only the
+lines of "train" are used.
 """
 
 import argparse
@@ -24,17 +25,21 @@ QUESTION = [{"role": "user", "content": "Describe this photo in one sentence."}]
 
 def rows_of(metadata: Path) -> Dataset:
     records = map(json.loads, metadata.read_text(encoding="utf-8").splitlines())
-    captions = {record["file_name"]: record["captions"] for record in records}
-    similar = tellapart.find_similar(metadata, by="cider", k=3).neighbours
+    captions = {
+        record["file_name"]: record["captions"]
+        for record in records
+        if record.get("split", "train") == "train"
+    }
+    similar = tellapart.find_similar(metadata, by="cider", k=3).neighbours  # within each split
     rows = [
         {
             "prompt": QUESTION,
             "image": str(metadata.parent / name),
             "references": captions[name],
-            "similar_references": [text for other in others for text in captions[other]],
-            "look_alikes": [str(metadata.parent / other) for other in others],
+            "similar_references": [text for other in similar[name] for text in captions[other]],
+            "look_alikes": [str(metadata.parent / other) for other in similar[name]],
         }
-        for name, others in similar.items()
+        for name in captions
     ]
     return (
         Dataset.from_list(rows)
@@ -52,7 +57,7 @@ def main(arguments: list[str] | None = None) -> GRPOTrainer:
     parser.add_argument("--steps", type=int, default=500)
     options = parser.parse_args(arguments)
 
-    has_gpu = torch.cuda.is_available()
+    rows, has_gpu = rows_of(options.metadata), torch.cuda.is_available()
     settings = GRPOConfig(
         output_dir=options.out,
         max_steps=options.steps,
@@ -68,11 +73,11 @@ def main(arguments: list[str] | None = None) -> GRPOTrainer:
     trainer = GRPOTrainer(
         model=options.model,
         reward_funcs=[
-            DcrReward(tellapart.idf_table(options.metadata)),
+            DcrReward(tellapart.idf_table(list(rows["references"]))),
             ListenerReward(options.listener),
         ],
         args=settings,
-        train_dataset=rows_of(options.metadata),
+        train_dataset=rows,
         processing_class=AutoProcessor.from_pretrained(options.model, do_image_splitting=False),
         peft_config=LoraConfig(target_modules=r".*(text_model|language_model)\..*_proj"),
     )

@@ -234,6 +234,7 @@ def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path,
     models = ["--model", tiny("idefics3"), "--listener", tiny("siglip")]
     trainer = grpo.main([f"{scenes}/metadata.jsonl", f"--out={tmp_path}", "--steps=2", *models])
     logged = {key: value for entry in trainer.state.log_history for key, value in entry.items()}
+    assert len(trainer.train_dataset) == 48  # nothing of val or test
     assert logged["rewards/listener/std"] > 0
     assert min(expected) > 0
     assert logged["rewards/dcr/mean"] == pytest.approx(sum(expected) / len(expected), rel=1e-4)
