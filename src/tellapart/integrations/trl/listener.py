@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tellapart.features.encoders import Encoder
     from tellapart.listeners.clip import ClipLike
 
-LIST_COST = 0.03  # in cosines, for each word of a list; docs/fine-tuning.md says how it was chosen
+LIST_COST = 0.03  # in cosines, for each word of a list; far more than a true keyword adds
 
 
 @dataclass
