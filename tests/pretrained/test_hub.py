@@ -115,7 +115,7 @@ def test_a_text_tower_does_not_read_padding(family, tmp_path):
     words, captions = tiny_models.tokenizer(), ["a mug", "a red vase beside a green apple"]
     # CLIP reads its output at the end token. Given the id 2, it reads the highest id instead.
     # CLIP never looks ahead, so only padding on the left could reach it.
-    words.init_kwargs["padding_side"] = "left"
+    words.padding_side = words.init_kwargs["padding_side"] = "left"
     words.backend_tokenizer.post_processor = TemplateProcessing(
         single="<s> $A <eos>", special_tokens=[("<s>", 1), ("<eos>", 3)]
     )
@@ -126,6 +126,7 @@ def test_a_text_tower_does_not_read_padding(family, tmp_path):
     model = getattr(transformers, f"{family}Model")(config).eval()
     for part in model, words, transformers.CLIPImageProcessorPil():
         part.save_pretrained(tmp_path)
+    assert transformers.AutoTokenizer.from_pretrained(tmp_path).padding_side == "left"
     alone = [model.get_text_features(**words([text], return_tensors="pt")) for text in captions]
     expected = torch.nn.functional.normalize(torch.cat([one.pooler_output for one in alone]))
     listener = ClipLike(str(tmp_path), 1, torch.device("cpu"))
