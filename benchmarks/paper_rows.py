@@ -7,6 +7,7 @@ REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
 BY_CIDER, BY_RANDOM = (REWEIGHT | {"similar.by": kind} for kind in ("cider", "random"))
 LONG_TAIL = {"dcr.long_tail": 1.0}
 NO_RL = {"stages.rl.epochs": 0}
+LITERAL = {"csgd.r_cs": 1.0, "csgd.repeats": True, "csgd.credit": "word"}  # R_CS as it is printed
 LOW_RATE = {"stages.rl.learning_rate": 5e-5}  # the full-size preset's; scaled down it is 3e-4
 XE, SCST = "transformer", "transformer-scst"
 SCST_ON_COCO = (125.13, 86.68, 23.38)
@@ -39,7 +40,12 @@ def _variant(preset, settings, *on_coco):
 def _csgd(model, ciders, recalls):
     names = [model, f"{model}-cs", f"{model}-gd", f"{model}-cs-gd"]
     rows = {
-        name: Row(name, None if name == model else model, (cider, None, recall))
+        name: Row(
+            name,
+            None if name == model else model,
+            (cider, None, recall),
+            LITERAL if "-cs" in name else {},
+        )
         for name, cider, recall in zip(names, ciders, recalls, strict=False)
     }
     return rows | {f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1])}
@@ -106,6 +112,27 @@ def _search():
     return {name: Row(SCST, base, settings=own, split="val") for name, (base, own) in tried.items()}
 
 
+def _readings():
+    """Show-Tell. All but the literal one credit a phrase once."""
+    others = {"stages.rl.baseline": "others"}
+
+    def reading(credit, scale, more=None, baseline="no-cs"):
+        own = {"csgd.r_cs": scale, "csgd.credit": credit, "csgd.repeats": False} | (more or {})
+        return Row("st", baseline, settings=own, split="val")
+
+    return {
+        "no-cs": Row("st", split="val"),
+        "cs-literal": reading("word", 1.0, {"csgd.repeats": True}),
+        "cs-word-0.1": reading("word", 0.1),
+        "cs-to-go-0.1": reading("to_go", 0.1),
+        "cs-caption-0.1": reading("caption", 0.1),
+        "cs-caption-0.03": reading("caption", 0.03),
+        "cs-caption-0.03-lambda-3": reading("caption", 0.03, {"csgd.phrase_threshold": 3.0}),
+        "no-cs-others": Row("st", "no-cs", settings=others, split="val"),
+        "cs-caption-0.03-others": reading("caption", 0.03, others, "no-cs-others"),
+    }
+
+
 SELF_RETRIEVAL = "CS-GD, Tables 3 and 4"
 TABLES = {
     "The default recipe": _seeded(0) | _seeded(1) | _seeded(2),
@@ -122,8 +149,9 @@ TABLES = {
     | _csgd("tda", (117.0, 121.0, 117.9, 121.1), (66.40, 68.82, 74.53, 76.24, 73.60)),
     "R_CS at the full-size learning rate, on the validation split": {
         "tda-low-rate": Row("tda", settings=LOW_RATE, split="val"),
-        "tda-cs-low-rate": Row("tda-cs", "tda-low-rate", settings=LOW_RATE, split="val"),
+        "tda-cs-low-rate": Row("tda-cs", "tda-low-rate", settings=LITERAL | LOW_RATE, split="val"),
     },
+    "Readings of R_CS, on the validation split": _readings(),
     "DCR, Table 2 (its rows with all strategies are in Table 1)": {
         "xe-reweight": _variant(XE, REWEIGHT, 112.44, 75.35, 21.52),
         "xe-long-tail": _variant(XE, REWEIGHT | LONG_TAIL, 113.21, 75.44, 22.26),

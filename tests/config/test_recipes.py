@@ -96,12 +96,18 @@ def test_a_wrong_setting_is_named(assignment, message):
         ("fc", {"csgd.r_h": 1}, 500, "csgd.r_h does nothing"),
         ("default", {}, 100, "one caption an image"),
         ("st-cs", {}, 500, "100 training images"),
+        ("st", {"csgd.r_cs": 1}, 500, "repeat rare words"),
+        ("fc", {"features.detector": "detr", "features.grid": 3}, 500, "features.grid does"),
         ("st-gd", {"stages.rl.images_per_step": 1}, 500, "a batch of one image"),
     ],
 )
 def test_idle_settings(preset, overrides, captions, message):
     config = Recipe.load(preset, overrides=overrides).config()
     assert message in " ".join(idle_settings(config, 100, captions))
+
+
+def test_the_cs_presets_draw_no_warning():
+    assert not list(idle_settings(Recipe.load("tda-cs-gd").config(), 6000, 30000))
 
 
 def test_models_share_a_stage_only_until_they_differ():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from tellapart.objectives.csgd import credited
 from tellapart.objectives.policy_gradient import PolicyGradient
 from tellapart.training.listener import ranking_loss, softmax_loss
 from tests import toys
@@ -43,6 +44,41 @@ def test_the_gradient_agrees_with_exact_enumeration(baseline, reward):
     objective = PolicyGradient(corpus, rewards, 40_000, baseline)
     estimate = gradient(model, objective(model.train(), batch))
     assert (estimate - expected).norm() < 0.05 * expected.norm()
+
+
+def last_word_pays_the_first(words):
+    return [float(words[-1] == "x"), *[0.0] * (MAX_WORDS - 1)]
+
+
+def first_word_pays_the_others(words):
+    return [float(0 < place < len(words) and words[0] == "x") for place in range(MAX_WORDS)]
+
+
+@pytest.mark.parametrize(
+    ("credit", "reward", "is_unbiased"),
+    [
+        ("word", first_word_pays_the_others, False),
+        ("to_go", first_word_pays_the_others, True),
+        ("to_go", last_word_pays_the_first, False),
+        ("caption", first_word_pays_the_others, True),
+        ("caption", last_word_pays_the_first, True),
+    ],
+)
+def test_which_credit_gives_the_gradient_of_the_expected_sum(credit, reward, is_unbiased):
+    corpus, batch = toys.corpus([["x y"]], MAX_WORDS), toys.batch([0])
+    model = toys.captioner("fc", vocabulary=4, dropout=0.5, width=4)
+    exact = 0
+    for caption in toys.every_caption(4, MAX_WORDS):
+        log_probs = toys.word_log_probs(model, batch.images, caption, as_generated=True)
+        exact -= log_probs.sum().exp() * sum(reward(corpus.vocabulary.decode(caption)))
+    expected = gradient(model, exact / corpus.mean_tokens)
+
+    def rewards(generated):
+        return credited(np.array([reward(words) for words in generated.sentences]), credit)
+
+    estimate = gradient(model, PolicyGradient(corpus, rewards, 40_000, "others")(model, batch))
+    error = (estimate - expected).norm() / expected.norm()
+    assert error < 0.06 if is_unbiased else error > 0.2
 
 
 @pytest.mark.parametrize("baseline", ["greedy", "others", "second"])

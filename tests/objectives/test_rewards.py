@@ -52,16 +52,17 @@ def test_a_caption_cut_at_the_limit_gets_no_end_word():
     assert cut == pytest.approx(10 * mean(cosines) * math.exp(-1 / 72))
 
 
+@pytest.mark.parametrize("repeats", [True, False])
 @pytest.mark.parametrize("seed", range(3))
-def test_content_sensitive_reward_is_equation_3_and_keeps_no_state(seed):
+def test_content_sensitive_reward_is_equation_3_and_keeps_no_state(seed, repeats):
     corpus, generated, closed, plain = random_case(seed)
-    reward = ContentSensitive(corpus, phrase_threshold=1.0, word_threshold=0.3)
+    reward = ContentSensitive(corpus, phrase_threshold=1.0, word_threshold=0.3, repeats=repeats)
     reward(random_case(seed + 1)[1])
     rewards = reward(generated)
     assert (rewards > 0).any()
     assert (reward(generated) == rewards).all()
     for row, image, words in zip(rewards, generated.images, closed, strict=True):
-        expected = plain.content_sensitive(words, image, 1.0, 0.3)
+        expected = plain.content_sensitive(words, image, 1.0, 0.3, repeats)
         assert row == pytest.approx(expected + [0] * (MAX_WORDS - len(words)))
 
 
@@ -72,6 +73,15 @@ def test_content_sensitive_reward_by_hand():
     rewards = ContentSensitive(corpus, 5, 1)(generated)
     # Each of three orders has cosine 1, and all its weighty n-grams hold "kite".
     assert rewards == pytest.approx(np.array([[0, 30, 0], [0, 0, 0]]))
+
+
+@pytest.mark.parametrize(("repeats", "pays"), [(True, True), (False, False)])
+def test_saying_a_rare_word_again_pays_only_in_the_literal_reading(repeats, pays):
+    corpus = toys.corpus([["a kite flies high"]] + [["a dog"]] * 199)
+    generated = Generated(np.array([0, 0]), [["kite"], ["kite"] * 3], 5)
+    once, thrice = ContentSensitive(corpus, 5, 1, repeats)(generated)
+    assert (thrice[1:].sum() > 0) == pays
+    assert (thrice.sum() > once.sum()) == pays
 
 
 def test_hardest_in_batch_reward_by_hand():

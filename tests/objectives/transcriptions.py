@@ -41,8 +41,12 @@ class PlainCider:
     def g(self, candidate, reference):
         return sum(self.terms(candidate, reference).values()) / 4
 
-    def content_sensitive(self, candidate, image, lambda_, eta):
-        weight = {g: w for order in range(1, 5) for g, w in self.vector(candidate, order).items()}
+    def content_sensitive(self, candidate, image, lambda_, eta, repeats=True):
+        weight = {
+            gram: value / (1 if repeats else ngrams(candidate, order)[gram])
+            for order in range(1, 5)
+            for gram, value in self.vector(candidate, order).items()
+        }
         references = self.references[image]
         return [
             sum(
@@ -51,5 +55,6 @@ class PlainCider:
                 for gram, term in self.terms(candidate, reference).items()
                 if word in gram and weight[gram] >= lambda_ and weight[(word,)] > eta
             )
-            for word in candidate
+            * (repeats or word not in candidate[:place])
+            for place, word in enumerate(candidate)
         ]

@@ -61,7 +61,7 @@ def test_zero_coefficients_train_the_baseline_exactly(plain, scenes, tmp_path):
         {"dcr.alpha_ns": 0.1},
         {"dcr.alpha_ns": 0.1, "dcr.negative_form": "unlikelihood"},
         {"dcr.alpha_r": 0.5},
-        {"csgd.r_cs": 1, "csgd.phrase_threshold": 0.5, "csgd.word_threshold": 0.1},
+        {"csgd.r_cs": 1, "csgd.credit": "caption", "csgd.phrase_threshold": 0.5},
         {"csgd.r_h": 1},
         {"csgd.r_b": 1},
         {"stages.rl.alpha_l": 0.3},

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from tellapart.config.recipe import Settings, flattened
-from tellapart.config.schema import Config
+from tellapart.config.schema import Config, FeaturesConfig
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
 REWARD_ONLY = ("dcr.alpha_r", "csgd.", "rewards.")
@@ -23,7 +23,7 @@ def settings_through(config: Config, last_stage: str) -> Settings:
 
 
 def idle_settings(config: Config, images: int, captions: int) -> Iterator[str]:
-    """A sentence for each setting that would do nothing on a training split of this size."""
+    """A sentence for each setting that would do nothing, or harm, on this training split."""
     idle = _idle_prefixes(config, list(config.active_stages))
     for key in flattened(config.model_dump(exclude_defaults=True)):
         if key.startswith(idle):
@@ -36,6 +36,13 @@ def idle_settings(config: Config, images: int, captions: int) -> Iterator[str]:
             f"csgd.r_cs does next to nothing: with {images} training images, no n-gram that "
             "occurs once reaches csgd.phrase_threshold."
         )
+    if config.csgd.r_cs and config.csgd.repeats and config.csgd.credit == "word":
+        yield (
+            "Read literally, csgd.r_cs teaches a model to repeat rare words. The -cs presets set "
+            'csgd.r_cs = 0.1, csgd.repeats = false and csgd.credit = "caption".'
+        )
+    if config.features.detector and config.features.grid != FeaturesConfig().grid:
+        yield "features.grid does nothing: the regions come from features.detector."
     for name, stage in config.active_stages.items():
         if config.csgd.r_b and stage.alpha_l < 1 and stage.images_per_step == 1:
             yield f"csgd.r_b does nothing in stage {name}: a batch of one image has no other."

@@ -113,6 +113,8 @@ class CsgdConfig(Section):
     r_cs: Weight = 0.0
     phrase_threshold: Weight = 5.0
     word_threshold: Weight = 1.0
+    repeats: bool = True
+    credit: Literal["word", "to_go", "caption"] = "word"
     r_h: Weight = 0.0
     r_b: Weight = 0.0
     margin: Rate = 0.2

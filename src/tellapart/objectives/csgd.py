@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import torch
@@ -22,19 +22,27 @@ from tellapart.similar import nearest
 if TYPE_CHECKING:
     from tellapart.training.losses import Losses
 
+Credit = Literal["word", "to_go", "caption"]
+
 
 @dataclass(frozen=True)
 class ContentSensitive(Reward):
     corpus: Corpus
     phrase_threshold: float  # lambda
     word_threshold: float  # eta
+    repeats: bool = True  # whether saying a word again makes it rarer, and earns again
+    credit: Credit = "word"
 
     @classmethod
     def for_training(cls, training: "Losses") -> Self:
         csgd = training.config.csgd
-        return cls(training.corpus, csgd.phrase_threshold, csgd.word_threshold)
+        thresholds = csgd.phrase_threshold, csgd.word_threshold
+        return cls(training.corpus, *thresholds, csgd.repeats, csgd.credit)
 
     def __call__(self, generated: Generated) -> Floats:
+        return credited(self._word_rewards(generated), self.credit)
+
+    def _word_rewards(self, generated: Generated) -> Floats:
         """CS-GD eq. 3: a rare word gets the CIDEr-D terms of each rare phrase that holds it."""
         sentences = generated.closed
         phrases = sorted({phrase for sentence in sentences for phrase in _phrases(sentence)})
@@ -42,7 +50,8 @@ class ContentSensitive(Reward):
         counts = self.corpus.cider.index.count([*sentences, *phrases])
         ids = counts.ngrams[counts.offsets[len(sentences) + 1 :] - 1]
         phrase_of = dict(zip(ids.tolist(), phrases, strict=True))
-        weights = (self.corpus.cider.idf.weights(counts.ngrams) * counts.counts).tolist()
+        idf = self.corpus.cider.idf.weights(counts.ngrams)
+        weights = (idf * counts.counts if self.repeats else idf).tolist()
         terms = self._cider_terms(generated, counts).tolist()
 
         rewards = np.zeros((len(sentences), generated.max_words))
@@ -55,7 +64,8 @@ class ContentSensitive(Reward):
                 if terms[entry] and weights[entry] >= self.phrase_threshold:
                     for word in earned.keys() & phrase:
                         earned[word] += terms[entry]
-            rewards[row, : len(sentence)] = [earned.get(word, 0) for word in sentence]
+            take = earned.get if self.repeats else earned.pop
+            rewards[row, : len(sentence)] = [take(word, 0) for word in sentence]
         return rewards
 
     def _cider_terms(self, generated: Generated, counts: NgramCounts) -> Floats:
@@ -69,6 +79,18 @@ class ContentSensitive(Reward):
             values = overlap_terms(candidates, references, own, other) * shares[pairs][pair]
             np.add.at(terms, own, values)
         return terms
+
+
+def credited(rewards: Floats, credit: Credit) -> Floats:
+    """What each word answers for: its own reward (eq. 8), also those after it, or the caption's.
+
+    Only the last gives the gradient of eq. 7, the expected sum, since a word's reward also
+    depends on the words that follow it.
+    """
+    if credit == "word":
+        return rewards
+    to_go: Floats = rewards[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return to_go if credit == "to_go" else to_go[:, :1]
 
 
 def _phrases(sentence: Sentence) -> Iterator[tuple[str, ...]]:
