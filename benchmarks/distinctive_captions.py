@@ -67,7 +67,7 @@ def judge_objects(groups, systems, objects, synonyms):
     for name, own in systems.items():
         options = {"objects": objects, "synonyms": synonyms, "metrics": "chair", "per_image": True}
         scores = tellapart.score(references, {i: own[i] for i in references}, **options)
-        invented = [bool(scores.systems[0].per_image[image]["invented"]) for image in references]
+        invented = [bool(row["invented"]) for row in scores.systems[0].per_image.values()]
         print(f"{name}: chair_s {share(invented)}; object recall {scores['object_recall']:.1f}")
 
 

@@ -36,7 +36,7 @@ class World:
     def __init__(self, **images):
         self.shows = {image: own[0] for image, own in images.items()}
         self.says = {image: own[1:] for image, own in images.items()}
-        self.asked, self.odds = [], {}
+        self.asked, self.odds, self.samples = [], {}, {}
 
     def write(self, requests):
         self.asked += requests
@@ -46,6 +46,8 @@ class World:
         says = self.says[request.image]
         if LONG in request.prompt:
             return says[-1]
+        if request.draw > 1:
+            return self.samples.get(request.image, says[0])
         fitting = (text for text in says if text.startswith(request.opening))
         return next(fitting, request.opening + ".")
 

@@ -12,6 +12,7 @@ from tellapart.captioning.claims import Kind, Wording
         ),
         ("Two owls sit on a branch in the background.", "two owls|a branch"),
         ("A girl holds her umbrella.", "a girl|an umbrella|a girl that holds an umbrella"),
+        ("A door that is green.", "a door|a door that is green"),
         ("The door is green.", "a door|a door that is green"),
         ('A sign that says "No, thanks".', 'a sign|the text "No, thanks"'),
         ("There is a fox. It has a bushy tail", "a fox|a bushy tail"),

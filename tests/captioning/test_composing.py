@@ -56,11 +56,18 @@ def test_the_plain_caption_loses_what_is_not_so(draft, true):
 
 def test_a_claim_that_is_doubted_is_neither_made_nor_a_reason():
     world = mugs()
-    world.odds[Question("bow", "Is there a red bow?")] = 2.0
+    world.odds[Question("bow", "Is there a red bow?")] = 1.0
     world.odds[Question("bow", "Is there a lid?")] = 2.0
     captions = world.captions()
     assert "bow" not in captions["bow"]
     assert [verdict.tells_apart for verdict in captions.verdicts.values()] == [False, False]
+
+
+def test_the_same_answer_is_enough_for_a_drafts_claim_and_not_for_a_borrowed_one():
+    world = World(a=("mug", "A mug."), b=("mug", "A mug with a lid."), c=("mug", "A mug."))
+    world.odds |= {Question(image, "Is there a lid?"): 2.5 for image in "ab"}
+    captions = world.captions()
+    assert (captions["a"], captions["b"]) == ("A mug.", "A mug with a lid.")
 
 
 def test_a_false_whole_of_true_parts_gives_way():
@@ -75,6 +82,12 @@ def test_a_detail_said_only_of_a_look_alike_is_used_where_it_holds():
     )
     captions = world.captions()
     assert (captions["a"], captions["c"]) == ("A mug with a lid.", "A mug.")
+
+
+def test_images_that_would_share_a_caption_get_more_drafts():
+    world = World(a=("mug table", "A mug."), b=("mug table steam", "A mug."))
+    world.samples = {"a": "A mug under a dragon.", "b": "A mug under steam."}
+    assert world.captions() == {"a": "A mug.", "b": "A mug under steam."}
 
 
 def test_where_no_draft_is_true_the_verdict_says_so():

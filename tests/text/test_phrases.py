@@ -28,6 +28,7 @@ def test_a_sentence_is_a_chain_of_phrases(parts):
         ("A man in a hat with a feather is reading a book.", {1}, "A man is reading a book."),
         ("A man in a hat is reading a book on a bench.", {1, 3}, "A man is reading a book."),
         ("A man and a dog are on a bench.", {1}, "A man."),
+        ("A man in a hat and a coat is on a bench.", {2}, "A man in a hat is on a bench."),
         ("A lamp sits on a desk.", {1}, "A lamp."),
         ("A lamp is on a desk and a cat is eating a fish.", {3}, "A lamp is on a desk."),
         ("A desk with a pen, a lamp, and a cup.", {3}, "A desk with a pen and a lamp."),
@@ -73,6 +74,8 @@ def test_what_no_person_would_write(sentence):
 
 def test_mending_leaves_good_english_alone():
     assert mended("A black color bag in a sunny, sunny room.") == "A black bag in a sunny room."
+    assert mended("A kite with red and blue colors.") == "A kite in red and blue."
+    assert mended("Blue and red kites with red and blue colors.") == "Blue and red kites."
     for sentence in "A wall of a deep red color with a door.", "A dog in Bora Bora.":
         assert reads_well(sentence)
 

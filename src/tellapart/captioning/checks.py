@@ -1,13 +1,14 @@
 """Asks a model whether claims hold, and takes out of a sentence what does not."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tellapart.captioning.claims import Claim, Kind, Wording, claims_in, content_words
 from tellapart.captioning.speakers.chat import Question
 from tellapart.captioning.speakers.replies import Replies
+from tellapart.config import CAPTION_MODEL
 from tellapart.text.phrases import Phrase, as_sentence, less_colours, phrases, without
 
 
@@ -16,6 +17,11 @@ class Thresholds(NamedTuple):
 
     denied: float
     sure: float
+
+    @property
+    def likely(self) -> float:
+        """Enough for what a model said unasked, which is far more often true than what it must."""
+        return (self.denied + self.sure) / 2
 
 
 # For the default model, which leans to yes, above all for what it has said itself.
@@ -36,6 +42,10 @@ About = tuple[str, Claim]  # an image, and a claim about it
 Told = dict[str, Claim]  # each look-alike that a caption rules out, and by which claim
 
 
+def thresholds_for(model: str) -> Mapping[Kind, Thresholds]:
+    return CALIBRATED if model == CAPTION_MODEL else AT_ITS_WORD
+
+
 @dataclass(frozen=True)
 class Checker:
     replies: Replies
@@ -53,8 +63,13 @@ class Checker:
         denied, sure = self.thresholds[claim.kind]
         return odds >= (denied if claim.is_subject and claim.kind is not Kind.TEXT else sure)
 
-    def holding(self, claims: Iterable[About]) -> set[About]:
-        return {about for about, odds in self.odds(claims).items() if self.holds(about[1], odds)}
+    def holding(self, claims: Iterable[About], unasked: Collection[About] = ()) -> set[About]:
+        return {
+            (image, claim)
+            for (image, claim), odds in self.odds(claims).items()
+            if self.holds(claim, odds)
+            or ((image, claim) in unasked and odds >= self.thresholds[claim.kind].likely)
+        }
 
     def denied(self, wordings: Mapping[str, Wording]) -> dict[str, list[Claim]]:
         odds = self.odds((image, c) for image, wording in wordings.items() for c in wording.claims)
@@ -63,15 +78,17 @@ class Checker:
             for image, wording in wordings.items()
         }
 
-    def true_parts(self, sentences: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    def true_parts(
+        self, sentences: Iterable[tuple[str, str]], unasked: Collection[About] = ()
+    ) -> dict[tuple[str, str], str]:
         """Each image's sentence less what does not hold. Empty where its subject does not."""
         chains = {(image, text): phrases(text) for image, text in sentences}
-        holding = self._holding_in(chains)
+        holding = self.holding(_claims_of(chains), unasked)
         # A thing of another colour than was said may still be there.
         paler = {
             key: _paler(chain, _failing(key[0], chain, holding)) for key, chain in chains.items()
         }
-        holding = self._holding_in(paler)
+        holding = self.holding(_claims_of(paler), unasked)
         kept = {
             key: without(chain, _failing(key[0], chain, holding)) for key, chain in paler.items()
         }
@@ -113,11 +130,9 @@ class Checker:
         is_given = bool(words) and words <= content_words(self.known.get(image, ""))
         return None if is_given else Question(image, claim.question)
 
-    def _holding_in(self, chains: Mapping[tuple[str, str], Sequence[Phrase]]) -> set[About]:
-        pairs = chains.items()
-        return self.holding(
-            (key[0], claim) for key, chain in pairs for _, claim in claims_in(chain)
-        )
+
+def _claims_of(chains: Mapping[tuple[str, str], Sequence[Phrase]]) -> list[About]:
+    return [(key[0], claim) for key, chain in chains.items() for _, claim in claims_in(chain)]
 
 
 def _failing(image: str, chain: Sequence[Phrase], holding: set[About]) -> set[int]:

@@ -81,7 +81,7 @@ def claims_in(chain: Sequence[Phrase]) -> Iterator[tuple[int, Claim]]:
         if _is_a_quality(phrase):  # "The mug | is red"
             actor = _actor(chain, place)
             kind = Kind.COLOUR if english.COLOURS.intersection(phrase.thing) else Kind.OBJECT
-            text = joined([*actor, "that", *phrase.link, *phrase.thing])
+            text = joined([*actor, "that", phrase.link[-1], *phrase.thing])
             yield place, Claim(text, kind, english.is_plural(actor[-1]))
             continue
         if phrase.names_something:

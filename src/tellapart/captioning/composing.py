@@ -4,6 +4,7 @@ The model drafts, each draft loses what does not hold, and the listener orders w
 the best also fits a look-alike, the model goes on from it, and the look-alikes' answers decide.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -73,6 +74,8 @@ class Composer:
             self._keep_true(self.drafter.continuations([*ways_on, *self._borrowed(best)]))
             told = self.told_apart((i, wording) for i in confused for wording in self.true[i])
             ranked |= self._ranked(confused, told)
+        ranked = self._confirmed(ranked)  # first, or a denied caption might fall to a shared one
+        ranked |= self._with_more_to_say(ranked)
         ranked = self._confirmed({image: self._unshared(own) for image, own in ranked.items()})
         return {i: ranked.get(i) or [Wording.of(self.drafts[i][0])] for i in images}
 
@@ -80,7 +83,10 @@ class Composer:
         self.drafts |= self.drafter.drafts([i for i in images if i not in self.drafts])
 
     def _keep_true(self, sentences: Iterable[tuple[str, str]]) -> None:
-        for (image, _), text in self.checker.true_parts(sentences).items():
+        sentences = list(sentences)
+        drafted = {(image, text) for image, _ in sentences for text in self.drafts[image]}
+        unasked = {(image, claim) for image, text in drafted for claim in Wording.of(text).claims}
+        for (image, _), text in self.checker.true_parts(sentences, unasked).items():
             if reads_well(text) and (wording := Wording.of(text)) not in self.true[image]:
                 self.true[image].append(wording)
 
@@ -134,6 +140,13 @@ class Composer:
 
     def _is_all(self, image: str, told: Told) -> bool:
         return len(told) == len(self.look_alikes.nearest[image])
+
+    def _with_more_to_say(self, ranked: Mapping[str, list[Wording]]) -> dict[str, list[Wording]]:
+        """The sentences of each image whose best is another's too, and after them some new ones."""
+        uses = Counter([*self._taken, *(own[0].text for own in ranked.values())])
+        written = {i: len(self.true[i]) for i, own in ranked.items() if uses[own[0].text] > 1}
+        self._keep_true(self.drafter.further_drafts(list(written)))
+        return {i: [*ranked[i], *self.true[i][count:]] for i, count in written.items()}
 
     def _unshared(self, ranked: list[Wording]) -> list[Wording]:
         """A caption that another image has gives way to one that says something more."""

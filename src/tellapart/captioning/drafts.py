@@ -14,7 +14,7 @@ from tellapart.text.sentences import (
 )
 
 SAMPLES = 12  # of a model whose claims cannot be checked
-FURTHER_SAMPLES = 2  # for an image of which no draft is true
+FURTHER_SAMPLES = 2  # for an image with no true sentence of its own
 
 
 def token_limit(max_words: int) -> int:

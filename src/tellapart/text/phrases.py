@@ -138,7 +138,8 @@ def without(chain: Sequence[Phrase], unwanted: Collection[int]) -> list[Phrase]:
     first = min(unwanted)
     predicates = [place for place, phrase in enumerate(chain) if phrase.is_predicate]
     if predicates and 0 < first < (verb := predicates[0]):
-        if not any(phrase.is_conjunct for phrase in chain[first:verb]):  # or "a man are"
+        is_singular = chain[verb].link[0].endswith("s")  # or "a man are" may be left
+        if is_singular or not any(phrase.is_conjunct for phrase in chain[first:verb]):
             later = [place - (verb - first) for place in unwanted if place >= verb]
             return without([*chain[:first], *chain[verb:]], later)
     elif first in predicates[1:]:  # a second clause goes with its subject

@@ -51,9 +51,9 @@ _SPLICE = re.compile(
 )
 _MARKUP = re.compile(r"\n\s*(?:[*#•-]|\d+\.)")
 _SAID_TWICE = re.compile(r"\b([a-z]{2,})(?:,? \1\b(?!-))+")
-_COLOUR_WORD = re.compile(
-    rf"\b({'|'.join(sorted(COLOURS))})[ -]colou?r(?:ed)?(?= [a-z])(?! (?:and|on|in|with) )"
-)
+_COLOUR = f"(?:{'|'.join(sorted(COLOURS))})"
+_COLOUR_WORD = re.compile(rf"\b({_COLOUR})[ -]colou?r(?:ed)?(?= [a-z])(?! (?:and|on|in|with) )")
+_WITH_COLOURS = re.compile(rf" with ({_COLOUR}(?:(?:,|,? and) {_COLOUR})*) colou?rs\b")
 _VAGUE = re.compile(
     r"\b(?:persons|(?:some|few|other) (?:\w+ )?(?:objects?|items?|things)|no other|not visible)\b"
 )
@@ -98,7 +98,13 @@ def whole_sentences(text: str) -> list[str]:
 def mended(sentence: str) -> str:
     """Without a word said twice running, "black color", or clauses that only a comma joins."""
     sentence = _SPLICE.sub(r"\1, and ", _SPLICED_DOING.sub(", ", sentence))
+    sentence = _WITH_COLOURS.sub(_in_new_colours, sentence)
     return _COLOUR_WORD.sub(r"\1", _SAID_TWICE.sub(r"\1", sentence))
+
+
+def _in_new_colours(listed: re.Match[str]) -> str:
+    said = re.findall(r"\w+", listed.string[: listed.start()].lower())
+    return "" if set(re.findall(_COLOUR, listed[1])) <= set(said) else f" in {listed[1]}"
 
 
 def reads_well(sentence: str) -> bool:
