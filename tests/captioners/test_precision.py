@@ -9,10 +9,10 @@ from tellapart.registry import CAPTIONERS
     ("preset", "asked", "has_instructions", "expected"),
     [
         ("default", "auto", True, "bfloat16"),
-        ("default", "auto", False, "auto"),
+        ("default", "auto", False, "float32"),
         ("default", "float32", True, "float32"),
-        ("demo", "auto", True, "auto"),
-        ("smolvlm", "auto", True, "auto"),
+        ("demo", "auto", True, "float32"),
+        ("smolvlm", "auto", True, "float32"),
     ],
 )
 def test_a_cpu_takes_bfloat16_only_where_it_gains(

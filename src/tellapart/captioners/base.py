@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tellapart.compute.devices import settled
 from tellapart.config.schema import Config, ModelConfig
 from tellapart.features.encoders import EncoderSpec
 from tellapart.features.images import ImageBatch, Standardize
@@ -27,7 +28,6 @@ Memory = tuple[Tensor, ...]  # encoded images; each tensor has one row an image
 
 WEIGHTS = "model.safetensors"
 WORDS_PER_BLOCK = 64
-WIDE = 256  # narrower models spend their time outside the matrix products
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,7 @@ class WordCaptioner(Captioner):
 
     @classmethod
     def training_precision(cls, config: Config, device: torch.device) -> str:
-        """``auto`` is also bfloat16 on a CPU that has instructions for it."""
-        is_fast = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        gains = is_fast and config.model.width >= WIDE
-        return "bfloat16" if config.precision == "auto" and gains else config.precision
+        return settled(config.precision, device, config.model.width)
 
     @classmethod
     def untrained(cls, plan: Blueprint, images: ImageBatch, tokens: Iterable[int]) -> Self:

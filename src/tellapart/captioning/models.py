@@ -10,7 +10,7 @@ import torch
 from tellapart.captioners.base import WordCaptioner
 from tellapart.captioners.folder import TrainedModel, find_model_folder
 from tellapart.captioners.pretrained import PretrainedCaptioner
-from tellapart.captioning.checks import AT_ITS_WORD, CALIBRATED, Checker
+from tellapart.captioning.checks import AT_ITS_WORD, Checker, thresholds_for
 from tellapart.captioning.choosing import audit, distinctive_captions
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
@@ -26,7 +26,8 @@ from tellapart.captioning.speakers.trained import BeamSpeaker
 from tellapart.captioning.styles import Style, style_named
 from tellapart.captioning.translating import translated
 from tellapart.captioning.verdicts import Captions
-from tellapart.config import CAPTION_MODEL, PROMPT, SIGLIP
+from tellapart.compute.devices import settled
+from tellapart.config import PROMPT, SIGLIP
 from tellapart.config.schema import FeaturesConfig
 from tellapart.data import Dataset
 from tellapart.errors import ConfigError, warn
@@ -38,7 +39,7 @@ from tellapart.listeners.base import JointSpace
 from tellapart.listeners.clip import ClipLike
 from tellapart.pretrained.families import check_writes_captions
 from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
+from tellapart.pretrained.language import VisionLanguageModel, captioning_precision, is_stepwise
 
 DISTINCT = 0.5
 
@@ -125,18 +126,15 @@ class PretrainedModel:
         return audit_claims(checker, listener, look_alikes, given), look_alikes
 
     def _checker(self, dataset: Dataset, features: Features) -> Checker:
-        thresholds = CALIBRATED if self.source.name == CAPTION_MODEL else AT_ITS_WORD
-        return Checker(self._replies(dataset, features, None), thresholds)
+        return Checker(self._replies(dataset, features, None), thresholds_for(self.source.name))
 
     def _replies(
         self, dataset: Dataset, features: Features, adapted: PretrainedCaptioner | None
     ) -> Replies:
-        pretrained, paths = VisionLanguageModel(self.source, self.device), image_paths(dataset)
-        # A batch is cut at its first sentences, which would be those of the reasoning.
-        is_batched = is_stepwise(self.source) and (
-            self.adapted or self.source.name == CAPTION_MODEL or not pretrained.may_reason
-        )
-        if not is_batched:
+        precision = captioning_precision(self.source, self.options.precision or "auto", self.device)
+        pretrained = VisionLanguageModel(self.source, self.device, precision)
+        paths = image_paths(dataset)
+        if not (self.adapted or pretrained.answers_in_batches):
             max_side, prompt = self.options.max_side or MAX_SIDE, self.options.prompt
             generating = GeneratingModel(pretrained, paths, features.keys, max_side, prompt)
             return Replies(generating, generating.identity, features.keys)
@@ -146,8 +144,9 @@ class PretrainedModel:
             paths,
             features.keys,
             self.device,
+            precision,
         )
-        weights = hashlib.sha256(self.source.revision.encode())
+        weights = hashlib.sha256(f"{self.source.revision} {precision}".encode())
         for weight in adapted.weights().values() if adapted else ():
             weights.update(weight.cpu().numpy().tobytes())
         return Replies(_Guarded(model, self.source), weights.hexdigest(), features.keys)
@@ -238,7 +237,7 @@ def open_models(
         isinstance(model.captioner, WordCaptioner) for model in models
     ):
         options.refuse("a model that was not pretrained", "prompt", "max_words", "style", "context")
-        options.refuse("a model that was not pretrained", "language", "max_side")
+        options.refuse("a model that was not pretrained", "language", "max_side", "precision")
         if all(model.encoder.name != IMPORTED for model in models):
             options.refuse("a model that reads the images themselves", "features")
         return OwnModels(models, options, device)
@@ -247,10 +246,11 @@ def open_models(
     options.refuse("a pretrained model", "beam", "features")
     if not models:
         return PretrainedModel(_language_model(names[0]), None, options, device)
-    options.refuse("a fine-tuned model, which keeps the prompt that it was trained on", "prompt")
+    options.refuse("a fine-tuned model, which runs as it was trained", "prompt", "precision")
     (tuned,) = models
     assert isinstance(tuned.captioner, PretrainedCaptioner)
-    options = replace(options, prompt=tuned.config.model.prompt)
+    precision = settled(tuned.config.precision, device)
+    options = replace(options, prompt=tuned.config.model.prompt, precision=precision)
     return PretrainedModel(tuned.encoder.source, tuned.captioner, options, device)
 
 
@@ -260,7 +260,7 @@ def _outside_model(
     model, *others = named
     if others:
         raise ConfigError("A server or a function cannot be part of an ensemble. Give one --model.")
-    options.refuse("a server or a function", "beam", "features")
+    options.refuse("a server or a function", "beam", "features", "precision")
     if callable(model):
         options.refuse("a function", "endpoint", "timeout")
     return OutsideModel(model, options, device)

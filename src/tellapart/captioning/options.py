@@ -9,6 +9,7 @@ from tellapart.storage import StrPath
 MOST_WORDS, WIDEST_BEAM = 200, 100
 MAX_SIDE, SHORTEST_SIDE = 1024, 32  # pixels
 CONCURRENCY, MOST_CONCURRENCY = 4, 256
+PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 LONGEST_TIMEOUT = 86_400  # seconds
 
 
@@ -25,6 +26,7 @@ class CaptionOptions:
     beam: int | None = None
     features: StrPath | None = None
     max_side: int | None = None
+    precision: str | None = None
     language: str | None = None
     endpoint: str | None = None
     concurrency: int | None = None
@@ -39,6 +41,9 @@ class CaptionOptions:
             raise ConfigError(f"--max-words must be from 1 to {MOST_WORDS}, not {self.max_words}.")
         if self.max_side is not None and self.max_side < SHORTEST_SIDE:
             raise ConfigError(f"--max-side must be {SHORTEST_SIDE} or more, not {self.max_side}.")
+        if self.precision not in (None, *PRECISIONS):
+            known = ", ".join(PRECISIONS)
+            raise ConfigError(f"There is no precision {self.precision!r}. Choose one of: {known}.")
         if self.language is not None and not any(map(str.isalpha, self.language)):
             raise ConfigError("--language needs a name, such as German.")
         if self.concurrency is not None and not 1 <= self.concurrency <= MOST_CONCURRENCY:

@@ -106,6 +106,9 @@ def caption(
     max_side: Annotated[
         int | None, _option("PIXELS", "Scale pictures down to this longer side. Default: 1024.")
     ] = None,
+    precision: Annotated[
+        str | None, _option("NAME", "float32, bfloat16 or float16. Default: the fastest here.")
+    ] = None,
     id_field: IdField = None,
     reference_field: ReferenceField = None,
     encoding: Encoding = None,

@@ -9,6 +9,7 @@ import torch
 from tellapart.compute import processes
 from tellapart.errors import ConfigError, ModelError
 
+WIDE = 256  # on a CPU, narrower models spend their time outside the matrix products
 _TOO_LARGE = re.compile(
     r"can't allocate|not enough memory|out of memory|calculation overflowed|Overflow when unpacking"
 )
@@ -45,14 +46,19 @@ def within_memory(mend: str) -> Iterator[None]:
         raise
 
 
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """``auto`` is bfloat16 on a CUDA GPU that has it, and float32 elsewhere."""
-    is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return precision == "bfloat16" or (precision == "auto" and is_fast)
+def settled(precision: str, device: torch.device, width: int = 0) -> str:
+    """``auto`` is bfloat16 where the processor has it and a model this wide gains, else float32."""
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        gains = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        gains = device.type == "cpu" and width >= WIDE and torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if gains else "float32"
 
 
 def in_precision(precision: str, device: torch.device) -> AbstractContextManager[object]:
-    if uses_bfloat16(precision, device):
+    if settled(precision, device) == "bfloat16":
         # Weights that were cast and cached while sampling would get no gradient afterwards.
         return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
     return nullcontext()

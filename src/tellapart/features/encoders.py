@@ -86,7 +86,7 @@ def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto
     if spec.name == BUILTIN:
         return _Histograms(spec.grid)
     if spec.grid == OWN_GRID:
-        return _FrozenTower(spec, device)
+        return _FrozenTower(spec, device, precision)
     # Only when asked for: a judge's scores come from these features too.
     return _Backbone(spec, device, torch.bfloat16 if precision == "bfloat16" else torch.float32)
 
@@ -123,8 +123,8 @@ class _Crops:
 
 
 class _FrozenTower:
-    def __init__(self, spec: EncoderSpec, device: torch.device) -> None:
-        self._model = VisionLanguageModel(spec.source, device)
+    def __init__(self, spec: EncoderSpec, device: torch.device, precision: str) -> None:
+        self._model = VisionLanguageModel(spec.source, device, precision)
         self._processor = self._model.processor.image_processor
 
     def pixels(self, image: Image.Image) -> Pixels:

@@ -80,7 +80,11 @@ def encode_images(
     """Encode the images that the store lacks. Unreadable ones are named and left out."""
     keys = image_keys(paths)
     files = {key: paths[id] for id, key in keys.items()}
-    store = FeatureStore(spec.store_folder)
+    # A tower's output is kept unrounded, so that the model writes what its `generate` would.
+    is_apart = spec.grid == OWN_GRID and precision not in ("auto", "float32")
+    store = FeatureStore(
+        Path(f"{spec.store_folder}-{precision}") if is_apart else spec.store_folder
+    )
     fill_store(
         store,
         files,

@@ -8,7 +8,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from tellapart.compute.devices import uses_bfloat16
+from tellapart.compute.devices import settled
+from tellapart.config import CAPTION_MODEL
 from tellapart.errors import ConfigError, ModelError
 from tellapart.pretrained.families import (
     CAPTIONING_FAMILIES,
@@ -35,6 +36,14 @@ def is_stepwise(source: Pretrained) -> bool:
     return description.get("model_type") in STEPWISE_FAMILIES and has_fixed_size
 
 
+def captioning_precision(source: Pretrained, precision: str, device: torch.device) -> str:
+    """As in training, except that a card without bfloat16 gets float16: no gradient can vanish."""
+    description = source.read_json("config.json")
+    width = description.get("text_config", description).get("hidden_size", 0)
+    chosen = settled(precision, device, width)
+    return "float16" if (precision, chosen, device.type) == ("auto", "float32", "cuda") else chosen
+
+
 def log_odds(logits: Tensor) -> Tensor:
     """From the logits of `VisionLanguageModel.yes_and_no`, which are the last two dimensions."""
     yes, no = logits.float().logsumexp(-1).unbind(-1)
@@ -46,13 +55,12 @@ class VisionLanguageModel:
 
     def __init__(self, source: Pretrained, device: torch.device, precision: str = "auto") -> None:
         self.source = source
-        self.precision = precision
+        self.precision = settled(precision, device)
         self.device = device
 
     @cached_property
     def model(self) -> Any:
-        dtype = "bfloat16" if uses_bfloat16(self.precision, self.device) else "float32"
-        model = self.source.load_model("AutoModelForImageTextToText", dtype)
+        model = self.source.load_model("AutoModelForImageTextToText", self.precision)
         return model.to(self.device).requires_grad_(False)
 
     @cached_property
@@ -70,6 +78,12 @@ class VisionLanguageModel:
                 f"{family}. Use its instruct version, if it has one."
             )
         return CAPTIONING_FAMILIES[family]
+
+    @property
+    def answers_in_batches(self) -> bool:
+        """A batch is cut at its first sentences, which would be those of a model's reasoning."""
+        is_default = self.source.name == CAPTION_MODEL  # known without loading its tokenizer
+        return is_stepwise(self.source) and (is_default or not self.may_reason)
 
     @property
     def may_reason(self) -> bool:

@@ -203,6 +203,32 @@ def test_a_model_of_one_size_refuses_another(tiny, caption):
         caption(tiny("llava"), max_side=200)
 
 
+@pytest.mark.parametrize("is_stepwise", [True, False])
+def test_each_precision_is_computed_once_and_in_its_own_type(
+    is_stepwise, tiny, folder, caption, monkeypatch
+):
+    model, types = tiny("llava") if is_stepwise else folder("qwen2_vl"), []
+    load = Pretrained.load_model
+
+    def noted(source, auto_class, *more):
+        loaded = load(source, auto_class, *more)
+        types.extend([loaded.dtype] * (auto_class == "AutoModelForImageTextToText"))
+        return loaded
+
+    monkeypatch.setattr(Pretrained, "load_model", noted)
+    used = []
+    for precision in "float32", "bfloat16", "float32":
+        caption(model, precision=precision)
+        used.append(set(types))
+        types.clear()
+    assert used == [{torch.float32}, {torch.bfloat16}, set()]
+
+
+def test_an_unknown_precision_is_refused(tiny, caption):
+    with pytest.raises(ConfigError, match="no precision 'int4'"):
+        caption(tiny("llava"), precision="int4")
+
+
 def test_captions_from_before_a_mend_are_not_reused(folder, caption, monkeypatch):
     calls = spy(monkeypatch, hf.Qwen2VLForConditionalGeneration, lambda _: [2])
     caption(folder("qwen2_vl"))

@@ -45,7 +45,7 @@ class GeneratingModel:
         """All but the picture and the request that decides a reply."""
         source = self.pretrained.source
         prompt = self.prompt if family_of(source) in CAPTIONING_FAMILIES else None
-        return repr((source.revision, VERSION, self.max_side, prompt))
+        return repr((source.revision, VERSION, self.max_side, prompt, self.pretrained.precision))
 
     @cached_property
     def follows_prompts(self) -> bool:

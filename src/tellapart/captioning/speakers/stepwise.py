@@ -32,6 +32,7 @@ class StepwiseModel:
     paths: Mapping[str, Path]
     keys: Mapping[str, str]
     device: torch.device
+    precision: str = "auto"
     _seen: OrderedDict[str, Memory] = field(default_factory=OrderedDict)
 
     follows_prompts = True
@@ -66,7 +67,7 @@ class StepwiseModel:
 
     def _features(self, images: Iterable[str]) -> Features:
         paths = {image: self.paths[image] for image in images}
-        return encode_images(paths, self.encoder, self.device)
+        return encode_images(paths, self.encoder, self.device, self.precision)
 
     def _memory(self, image: str, features: Features) -> Memory:
         memory = self._seen.pop(image, None) or self._captioner.see(features.of([image]))

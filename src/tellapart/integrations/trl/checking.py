@@ -8,18 +8,18 @@ from itertools import groupby
 from PIL import Image
 
 from tellapart.captioners.pretrained import PretrainedCaptioner
-from tellapart.captioning.checks import AT_ITS_WORD, CALIBRATED, Checker
+from tellapart.captioning.checks import Checker, thresholds_for
 from tellapart.captioning.speakers.chat import Question, Request
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.replies import Replies
 from tellapart.compute.devices import choose_device
-from tellapart.config import CAPTION_MODEL, PROMPT
+from tellapart.config import PROMPT
 from tellapart.errors import ModelError
 from tellapart.features.encoders import processed
 from tellapart.features.images import ImageBatch
 from tellapart.pretrained.families import check_writes_captions
 from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel, is_stepwise
+from tellapart.pretrained.language import VisionLanguageModel
 
 QUESTIONS_PER_PASS = 64
 
@@ -31,10 +31,8 @@ class CheckingModel:
         source = Pretrained.find(name)
         check_writes_captions(source)
         self.pretrained = VisionLanguageModel(source, choose_device(device))
-        self._thresholds = CALIBRATED if source.name == CAPTION_MODEL else AT_ITS_WORD
-        self._reads_once = is_stepwise(source) and (
-            source.name == CAPTION_MODEL or not self.pretrained.may_reason
-        )
+        self._thresholds = thresholds_for(source.name)
+        self._reads_once = self.pretrained.answers_in_batches
         if not (self._reads_once or GeneratingModel(self.pretrained, {}, {}).follows_prompts):
             raise ModelError(
                 f"{name} answers no questions, so it cannot check claims. Use a chat model."
