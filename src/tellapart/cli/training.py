@@ -35,6 +35,7 @@ def demo(
     scores = workflow.demo(out, device=device)
     print(workflow.ABOUT_THE_DATA, end="\n\n")
     print(summary(scores))
+    print("\nNext, caption a folder of your own photos:\n  tellapart caption photos/")
 
 
 def run(

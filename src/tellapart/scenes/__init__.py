@@ -18,18 +18,37 @@ from tellapart.scenes.drawing import (
 from tellapart.storage import write_bytes, write_text
 
 METADATA = "metadata.jsonl"
+WRITERS = 5
 
-# People write both: the obvious, and what sets the picture apart.
-VAGUE = (
-    "a {colour} {thing} on a {surface}",
-    "a {colour} {thing} sitting on a {surface}",
-    "there is a {thing} on the {surface}",
-    "a close up of a {thing} and some fruit",
+# As people do, each writer mentions some details and not others, in words of their own.
+SYNONYMS = {
+    "mug": ("mug", "mug", "cup", "coffee mug", "coffee cup"),
+    "vase": ("vase", "vase", "flower vase", "jar", "pot"),
+    "bottle": ("bottle", "bottle", "flask", "wine bottle"),
+    "bowl": ("bowl", "bowl", "dish", "serving bowl", "basin"),
+    "table": ("table", "table", "wooden table", "desk", "brown tabletop"),
+    "shelf": ("shelf", "shelf", "grey shelf", "counter", "stone ledge"),
+    "painting": ("painting", "picture", "framed picture"),
+    "lamp": ("lamp", "light", "ceiling lamp"),
+    "clock": ("clock", "wall clock", "round clock"),
+    "window": ("window", "window", "small window"),
+    "dotted": ("dotted", "dotted", "dotted", "spotted"),
+    "striped": ("striped", "striped", "striped", "stripy"),
+    "plain": ("plain", "plain", "plain", "simple"),
+}
+# The share of writers who mention each, and their ways to say it.
+OPENINGS = (0.35, "there is|close up of|drawing of|still life of|cartoon showing|this is|we see")
+ADJECTIVES = (
+    (0.2, "large|big|single|ceramic|glazed|nice|pretty|decorative"),
+    (0.3, "{pattern}"),
+    (0.75, "{colour}"),
 )
-EXACT = (
-    "a {pattern} {colour} {thing} next to {companion} under a {hanging}",
-    "a {pattern} {colour} {thing} with {companion} on the {side} and a {hanging} behind",
-    "{companion} next to a {pattern} {colour} {thing} under a {hanging}",
+VERBS = (0.5, "sits|sitting|stands|standing|rests|resting|placed|is shown|displayed")
+DETAILS = (
+    (0.65, "on a {surface}|on the {surface}|on top of a {surface}|atop the {surface}"),
+    (0.36, "next to {fruit}|beside {fruit}|near {fruit}|by {fruit}|with {fruit} on the {side}"),
+    (0.3, "under a {hanging}|below a {hanging}|beneath the {hanging}|with a {hanging} behind it"),
+    (0.25, "against a pale wall|in a bright room|indoors|in the kitchen|in front of a wall"),
 )
 
 
@@ -48,11 +67,19 @@ class Scene:
         options = (OUTLINES, COLOURS, PATTERNS, COMPANIONS, ("left", "right"), SURFACES, HANGINGS)
         return cls(*(chance.choice(list(choices)) for choices in options))
 
-    def captions(self, chance: random.Random) -> list[str]:
-        exact = chance.choice((1, 2, 2))
-        templates = chance.sample(VAGUE, 5 - exact) + chance.sample(EXACT, exact)
-        chance.shuffle(templates)
-        return [template.format(**vars(self)) for template in templates]
+    def caption(self, chance: random.Random) -> str:
+        def mentioned(*options: tuple[float, str]) -> list[str]:
+            said = [ways for share, ways in options if chance.random() < share]
+            return [chance.choice(ways.split("|")) for ways in said]
+
+        while not (details := mentioned(*DETAILS)):
+            pass
+        chance.shuffle(details)
+        subject = ["a", *mentioned(*ADJECTIVES), "{thing}"]
+        opening = mentioned(OPENINGS)
+        frame = " ".join([*opening, *subject, *([] if opening else mentioned(VERBS)), *details])
+        words = {part: chance.choice(SYNONYMS.get(own, [own])) for part, own in vars(self).items()}
+        return frame.format(fruit=self.companion, **words)
 
 
 def write_scenes(folder: Path, count: int, seed: int = 0) -> Path:
@@ -67,7 +94,7 @@ def write_scenes(folder: Path, count: int, seed: int = 0) -> Path:
         draw(chance, **vars(scene)).save(picture, "PNG")
         write_bytes(folder / name, picture.getvalue())
         split = {0: "val", 1: "test"}.get(number % 6, "train")
-        row = {"file_name": name, "split": split, "captions": scene.captions(chance)}
-        lines.append(json.dumps(row) + "\n")
+        captions = [scene.caption(chance) for _ in range(WRITERS)]
+        lines.append(json.dumps({"file_name": name, "split": split, "captions": captions}) + "\n")
     write_text(folder / METADATA, "".join(lines))
     return folder
