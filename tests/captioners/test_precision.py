@@ -12,7 +12,7 @@ from tellapart.registry import CAPTIONERS
         ("default", "auto", False, "float32"),
         ("default", "float32", True, "float32"),
         ("demo", "auto", True, "float32"),
-        ("smolvlm", "auto", True, "float32"),
+        ("smolvlm", "auto", True, "auto"),
     ],
 )
 def test_a_cpu_takes_bfloat16_only_where_it_gains(

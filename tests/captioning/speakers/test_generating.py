@@ -210,9 +210,9 @@ def test_each_precision_is_computed_once_and_in_its_own_type(
     model, types = tiny("llava") if is_stepwise else folder("qwen2_vl"), []
     load = Pretrained.load_model
 
-    def noted(source, auto_class, *more):
-        loaded = load(source, auto_class, *more)
-        types.extend([loaded.dtype] * (auto_class == "AutoModelForImageTextToText"))
+    def noted(source, *how):
+        loaded = load(source, *how)
+        types.extend([loaded.dtype] * loaded.can_generate())
         return loaded
 
     monkeypatch.setattr(Pretrained, "load_model", noted)
