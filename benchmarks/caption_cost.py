@@ -1,7 +1,7 @@
 """Time `caption` beside plain `generate`: python benchmarks/caption_cost.py PHOTOS
 
 Both start from the files with an empty cache, and both load their models. The peer has the same
-model, prompt, image settings and token limit.
+model, precision, prompt, image settings and token limit.
 """
 
 import argparse
@@ -18,11 +18,12 @@ from tellapart.captioning.styles import SENTENCE_WORDS
 from tellapart.config import CAPTION_MODEL, PROMPT
 from tellapart.data.images import find_images, load_image
 from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.pretrained.language import VisionLanguageModel, captioning_precision
 
 
 def generate(files):
-    model = VisionLanguageModel(Pretrained.find(CAPTION_MODEL), torch.device("cpu"))
+    source, cpu = Pretrained.find(CAPTION_MODEL), torch.device("cpu")
+    model = VisionLanguageModel(source, cpu, captioning_precision(source, "auto", cpu))
     limit = token_limit(SENTENCE_WORDS)
     return [model.generate(load_image(file), PROMPT, limit, do_sample=False) for file in files]
 

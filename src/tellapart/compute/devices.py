@@ -20,8 +20,14 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         has_mps = torch.backends.mps.is_available() and processes.count() == 1
         name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
-    if name == "cuda" and processes.count() > 1:
-        name = f"cuda:{processes.rank_on_this_machine()}"
+    if name.startswith("cuda") and processes.count() > 1:
+        own = f"cuda:{processes.rank_on_this_machine()}"
+        if name not in ("cuda", own):
+            raise ConfigError(
+                f"--device {name} would put every process on one GPU. Use --device cuda, and "
+                "choose the GPUs with CUDA_VISIBLE_DEVICES."
+            )
+        name = own
     try:
         probe = torch.zeros(1, device=name)
         probe.item()  # "meta" has shapes but no values

@@ -17,7 +17,7 @@ def generator(seed: int, purpose: str, count: int = 0) -> np.random.Generator:
 
 @contextmanager
 def seeded(seed: int, purpose: str, count: int = 0) -> Iterator[None]:
-    """Seed torch for the block, then give the caller's CPU generator back as it was."""
-    with torch.random.fork_rng(devices=[]):
+    """Seed torch for the block, then give the caller's CPU and CUDA generators back."""
+    with torch.random.fork_rng(range(torch.cuda.device_count()), device_type="cuda"):
         torch.manual_seed(int(generator(seed, purpose, count).integers(2**63)))
         yield

@@ -36,7 +36,8 @@ SYNONYMS = {
     "striped": ("striped", "striped", "striped", "stripy"),
     "plain": ("plain", "plain", "plain", "simple"),
 }
-# The share of writers who mention each, and their ways to say it.
+# The share of writers who mention each, and their ways to say it. Few name the fruit or the
+# pattern, so CIDEr gains next to nothing by them, as with the details of real photographs.
 OPENINGS = (0.35, "there is|close up of|drawing of|still life of|cartoon showing|this is|we see")
 ADJECTIVES = (
     (0.2, "large|big|single|ceramic|glazed|nice|pretty|decorative"),
