@@ -18,7 +18,7 @@ from tellapart.config.recipe import Recipe
 from tellapart.data import read_dataset
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
 
