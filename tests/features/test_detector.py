@@ -46,6 +46,7 @@ def test_the_regions_are_the_whole_image_and_its_objects_cut_out(tiny, scenes, t
 def test_a_model_trained_on_them_captions_new_photos(tiny, scenes, tmp_path):
     detector = shutil.copytree(tiny("detr"), tmp_path / "detector")
     settings = quick(stages=["xe"]) | {"features.detector": str(detector)}
+    del settings["features.grid"]
     model = tellapart.train(scenes, tmp_path / "model", preset="updown", settings=settings)
     assert json.loads((model / "model.json").read_text())["encoder"]["detector"] == str(detector)
     (photos := tmp_path / "photos").mkdir()

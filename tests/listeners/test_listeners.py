@@ -57,13 +57,12 @@ def test_siglip_as_judge_gives_the_models_own_cosines(hub_model, scenes):
 
     paths = sorted(scenes.glob("*.png"))[:2]
     dataset = Dataset(tuple(Example(path.name, (), path=path) for path in paths), "two scenes")
-    captions = ["A striped red vase.", "a dog runs on the beach", "a bowl " * 30]
+    captions = ["A striped red vase.", "a dog runs on the beach", "a bowl " * 20]
     judge = open_judge(hub_model(SIGLIP), dataset)
     inputs = AutoProcessor.from_pretrained(SIGLIP)(
         text=captions,
         images=[load_image(path) for path in paths],
         padding="max_length",
-        truncation=True,
         return_tensors="pt",
     )
     with torch.no_grad():

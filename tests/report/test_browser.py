@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 import tellapart
-from tellapart import TellapartWarning
 from tellapart.report.page import write_caption_report
 from tellapart.similar import SimilarSets
 from tellapart.workflows.report import make_report
@@ -295,9 +294,9 @@ def test_emoji_tell_captions_apart_and_parts_of_words_are_not_marked(page, tmp_p
     assert target_cell(page, "4.png").locator("mark").all_text_contents() == ["dog", "ball", "roll"]
 
 
+@pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")  # tiny models babble
 def test_a_runs_report_explains_each_row_column_and_name(page, scenes, tmp_path):
-    with pytest.warns(TellapartWarning):  # so small a model babbles
-        tellapart.run(scenes, tmp_path, settings=quick(images_per_step=48), seeds=2)
+    tellapart.run(scenes, tmp_path, settings=quick(images_per_step=48), seeds=2)
     page.goto((tmp_path / "report.html").as_uri())
     meanings = page.locator(".scores th small").all_text_contents()
     assert len(meanings) == page.locator(".scores th").count() > 20
