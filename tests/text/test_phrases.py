@@ -29,6 +29,7 @@ def test_a_sentence_is_a_chain_of_phrases(parts):
         ("A man in a hat is reading a book on a bench.", {1, 3}, "A man is reading a book."),
         ("A man and a dog are on a bench.", {1}, "A man."),
         ("A man in a hat and a coat is on a bench.", {2}, "A man in a hat is on a bench."),
+        ('A mug on a desk with the brand name "Rex".', {2}, "A mug on a desk."),
         ("A lamp sits on a desk.", {1}, "A lamp."),
         ("A lamp is on a desk and a cat is eating a fish.", {3}, "A lamp is on a desk."),
         ("A desk with a pen, a lamp, and a cup.", {3}, "A desk with a pen and a lamp."),
@@ -66,6 +67,7 @@ def test_any_run_of_words_keeps_its_words_and_can_be_put_as_questions():
         "A desk with some objects.",
         "A dog in the first image.",
         "A dog with a.",
+        "A mug with a picture of a bear named.",
     ],
 )
 def test_what_no_person_would_write(sentence):

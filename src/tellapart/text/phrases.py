@@ -225,7 +225,9 @@ def _joins_modifiers(thing: Sequence[str], after: Sequence[str]) -> bool:
 
 
 def _is_verb(word: str, before: str, after: str, thing: Sequence[str]) -> bool:
-    if word in english.DETERMINERS | english.PRONOUNS | english.COLOURS or not word.isalpha():
+    if word in english.DETERMINERS | english.PRONOUNS | english.COLOURS | english.NAMES:
+        return False
+    if not word.isalpha():
         return False
     if not before or word == "of" or after == "of":
         return word == "made"

@@ -6,7 +6,7 @@ from itertools import pairwise
 from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
 from tellapart.text.languages import STOPS, capitalized, full_stop
 from tellapart.text.phrases import joined, phrases
-from tellapart.text.word_classes import COLOURS
+from tellapart.text.word_classes import COLOURS, NAMING
 
 _PICTURE = r"(?:image|picture|photo|photograph)"
 _IN_THE_PICTURE = (
@@ -110,7 +110,7 @@ def _in_new_colours(listed: re.Match[str]) -> str:
 def reads_well(sentence: str) -> bool:
     """False for what no person would write: a stutter, a loose end, or talk of the picture."""
     words = re.findall(r"[\w'’-]+", sentence.lower())
-    if not words or words[-1] in UNFINISHED or speaks_of_the_picture(sentence):
+    if not words or words[-1] in UNFINISHED | NAMING or speaks_of_the_picture(sentence):
         return False
     return not stutters(sentence) and not _VAGUE.search(sentence) and sentence.count('"') % 2 == 0
 

@@ -40,6 +40,9 @@ POSITIONS = _words(
 GROUNDS = _words("background foreground backdrop")
 # Words for how many or how much: the thing itself comes after their "of".
 MEASURES = _words("pair couple group bunch set piece slice variety lot number row pile stack")
+# Each needs the words that it brings in: nouns, and then verbs.
+NAMES = _words("name word words")
+NAMING = _words("named called titled saying says")
 IRREGULAR_PLURALS = _words("people men women children feet teeth")
 IRREGULAR_PARTICIPLES = _words("made worn shown seen held laid lit hung set cut drawn written")
 # They only place a thing, and so claim no action.
