@@ -28,6 +28,12 @@ def generate(files):
     return [model.generate(load_image(file), PROMPT, limit, do_sample=False) for file in files]
 
 
+def uncached(files, **options):
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TELLAPART_CACHE"] = cache
+        return tellapart.caption(files, device="cpu", **options)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
@@ -36,13 +42,12 @@ def main():
     files = list(find_images([options.photos]).values())[: options.images]
     generate(files[:1])  # the imports are paid for by neither
     _, theirs = timed(lambda: generate(files))
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["TELLAPART_CACHE"] = cache
-        captions, ours = timed(lambda: tellapart.caption(files, device="cpu"))
+    _, plain = timed(lambda: uncached(files, distinct=0))
+    captions, ours = timed(lambda: uncached(files))
     for name, text in captions.items():
         print(name, text, captions.verdicts[name], sep="\t")
-    print(f"{len(files)} images. generate: {theirs}. caption: {ours}.")
-    print(f"Ratio: {ours.wall / theirs.wall:.2f} wall, {ours.cpu / theirs.cpu:.2f} CPU.")
+    print(f"{len(files)} images. generate: {theirs}. --distinct 0: {plain}. caption: {ours}.")
+    print(f"CPU ratios: {ours.cpu / theirs.cpu:.2f} and {ours.cpu / plain.cpu:.2f}.")
     print(f"Peak memory: {peak_megabytes():,.0f} MB.")
 
 
