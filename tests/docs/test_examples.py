@@ -44,7 +44,7 @@ def lines_of(script):
 
 def expanded(word):
     """As in a shell, a wildcard that matches nothing stays as it is."""
-    matches = Path().glob(word) if re.search(r"[*?]", word) else []
+    matches = Path().glob(word) if re.search(r"[*?[]", word) else []
     return sorted(map(str, matches)) or [word]
 
 
