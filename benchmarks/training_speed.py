@@ -1,12 +1,16 @@
-"""Time a step of each captioner at the papers' sizes: python benchmarks/training_speed.py
+"""Time a step of each captioner against an older commit: python benchmarks/training_speed.py
 
-One thread, float32, random weights, 36 x 2048 regions, 9,487 words and 16 steps. The unit is one
-1024 x 1024 x 1024 matrix product, timed before each repeat. A step includes the optimiser.
+One thread, float32, and the papers' sizes with random weights: 36 x 2048 regions, 9,487 words and
+16 steps. A step includes the optimiser. Each commit builds the work with its own copy of this file,
+in a process of its own, and the two take turns, so that a slow spell of the machine hits both.
 """
 
 import argparse
-import statistics
+import os
+import subprocess
+import sys
 import tempfile
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +19,6 @@ import numpy as np
 import torch
 from coco_text import coco_captions
 from generated_features import WIDTH, generated_features
-from stopwatch import timed
 
 from tellapart.captioners.base import Sizes
 from tellapart.config.recipe import Recipe
@@ -29,23 +32,19 @@ from tellapart.training.losses import Losses
 from tellapart.training.trainer import backpropagate, build_optimizer, descend
 
 IMAGES, WORDS = 8_000, 9_487
-# ruotianluo/ImageCaptioning.pytorch with its key-value cache on, in the same unit.
-TOOLKIT = {
-    "transformer": (319, 341, 349),
-    "updown": (259, 297, 246),
-    "att2in": (68, 74, 129),
-    "fc": (59, 71, 129),
-}
-
-
-def in_units(works, repeats):
-    """Each work's median cost. They take turns, so that a slow spell of the machine hits all."""
-    matrix, costs = torch.rand(1024, 1024), [[] for _ in works]
-    for repeat in range(repeats + 1):  # the first warms up
-        unit = min(timed(lambda: matrix @ matrix)[1].cpu for _ in range(5))
-        for work, own in zip(works, costs, strict=True):
-            own.append(timed(partial(work, repeat))[1].cpu / unit)
-    return [statistics.median(own[1:]) for own in costs]
+MODELS = ["transformer", "updown", "att2in", "fc"]
+WORKER = """
+import sys, tempfile, time, pathlib, torch, training_speed
+torch.set_num_threads(1)
+with tempfile.TemporaryDirectory() as folder:
+    shared, built = training_speed.materials_in(pathlib.Path(folder)), None
+    for kind, work, repeat in map(str.split, sys.stdin):
+        if kind != built:
+            works, built = training_speed.works_of(kind, *shared), kind
+        started = time.process_time()
+        works[int(work)](int(repeat))
+        print(time.process_time() - started, flush=True)
+"""
 
 
 def works_of(kind, materials, corpus):
@@ -81,24 +80,46 @@ def materials_in(folder):
     return materials, replace(materials.corpus, vocabulary=Vocabulary(words[:WORDS]))
 
 
+@contextmanager
+def timer_of(tree):
+    """A function that does one of the works with this tree's code, and gives its CPU seconds."""
+    paths = {"PYTHONPATH": os.pathsep.join(str(tree / part) for part in ("src", "benchmarks"))}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", WORKER], env=os.environ | paths, **pipes
+    ) as worker:
+
+        def seconds(kind, work, repeat):
+            print(kind, work, repeat, file=worker.stdin, flush=True)
+            return float(worker.stdout.readline())
+
+        yield seconds
+
+
+def row_of(kind, ours, theirs, repeats):
+    turns = [(timer, work) for work in range(3) for timer in (ours, theirs)]
+    turns += [(ours, 3), (ours, 4)]
+    rounds = [[timer(kind, work, repeat) for timer, work in turns] for repeat in range(repeats + 1)]
+    xe, old_xe, scst, old_scst, search, old_search, dcr_xe, dcr_scst = np.array(rounds[1:]).T
+    pairs = (xe, old_xe), (scst, old_scst), (search, old_search)
+    cells = [f"{np.median(new):.2f} s, {np.median(old / new):.2f} x" for new, old in pairs]
+    return [kind, *cells, *(f"{np.median(ratio):.2f}" for ratio in (dcr_xe / xe, dcr_scst / scst))]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(TOOLKIT))
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
-    torch.set_num_threads(1)
-    print("| Model | XE | SCST | Beam 5 | DCR / plain, XE | DCR / plain, SCST |")
-    print("|---|--:|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        materials, corpus = materials_in(Path(folder))
-        for kind in options.models:
-            costs = in_units(works_of(kind, materials, corpus), options.repeats)
-            cells = [
-                f"{ours:.0f} / {theirs} ({theirs / ours:.1f}x)"
-                for ours, theirs in zip(costs, TOOLKIT[kind], strict=False)
-            ]
-            ratios = [f"{costs[3] / costs[0]:.2f}", f"{costs[4] / costs[1]:.2f}"]
-            print("|", " | ".join([kind, *cells, *ratios]), "|", flush=True)
+    parser.add_argument("models", nargs="*", default=MODELS)
+    parser.add_argument("--against", default="3030100", metavar="COMMIT")
+    parser.add_argument("--repeats", type=int, default=5, help="after one to warm up")
+    options, root = parser.parse_args(), Path(__file__).resolve().parents[1]
+    with tempfile.TemporaryDirectory() as older:
+        archive = subprocess.check_output(["git", "archive", options.against], cwd=root)
+        subprocess.run(["tar", "-x"], input=archive, cwd=older, check=True)
+        print("| Model | XE | SCST | Beam 5 | DCR / plain, XE | DCR / plain, SCST |")
+        print("|---|--:|--:|--:|--:|--:|")
+        with timer_of(root) as ours, timer_of(Path(older)) as theirs:
+            for kind in options.models:
+                print("|", " | ".join(row_of(kind, ours, theirs, options.repeats)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ many references, samples or beams it has.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tellapart.captioners.layers import chosen_log_probs
 from tellapart.compute.devices import settled
 from tellapart.config.schema import Config, ModelConfig
 from tellapart.features.encoders import EncoderSpec
@@ -52,6 +53,16 @@ class State:
     def select(self, rows: Tensor) -> "State":
         """Continue from these captions. Each must stay with its own image."""
         return replace(self, history=tuple(part.index_select(0, rows) for part in self.history))
+
+
+@dataclass(frozen=True)
+class ThinnedState(State):
+    """Its history lacks the captions that have ended."""
+
+    places: Tensor = field(kw_only=True)  # each caption's row in the history
+
+    def select(self, rows: Tensor) -> "ThinnedState":
+        return replace(self, places=self.places[rows])
 
 
 @dataclass(frozen=True)
@@ -135,7 +146,7 @@ class Captioner(nn.Module, Registered, ABC):
         logits = self.forced_logits(memory, inputs, scored)
         if as_generated:
             _forbid_unusable(logits, scored.nonzero()[:, -1] == 0)
-        chosen = logits.log_softmax(-1).gather(-1, tokens[scored][:, None])
+        chosen = chosen_log_probs(logits, tokens[scored])
         chosen = chosen.to(torch.promote_types(chosen.dtype, torch.float32))
         return chosen.new_zeros(mask.shape).masked_scatter(scored, chosen).where(mask, 0)
 
@@ -177,12 +188,42 @@ class WordCaptioner(Captioner):
     def codec_for(self, vocabulary: Vocabulary) -> Codec:
         return WordCodec(vocabulary)
 
+    def step(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        """A caption that has ended may be skipped, and its row then means nothing."""
+        is_thinned = isinstance(state, ThinnedState)
+        if not (is_thinned or (state.position and skips_padding(tokens) and END in tokens)):
+            return super().step(state, tokens)
+        live = (tokens.flatten() != END).nonzero()[:, 0]
+        log_probs = torch.zeros(tokens.numel(), self.sizes.vocabulary)
+        places, history = torch.zeros_like(tokens.flatten()), state.history
+        if len(live):
+            own = State(memory_of(state.memory, live, tokens.shape[1]), history, state.position)
+            own = own.select(state.places[live] if isinstance(state, ThinnedState) else live)
+            found, after = super().step(own, tokens.flatten()[live, None])
+            log_probs.index_copy_(0, live, found[:, 0])
+            places[live], history = torch.arange(len(live)), after.history
+        thinned = ThinnedState(state.memory, history, state.position + 1, places=places)
+        return log_probs.unflatten(0, tokens.shape), thinned
+
     def fit_word_frequencies(self, tokens: Iterable[int]) -> None:
         """A chance to start from how common each word is."""
 
     def fit_feature_scale(self, images: ImageBatch) -> None:
         self.standardize_pooled.fit(images.pooled)
         self.standardize_regions.fit(images.regions[images.region_mask])
+
+
+def skips_padding(tensor: Tensor) -> bool:
+    """Whether, on this tensor's device, each step leaves out the captions that have ended.
+
+    A GPU would have to be waited for, and oneDNN compiles a bfloat16 product for each size.
+    """
+    return tensor.is_cpu and not torch.is_autocast_enabled("cpu")
+
+
+def memory_of(memory: Memory, rows: Tensor, captions: int) -> Memory:
+    """For these rows of a batch with ``captions`` an image, each as an image of its own."""
+    return tuple(part.index_select(0, rows // captions) for part in memory)
 
 
 def _rounded_up(mask: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes
-from tellapart.captioners.layers import Dropout, StepLinear
+from tellapart.captioners.layers import Dropout
+from tellapart.captioners.products import StepLinear
 from tellapart.captioners.recurrent import (
     AdditiveAttention,
     Hidden,

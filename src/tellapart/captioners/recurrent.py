@@ -8,8 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
-from tellapart.captioners.layers import Dropout, StepLinear, one_gradient_for_all_steps
+from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner, memory_of, skips_padding
+from tellapart.captioners.layers import Dropout
+from tellapart.captioners.products import (
+    Remembering,
+    StepLinear,
+    WordLinear,
+    one_gradient_for_all_steps,
+)
 from tellapart.config.schema import ModelConfig
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
@@ -49,12 +55,12 @@ class AdditiveAttention(nn.Module):
     def forward(self, hidden: Tensor, regions: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
         """The context, (images, captions, width). ``keys`` is ``self.keys(regions)``."""
         # tanh(x) = 2 sigmoid(2x) - 1. The softmax drops the constant, and sigmoid is faster.
-        doubled = 2 * keys[:, None] + 2 * self.query(hidden)[:, :, None]
+        doubled = torch.add(2 * self.query(hidden)[:, :, None], keys[:, None], alpha=2)
         scores: Tensor = 2 * self.score(doubled.sigmoid_())
         return scores[..., 0].masked_fill(~mask[:, None], -torch.inf).softmax(-1) @ regions
 
 
-class WordLayers(nn.Module):
+class WordLayers(Remembering):
     """From words to the LSTM's input, and from its output to the next word's logits."""
 
     def __init__(self, config: ModelConfig, vocabulary: int) -> None:
@@ -73,7 +79,7 @@ class WordLayers(nn.Module):
         return self.input_scale * words
 
     def logits(self, outputs: Tensor) -> Tensor:
-        return functional.linear(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
+        return self.product(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
 
 
 class Recurrent(WordCaptioner):
@@ -83,7 +89,7 @@ class Recurrent(WordCaptioner):
         super().__init__(config, sizes)
         self.width = config.width
         self.words = WordLayers(config, sizes.vocabulary)
-        self.input_gates = nn.Linear(config.width, gate_count * config.width)
+        self.input_gates = WordLinear(config.width, gate_count * config.width)
 
     @torch.no_grad()
     def fit_word_frequencies(self, tokens: Iterable[int]) -> None:
@@ -101,22 +107,35 @@ class Recurrent(WordCaptioner):
     def next_logits(self, state: State, tokens: Tensor) -> tuple[Tensor, tuple[Tensor, ...]]:
         hidden = tuple(part.unflatten(0, tokens.shape) for part in state.history)
         hidden = hidden or self._start(state.memory, tokens.shape[1])
-        hidden = self.advance(state.memory, hidden, self._word_gates(tokens))
+        hidden = self.advance(state.memory, hidden, self.input_gates(self.words.embed(tokens)))
         return self.words.logits(hidden[0]), tuple(part.flatten(0, 1) for part in hidden)
 
     def forced_logits(self, memory: Memory, inputs: Tensor, mask: Tensor) -> Tensor:
-        hidden = self._start(memory, inputs.shape[1])
-        outputs = []
+        is_read = mask.flip(-1).cumsum(-1).flip(-1) > 0
+        is_read = is_read if skips_padding(mask) else torch.ones_like(mask)
+        gates = self.input_gates(self.words.embed(inputs)[is_read])
+        places = is_read.flatten().cumsum(0).view_as(mask) - 1
+        by_step = places.movedim(-1, 0)[is_read.movedim(-1, 0)]
         with one_gradient_for_all_steps(self):
-            for word_gates in self._word_gates(inputs).unbind(2):
-                hidden = self.advance(memory, hidden, word_gates)
-                outputs.append(hidden[0])
-        return self.words.logits(torch.stack(outputs, dim=2)[mask])
+            outputs = self._outputs(memory, gates.index_select(0, by_step), is_read)
+        return self.words.logits(outputs.index_select(0, by_step.argsort()[mask[is_read]]))
+
+    def _outputs(self, memory: Memory, gates: Tensor, is_read: Tensor) -> Tensor:
+        """``gates`` and the outputs have all first words, then all second words, and so on."""
+        captions, is_read = is_read.shape[1], is_read.flatten(0, 1)
+        own, hidden = memory, self._start(memory, captions)
+        rows, outputs = torch.arange(len(is_read), device=gates.device), []
+        counts = list(filter(None, is_read.sum(0).tolist()))
+        for position, word_gates in enumerate(gates.split(counts)):
+            if len(word_gates) < len(rows):
+                kept = is_read[rows, position].nonzero()[:, 0]
+                rows = rows[kept]
+                own = memory_of(memory, rows, captions)
+                hidden = tuple(part.flatten(0, 1).index_select(0, kept)[:, None] for part in hidden)
+            hidden = self.advance(own, hidden, word_gates.unflatten(0, hidden[0].shape[:2]))
+            outputs.append(hidden[0].flatten(0, 1))
+        return torch.cat(outputs)
 
     def _start(self, memory: Memory, captions: int) -> Hidden:
         # Given an expanded view, a linear layer would copy its weight for every image.
         return tuple(part[:, None].repeat(1, captions, 1) for part in self.first_hidden(memory))
-
-    def _word_gates(self, tokens: Tensor) -> Tensor:
-        gates: Tensor = self.input_gates(self.words.embed(tokens))
-        return gates

@@ -8,11 +8,12 @@ from torch.nn import functional
 
 from tellapart.captioners.base import Memory, Sizes, State, WordCaptioner
 from tellapart.captioners.layers import Dropout
+from tellapart.captioners.products import Remembering, WordLinear
 from tellapart.config.schema import ModelConfig
 from tellapart.features.images import ImageBatch
 
 
-class Transformer(WordCaptioner):
+class Transformer(WordCaptioner, Remembering):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes)
         self.width = config.width
@@ -62,7 +63,7 @@ class Transformer(WordCaptioner):
             past = state.history[index] if state.history else None
             words, seen = layer(words, packing, past, images[index], image_mask)
             history.append(seen)
-        logits = functional.linear(self.word_norm(words), self.embedding.weight, self.word_bias)
+        logits = self.product(self.word_norm(words), self.embedding.weight, self.word_bias)
         return logits, tuple(history)
 
 
@@ -94,16 +95,16 @@ class DecoderLayer(nn.Module):
         width = config.width
         self.heads = config.heads
         self.dropout = Dropout(config.dropout)
-        self.words_in = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.words_out = nn.Linear(width, width)
-        self.image_query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.words_in = nn.Sequential(nn.LayerNorm(width), WordLinear(width, 3 * width))
+        self.words_out = WordLinear(width, width)
+        self.image_query = nn.Sequential(nn.LayerNorm(width), WordLinear(width, width))
         self.image_in = nn.Linear(width, 2 * width)
-        self.image_out = nn.Linear(width, width)
+        self.image_out = WordLinear(width, width)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width),
-            nn.Linear(width, config.feed_forward),
+            WordLinear(width, config.feed_forward),
             nn.ReLU(inplace=True),
-            nn.Linear(config.feed_forward, width),
+            WordLinear(config.feed_forward, width),
         )
 
     def read_image(self, tokens: Tensor) -> Tensor:
@@ -158,7 +159,7 @@ def attention(
 
 
 def _encoder_layer(config: ModelConfig) -> nn.Module:
-    return nn.TransformerEncoderLayer(
+    layer = nn.TransformerEncoderLayer(
         config.width,
         config.heads,
         config.feed_forward,
@@ -166,6 +167,8 @@ def _encoder_layer(config: ModelConfig) -> nn.Module:
         batch_first=True,
         norm_first=True,
     )
+    layer.dropout = layer.dropout1 = layer.dropout2 = Dropout(config.dropout)
+    return layer
 
 
 def _sinusoids(positions: Tensor, width: int) -> Tensor:

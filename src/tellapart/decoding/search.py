@@ -53,8 +53,12 @@ def sample(
     until: Until | None = None,
     *,
     last_is_greedy: bool = False,
+    never_waits: bool = False,
 ) -> Hypotheses:
-    """``noise`` is uniform on [0, 1), (images, captions, max_words): one number for each word."""
+    """``noise`` is uniform on [0, 1), (images, captions, max_words): one number for each word.
+
+    With ``never_waits``, a GPU takes all steps, and is not asked whether all captions have ended.
+    """
     device = model.start(memory).image_rows.device
     quantiles = iter(torch.tensor(1 - noise, dtype=torch.float32, device=device).unbind(-1))
 
@@ -65,7 +69,7 @@ def sample(
             drawn[:, -1, 0] = step[:, -1].argmax(-1)
         return drawn[..., 0].clamp(max=step.shape[-1] - 1), None  # NaN would point past the end
 
-    return _search(model, memory, noise.shape[1], noise.shape[2], draw, until)
+    return _search(model, memory, noise.shape[1], noise.shape[2], draw, until, never_waits)
 
 
 def beam(model: Stepper, memory: Any, width: int, max_words: int) -> Hypotheses:
@@ -89,6 +93,7 @@ def _search(
     max_words: int,
     choose: Choose,
     until: Until | None = None,
+    never_waits: bool = False,
 ) -> Hypotheses:
     state = model.start(memory)
     image = state.image_rows[:, None]
@@ -99,8 +104,11 @@ def _search(
     for length in range(1, max_words + 1):
         step, state = model.step(state, last)
         # A caption that has ended can only go on ending, at no cost.
-        if not ended.is_cpu or ended.any():
-            step.masked_fill_(ended[..., None], -torch.inf)[..., END].masked_fill_(ended, 0)
+        if ended.is_cpu:
+            step.view(ended.numel(), -1).index_fill_(0, ended.flatten().nonzero()[:, 0], -torch.inf)
+        else:
+            step.masked_fill_(ended[..., None], -torch.inf)
+        step[..., END].masked_fill_(ended, 0)
         chosen, parents = choose(step, so_far)
         if parents is None:
             so_far = so_far + step.gather(-1, chosen[..., None])[..., 0]
@@ -111,6 +119,7 @@ def _search(
         tokens = torch.cat([tokens, chosen[..., None]], dim=-1)
         last = chosen if until is None else chosen.masked_fill(until(tokens[..., 1:]), END)
         ended = last == END
-        if (ended.is_cpu or length % STEPS_BETWEEN_WAITS == 0) and ended.all():
+        may_wait = not never_waits and length % STEPS_BETWEEN_WAITS == 0
+        if (ended.is_cpu or may_wait) and ended.all():
             break
     return Hypotheses(tokens[..., 1:], so_far)

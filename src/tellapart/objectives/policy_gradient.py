@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tellapart.captioners.base import Captioner, Memory
+from tellapart.captioners.products import recalling, remembering
 from tellapart.decoding.search import Hypotheses, sample
 from tellapart.ngrams.ragged import Floats
 from tellapart.objectives.base import Batch
@@ -28,7 +29,8 @@ class PolicyGradient:
         """A loss whose gradient estimates that of DCR eq. 12, minus the expected reward."""
         # With dropout, the pass that scores the samples would not be the policy that drew them.
         memory = model.eval().encode(batch.images)
-        drawn = self._draw(model, memory, batch)
+        with remembering(model) as products:
+            drawn = self._draw(model, memory, batch)
         own, others = np.s_[:, : self.samples_per_image], np.s_[:, self.samples_per_image :]
         samples = Hypotheses(drawn.tokens[own], drawn.log_probs[own])
         rewards = self._rewards(samples.tokens, batch)
@@ -37,7 +39,8 @@ class PolicyGradient:
         else:
             baseline = self._rewards(drawn.tokens[others], batch)
         advantages = rewards - baseline
-        log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
+        with recalling(products, drawn.mask, self.samples_per_image):
+            log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
         weights = torch.as_tensor(advantages[..., : log_probs.shape[-1]], dtype=log_probs.dtype)
         # A constant divisor: the samples' own token count would bias the estimate.
         count = batch.total(torch.tensor(samples.log_probs.numel())).item()
@@ -49,7 +52,8 @@ class PolicyGradient:
         extra = {"others": 0, "greedy": 1, "second": count}[self.baseline]
         shape = (count + extra, self.corpus.max_words)
         noise = np.stack([random.random(shape) for random in batch.randoms])
-        return sample(model, memory, noise, last_is_greedy=self.baseline == "greedy")
+        is_greedy = self.baseline == "greedy"
+        return sample(model, memory, noise, last_is_greedy=is_greedy, never_waits=True)
 
     def _rewards(self, tokens: Tensor, batch: Batch) -> Floats:
         """(images, captions, 1), or with a word reward (images, captions, max_words)."""

@@ -194,8 +194,9 @@ def backpropagate(
 def descend(optimizer: torch.optim.Optimizer, learning_rate: float, clip: float) -> None:
     for group in optimizer.param_groups:
         group["lr"] = learning_rate
-    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-    nn.utils.clip_grad_value_(weights, clip)
+        for weight in group["params"]:
+            if weight.grad is not None:
+                weight.grad.clamp_(-clip, clip)  # clip_grad_value_ goes over it twice
     optimizer.step()
     optimizer.zero_grad()
 
