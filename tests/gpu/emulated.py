@@ -65,7 +65,17 @@ def _compute(name, op, *args, **kwargs):
         is_unmoved = (tensor.shape, tensor.stride()) == (result.shape, result.stride())
         return tensor if is_unmoved else follow(tensor, result)
 
-    return _mapped(to_device, _call(op, to_host, args, kwargs))
+    # In `x % 2`, the 2 comes as a number, which only another overload of the operator takes.
+    kernel = op.overloadpacket if _has_a_bare_number(name, op, args) else op
+    return _mapped(to_device, _call(kernel, to_host, args, kwargs))
+
+
+def _has_a_bare_number(name, op, args):
+    return (
+        torch.Tag.pointwise in op.tags
+        and not torch._C._should_allow_numbers_as_tensors(name)
+        and any(isinstance(value, int | float) for value in args[:2])
+    )
 
 
 def _copy(source, target, non_blocking=False):

@@ -21,7 +21,7 @@ def relabel(op, *args, **kwargs):
 
 def seen_from_host(tensor):
     shared = torch.empty(0, dtype=tensor.dtype, device="cpu")
-    return relabel(_SET, shared, tensor.untyped_storage().host, *_layout(tensor))
+    return shared.set_(tensor.untyped_storage().host, *_layout(tensor))
 
 
 def seen_from_device(shared):
