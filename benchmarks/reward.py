@@ -6,6 +6,7 @@ counts the batch's document frequencies, which its interface cannot skip.
 """
 
 import argparse
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -17,7 +18,7 @@ from tellapart.ngrams import CiderD, IdfTable
 from tellapart.text.tokenizer import tokenize
 
 IMAGES, CANDIDATES, CAPTIONS = 50, 6, 5
-STEPS, PEER_STEPS = 200, 3
+STEPS, PEER_STEPS = 200, 5
 
 
 def make_step(generator, captions, similar):
@@ -39,9 +40,13 @@ def as_peer_input(step, references):
 
 
 def compare(scorer, steps, references):
-    inputs = [as_peer_input(step, references) for step in steps[:PEER_STEPS]]
-    _, ours = timed(lambda: [scorer.score_pairs(*step) for step in steps])
-    _, theirs = timed(lambda: [Cider().compute_score(*one) for one in inputs])
+    # The two take turns, so that a change in the machine's speed meets both.
+    ours = theirs = np.zeros(2)
+    for turn in range(PEER_STEPS):
+        some = steps[turn::PEER_STEPS]
+        inputs = as_peer_input(some[0], references)
+        ours = ours + timed(lambda some=some: [scorer.score_pairs(*step) for step in some])[1]
+        theirs = theirs + timed(partial(Cider().compute_score, *inputs))[1]
     print(f"{IMAGES * CANDIDATES} candidates x {steps[0][2].shape[1]} references, ms a step")
     for clock, own, peer in zip(("wall", "CPU"), ours, theirs, strict=True):
         own, peer = 1000 * own / STEPS, 1000 * peer / PEER_STEPS
@@ -57,7 +62,7 @@ def main():
     ]
     references = list(chain.from_iterable(captions))
     scorer, seconds = timed(lambda: CiderD(references, IdfTable.from_documents(captions)))
-    print(f"Vectorising {len(references):,} references, once: {seconds}")
+    print(f"Reading {len(references):,} references, once: {seconds}")
     generator = np.random.default_rng(0)
     for similar in (0, 5):
         compare(scorer, [make_step(generator, captions, similar) for _ in range(STEPS)], references)

@@ -1,13 +1,11 @@
 """CIDEr-D of (candidate, reference) pairs, as pycocoevalcap computes it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tellapart.ngrams.idf import IdfTable
-from tellapart.ngrams.index import ORDERS, NgramCounts, Sentence
+from tellapart.ngrams.index import ORDERS, NgramCounts
 from tellapart.ngrams.matching import shared_ngrams
 from tellapart.ngrams.ragged import Floats, Ints
 
@@ -63,24 +61,3 @@ def cider_d(
         candidates.counts.lengths[candidate_rows], references.counts.lengths[reference_rows]
     )
     return overlap * penalty * (SCALE / ORDERS)
-
-
-class CiderD:
-    """Vectorises references once, then scores any candidates against any of them."""
-
-    def __init__(self, references: Sequence[Sentence], idf: IdfTable) -> None:
-        self.idf = idf
-        self.index, counts = idf.index.extended(references)
-        self.references = Vectors.of(counts, idf)
-
-    def score_pairs(
-        self, candidates: Sequence[Sentence], candidate_rows: ArrayLike, reference_rows: ArrayLike
-    ) -> Floats:
-        """g(candidates[candidate_rows[p]], references[reference_rows[p]]) for each pair p."""
-        own, other = np.asarray(candidate_rows, np.int64), np.asarray(reference_rows, np.int64)
-        if own.shape != other.shape:
-            raise ValueError(f"The rows differ in shape: {own.shape} and {other.shape}.")
-        if min(own.min(initial=0), other.min(initial=0)) < 0:
-            raise IndexError("Rows cannot be negative.")
-        vectors = Vectors.of(self.index.count(candidates), self.idf)
-        return cider_d(vectors, self.references, own.ravel(), other.ravel()).reshape(own.shape)

@@ -13,6 +13,7 @@ import numpy as np
 
 from tellapart.errors import DataError
 from tellapart.formats import IDF
+from tellapart.ngrams.common import CommonNgrams
 from tellapart.ngrams.index import (
     ID_BITS,
     ID_MASK,
@@ -82,6 +83,10 @@ class IdfTable:
         frequencies = np.maximum(np.append(self.frequencies, 0), 1)
         weights: Floats = np.log(self.documents / frequencies)
         return weights
+
+    @cached_property
+    def common(self) -> CommonNgrams:
+        return CommonNgrams(self.index, self.frequencies, self._weights)
 
     @cached_property
     def digest(self) -> str:

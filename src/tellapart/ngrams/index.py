@@ -1,6 +1,6 @@
 """Numbers every n-gram of one to four words, and counts them in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, repeat
@@ -87,7 +87,7 @@ class NgramIndex:
 
     def _count(self, sentences: Sequence[Sentence]) -> tuple[NgramCounts, "NgramIndex"]:
         lengths = sizes_of(sentences)
-        words, new_words = self._number_words(list(chain.from_iterable(sentences)))
+        words, new_words = number_words(list(chain.from_iterable(sentences)), self.words, len(self))
         next_id = len(self) + len(new_words)
         rows = owners_of(lengths)
         places = np.arange(len(words))
@@ -116,17 +116,21 @@ class NgramIndex:
         del found
         return _tally(occurrences, lengths, next_id), NgramIndex(new_words, tuple(new_levels))
 
-    def _number_words(self, tokens: list[str]) -> tuple[Ints, dict[str, int]]:
-        known = map(self.words.get, tokens, repeat(-1))
-        ids = np.fromiter(known, np.int64, len(tokens)) if self.words else np.full(len(tokens), -1)
-        unknown = ids < 0
-        if not unknown.any():
-            return ids, {}
-        if not unknown.all():
-            tokens = [tokens[place] for place in np.flatnonzero(unknown).tolist()]
-        new_words = {word: id_ for id_, word in enumerate(sorted(set(tokens)), len(self))}
-        ids[unknown] = np.fromiter(map(new_words.__getitem__, tokens), np.int64, len(tokens))
-        return ids, new_words
+
+def number_words(
+    tokens: list[str], known: Mapping[str, int], next_id: int
+) -> tuple[Ints, dict[str, int]]:
+    """Each token's id, and the unknown words with the ids that they got."""
+    found = map(known.get, tokens, repeat(-1))
+    ids = np.fromiter(found, np.int64, len(tokens)) if known else np.full(len(tokens), -1)
+    unknown = ids < 0
+    if not unknown.any():
+        return ids, {}
+    if not unknown.all():
+        tokens = [tokens[place] for place in np.flatnonzero(unknown).tolist()]
+    new_words = {word: id_ for id_, word in enumerate(sorted(set(tokens)), next_id)}
+    ids[unknown] = np.fromiter(map(new_words.__getitem__, tokens), np.int64, len(tokens))
+    return ids, new_words
 
 
 def _tally(occurrences: Ints, lengths: Ints, id_limit: int) -> NgramCounts:

@@ -18,47 +18,60 @@ def sizes_of(lists: Sequence[Sized]) -> Ints:
 def offsets_of(sizes: Ints) -> Ints:
     """``[2, 3]`` gives ``[0, 2, 5]``."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    sizes.cumsum(out=offsets[1:])
     return offsets
 
 
 def owners_of(sizes: Ints) -> Ints:
     """The list of each flat position: ``[2, 3]`` gives ``[0, 0, 1, 1, 1]``."""
-    return np.repeat(np.arange(len(sizes)), sizes)
+    return np.arange(len(sizes)).repeat(sizes)
 
 
 def gather(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """The flat positions of the lists ``rows``, one list after another, and each list's size."""
-    starts = offsets[rows]
-    sizes = offsets[rows + 1] - starts
-    positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    stops = offsets[1:].take(rows)
+    sizes = stops - offsets.take(rows)
+    positions = (stops - sizes.cumsum()).repeat(sizes)
     positions += np.arange(len(positions))
     return positions, sizes
 
 
 def run_starts(values: Ints) -> NDArray[np.bool_]:
     """True wherever a value differs from the one before it."""
-    starts = np.ones(len(values), np.bool_)
+    starts = np.empty(len(values), np.bool_)
+    starts[:1] = True
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
 
 
-def distinct(values: Ints) -> tuple[Ints, Ints]:
-    """``np.unique(values, return_inverse=True)`` for int64 values from 0 up."""
+def run_offsets(values: Ints) -> Ints:
+    """Runs of equal values as lists: ``[7, 7, 9, 9, 9]`` gives ``[0, 2, 5]``."""
+    return np.concatenate([run_starts(values).nonzero()[0], [len(values)]])
+
+
+def sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
+    """int64 values from 0 up in ascending order, and their stable argsort."""
     bits = len(values).bit_length()
     if int(values.max(initial=0)) << bits >= 1 << 63:
-        return np.unique(values, return_inverse=True)
+        order = values.argsort(kind="stable")
+        return values[order], order
     # Sorting values with their positions in the low bits is much faster than an argsort.
-    packed = np.sort(values << bits | np.arange(len(values)))
-    ascending = packed >> bits
+    packed = values << bits
+    packed |= np.arange(len(values))
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)
+
+
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """``np.unique(values, return_inverse=True)`` for int64 values from 0 up."""
+    ascending, order = sorted_with_order(values)
     is_first = run_starts(ascending)
     inverse = np.empty(len(values), np.int64)
-    inverse[packed & ((1 << bits) - 1)] = np.cumsum(is_first) - 1
-    return ascending[is_first], inverse
+    inverse[order] = is_first.cumsum() - 1
+    return ascending.compress(is_first), inverse
 
 
 def batches(costs: Ints, budget: int) -> Iterator[slice]:
     """Consecutive slices that cost at most the budget plus their first item."""
-    spent = np.cumsum(costs) // budget
-    for start, stop in pairwise([*np.flatnonzero(run_starts(spent)).tolist(), len(costs)]):
+    for start, stop in pairwise(run_offsets(costs.cumsum() // budget).tolist()):
         yield slice(start, stop)

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from tellapart import progress
-from tellapart.ngrams import CiderD, IdfTable, Sentence
+from tellapart.ngrams import IdfTable, Sentence
 from tellapart.ngrams.cider import Vectors, cider_d
 from tellapart.ngrams.ragged import Floats, Ints, gather, offsets_of, owners_of, sizes_of
 
@@ -27,7 +27,7 @@ def caption_weights(
     neighbour gives the paper's CB-GT-Caption control: a caption is never compared with itself.
     """
     sizes = sizes_of(captions)
-    vectors = CiderD(list(chain.from_iterable(captions)), idf).references
+    vectors = Vectors.of(idf.index.extended(list(chain.from_iterable(captions)))[1], idf)
     between = _cider_between(vectors, sizes, np.asarray(neighbours, np.int64))
     images = owners_of(sizes)
     largest = np.zeros(len(captions))
