@@ -29,9 +29,7 @@ def launched(launcher, cache, *arguments):
     settings = {"TELLAPART_CACHE": str(cache), "OMP_NUM_THREADS": "1"}
     return subprocess.run(
         [sys.executable, "-m", *launch, "-m", "tellapart", *map(str, arguments), "--device=cpu"],
-        env=os.environ
-        | settings
-        | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}),
+        env=os.environ | settings,
         capture_output=True,
         text=True,
         timeout=180,

@@ -1,6 +1,7 @@
 """The ``tellapart`` command. Each verb's module imports its heavy parts inside the handler."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -16,7 +17,9 @@ from tellapart.compute import processes
 from tellapart.errors import TellapartError, TellapartWarning, needing_models
 from tellapart.version import __version__
 
+FAILED = 2
 INTERRUPTED = 130  # typer's exit code after Ctrl-C
+RESUMING = "The work so far is kept; the same command goes on from it."
 
 app = typer.Typer(
     add_completion=False,
@@ -65,33 +68,48 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    with processes.joined(), _first_process_speaking():
-        try:
-            with needing_models():
-                app(arguments, prog_name="tellapart")
-        except TellapartError as error:
-            say(f"error: {error}")
-            sys.exit(2)
-        except OSError as error:
-            if error.filename is None:
-                raise
-            say(f"error: Cannot use {error.filename}: {error.strerror}.")
-            sys.exit(2)
-        except SystemExit as stop:
-            if stop.code == INTERRUPTED:
-                progress.note("Stopped. The work so far is kept; the same command goes on from it.")
-            if stop.code:
-                raise
+    try:
+        with processes.joined(_warn, _abandon) as warn, _first_process_speaking(warn):
+            _run(arguments)
+    except TellapartError as error:
+        say(f"error: {error}")
+        sys.exit(FAILED)
     sys.exit(0)
 
 
+def _run(arguments: list[str] | None) -> None:
+    try:
+        with needing_models():
+            app(arguments, prog_name="tellapart")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise TellapartError(f"Cannot use {error.filename}: {error.strerror}.") from error
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            progress.note(f"Stopped. {RESUMING}")
+        if stop.code:
+            raise
+
+
+def _warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def _abandon(cause: str) -> None:
+    """As safe as a kill, since every file is written whole or not at all."""
+    try:
+        say(f"error: {cause}\n{RESUMING}")
+    finally:
+        os._exit(FAILED)
+
+
 @contextmanager
-def _first_process_speaking() -> Iterator[None]:
+def _first_process_speaking(warn: processes.Tell) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("default", TellapartWarning)
-        # Any process may meet a damaged image.
-        warnings.showwarning = lambda text, *_, **__: say(f"warning: {text}")
+        warnings.showwarning = lambda text, *_, **__: warn(str(text))
         if processes.is_first():
             stack.enter_context(progress.shown_on(Terminal()))
             stack.enter_context(redirect_stdout(StandardOutput(sys.stdout)))

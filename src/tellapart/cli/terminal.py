@@ -18,7 +18,8 @@ PIPE_CLOSED = 141  # the exit code of a program that SIGPIPE ends
 
 
 def say(message: str) -> None:
-    print(visible(message, keep="\n"), file=sys.stderr, flush=True)
+    # In one write, or the lines of several processes would run into each other.
+    print(visible(message, keep="\n") + "\n", end="", file=sys.stderr, flush=True)
 
 
 class StandardOutput(io.TextIOBase):

@@ -3,12 +3,10 @@
 Only the command line joins them. Until then there is one process, and nothing here waits.
 """
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tellapart import errors
@@ -16,12 +14,14 @@ from tellapart import errors
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from tellapart.compute.group import Group
+
 T = TypeVar("T")
 U = TypeVar("U")
-
-LONGEST_WAIT = timedelta(days=7)  # the others wait while the first trains a listener
+Tell = Callable[[str], object]
 
 _rank_and_count = ContextVar("rank_and_count", default=(0, 1))
+_group: ContextVar["Group"] = ContextVar("group")
 
 
 def rank() -> int:
@@ -37,26 +37,33 @@ def is_first() -> bool:
     return rank() == 0
 
 
+def machine() -> str:
+    """Of this process's machine, for messages."""
+    return _group.get().machine
+
+
 def rank_on_this_machine() -> int:
     return int(os.environ.get("LOCAL_RANK", "0"))
 
 
 @contextmanager
-def joined() -> Iterator[None]:
-    """Join the other processes, if a launcher has started any."""
-    if os.environ.get("WORLD_SIZE", "1") == "1" or "RANK" not in os.environ:
-        yield
-        return
-    import torch
-    from torch import distributed
+def joined(warn: Tell, stop: Tell) -> Iterator[Tell]:
+    """Join the other processes, if a launcher has started any.
 
-    has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
-    backend = "cpu:gloo,cuda:nccl" if has_nccl else "gloo"
-    distributed.init_process_group(backend, timeout=LONGEST_WAIT)
-    with _acting_as(distributed.get_rank(), distributed.get_world_size()):
-        yield
-    # Not after an error: NCCL would wait for the others, while they wait for this one.
-    distributed.destroy_process_group()
+    Yields what to call in place of ``warn``, so that a warning is given once however many meet it.
+    ``stop`` must end this process. It is called, from any thread, when another is gone.
+    """
+    if os.environ.get("WORLD_SIZE", "1") == "1" or "RANK" not in os.environ:
+        yield warn
+        return
+    from tellapart.compute.group import Group
+
+    with Group.joined(warn, stop) as group, _acting_as(group.rank, group.count):
+        token = _group.set(group)
+        try:
+            yield group.warn
+        finally:
+            _group.reset(token)
 
 
 @contextmanager
@@ -73,14 +80,7 @@ def share(items: Sequence[T]) -> Sequence[T]:
 
 def gathered(own: Sequence[T]) -> list[T]:
     """All processes' items, in order of rank. They travel as JSON."""
-    if count() == 1:
-        return list(own)
-    import torch
-
-    content = torch.frombuffer(bytearray(json.dumps(list(own)).encode()), dtype=torch.uint8)
-    sizes = [int(size) for size in _from_all(torch.tensor([len(content)]))]
-    padded = torch.nn.functional.pad(content, (0, max(sizes) - len(content)), value=ord(" "))
-    return [item for part in _from_all(padded) for item in json.loads(part.numpy().tobytes())]
+    return list(own) if count() == 1 else _group.get().gathered(own)
 
 
 def shared_out(items: Sequence[T], work: Callable[[Sequence[T]], Sequence[U]]) -> list[U]:
@@ -101,9 +101,7 @@ def fill_in(missing: Sequence[T], store: Callable[[Sequence[T]], object]) -> Non
 def summed(own: "Tensor") -> "Tensor":
     """Add the other processes' tensors to this one, in place."""
     if count() > 1:
-        from torch import distributed
-
-        distributed.all_reduce(own)
+        _group.get().add_up(own)
     return own
 
 
@@ -129,14 +127,6 @@ def on_first(work: Callable[[], object]) -> None:
             failure = [[type(error).__name__, str(error)]]
     for kind, message in gathered(failure):
         raise getattr(errors, kind)(message)
-
-
-def _from_all(own: "Tensor") -> list["Tensor"]:
-    from torch import distributed
-
-    parts = [own.clone() for _ in range(count())]
-    distributed.all_gather(parts, own)
-    return parts
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from tellapart.captioners.folder import TrainedModel
 from tellapart.captioning.speakers.trained import best_captions
 from tellapart.compute import processes
 from tellapart.compute.devices import choose_device, within_memory
+from tellapart.compute.machines import check_same
 from tellapart.compute.randomness import seeded
 from tellapart.config.effects import idle_settings, settings_through
 from tellapart.config.recipe import Recipe
@@ -54,6 +55,7 @@ def opened_job(
     listener_named(recipe.config().listener.kind)
     dataset = captioned(dataset, images, recipe.config())
     check_inputs(out, dataset, recipe.config())
+    check_same(dataset, recipe.config())
     with claimed(out) as work, within_memory(SMALLER):
         prepared = prepare(dataset, recipe, where)
         data = processes.first_then_others(lambda: started_or_resumed(work, recipe, prepared))

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from tellapart.captioners.folder import TrainedModel, is_finished, stored_config
 from tellapart.compute import processes
+from tellapart.compute.machines import check_shared
 from tellapart.config.recipe import Recipe, flattened
 from tellapart.config.schema import Config
 from tellapart.data import Dataset
@@ -30,6 +31,7 @@ def claimed(out: Path) -> Iterator[Path]:
     """Lock ``out``, which must be new, empty or ours, and yield its folder of unfinished work."""
     with ExitStack() as held:
         processes.on_first(lambda: held.enter_context(_locked(out)))
+        check_shared(out)
         try:
             yield out / WORK
         except DivergedError as error:

@@ -14,6 +14,7 @@ from tellapart.captioning.protecting import check_table
 from tellapart.captioning.speakers.served import Function
 from tellapart.captioning.verdicts import Captions
 from tellapart.compute.devices import choose_device
+from tellapart.compute.machines import check_same, check_shared
 from tellapart.config import CAPTION_MODEL
 from tellapart.data import DATASET_SUFFIXES, Dataset, Example, Reading, locate_images, read_dataset
 from tellapart.data.files import walk
@@ -87,6 +88,8 @@ def caption(
         output_options, dataset, [images, model, listener, features, context], reading
     )
     kept = outputs.kept
+    check_same(dataset, given=kept)
+    check_shared()
     if out is not None and not overwrite_sidecars:
         check_table(Path(out), map(Path, _as_names(images, "image")), kept)
     known = {} if context is None else read_context(context, dataset, reading)
@@ -139,6 +142,8 @@ def check_captions(
         given = {e.id: e.captions[0] for e in dataset.examples if e.captions}
     else:
         given = Sidecars.beside(image_paths(dataset), sidecar).read()
+    check_same(dataset, given=given)
+    check_shared()
     if not any(given.values()):
         raise DataError(f"No image of {dataset.source} has a caption to check.")
     if bare := [image for image in dataset.ids if not given.get(image)]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tellapart.compute.devices import choose_device
+from tellapart.compute.machines import check_same, check_shared
 from tellapart.config import SIGLIP
 from tellapart.config.recipe import Recipe
 from tellapart.data import Reading, read_dataset
@@ -30,4 +31,6 @@ def extract_features(
     dataset = with_images(
         read_dataset(data, called_with(Reading, locals())), images, config.features
     )
+    check_same(dataset, config)
+    check_shared()
     return with_features(dataset, config, choose_device(device))[1].store.folder
