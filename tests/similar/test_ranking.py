@@ -8,6 +8,7 @@ from tellapart.similar import at_random, nearest, ranking
 @pytest.mark.parametrize("k", [1, 3, 29])
 def test_nearest_equals_a_full_sort_with_ties_by_id(monkeypatch, k):
     monkeypatch.setattr(ranking, "_BATCH_SCORES", 200)
+    monkeypatch.setattr(ranking, "_LEAST_ROWS", 1)
     generator = np.random.default_rng(0)
     numbers = generator.permutation(30).tolist()
     scores = generator.choice([-np.inf, 0, 1, 2], (30, 30))

@@ -4,14 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from tellapart.similar import nearest
+from tellapart import progress
+from tellapart.errors import DataError, name_some
+from tellapart.listeners.similarity import earlier_products
+from tellapart.ngrams.ragged import Ints
+from tellapart.similar.triangle import RunningBest
 
 LOOK_ALIKES = 3
 SAME_PICTURE = 0.9999  # a cosine; rounding alone keeps two copies from reaching 1
-SCORES_PER_PASS = 1 << 22
+TEXTS_PER_PASS = 256
 
 
 @dataclass(frozen=True)
@@ -26,25 +31,34 @@ class LookAlikes:
     @cached_property
     def copies(self) -> dict[str, list[str]]:
         """The first image of each picture, and all images of that picture."""
-        firsts: list[int] = []
-        for block in self.vectors.split(max(1, SCORES_PER_PASS // len(self.images))):
-            firsts += (block @ self.vectors.T >= SAME_PICTURE).byte().argmax(1).tolist()
         groups: dict[str, list[str]] = {}
-        for row, image in enumerate(self.images):
-            firsts[row] = firsts[firsts[row]]
-            groups.setdefault(self.images[firsts[row]], []).append(image)
+        for image, first in zip(self.images, self._searched[0].tolist(), strict=True):
+            groups.setdefault(self.images[first], []).append(image)
         return groups
 
     @cached_property
     def nearest(self) -> dict[str, list[str]]:
         """For the first image of each picture, those of the nearest other pictures."""
-        firsts = list(self.copies)
-        if len(firsts) == 1:
-            return {firsts[0]: []}
-        vectors, k = self.vectors_of(firsts), min(LOOK_ALIKES, len(firsts) - 1)
-        return nearest(
-            firsts, lambda rows: (vectors[rows] @ vectors.T).cpu(), k, "image"
-        ).neighbours
+        return {first: self._searched[1].of(self.rows[first]) for first in self.copies}
+
+    @cached_property
+    def _searched(self) -> tuple[Ints, RunningBest]:
+        """One pass over all pairs finds each row's first copy, and the best among those firsts."""
+        if broken := np.flatnonzero(~np.isfinite(self.vectors.sum(1).cpu().numpy())).tolist():
+            names = name_some(self.images[row] for row in broken)
+            raise DataError(f"The image similarity is not a number for {names}.")
+        rows = np.arange(len(self.images))
+        firsts, best = rows.copy(), RunningBest(self.images, LOOK_ALIKES)
+        with progress.task("Finding similar images", len(rows)) as advance:
+            for start, cosines in earlier_products(self.vectors):
+                stop = start + len(cosines)
+                for row in np.flatnonzero(cosines.max(axis=1) >= SAME_PICTURE):
+                    firsts[start + row] = firsts[np.argmax(cosines[row] >= SAME_PICTURE)]
+                    cosines[row] = -np.inf
+                np.copyto(cosines, -np.inf, where=(firsts != rows)[:stop])
+                best.add(start, cosines)
+                advance(stop**2 // len(rows) - start**2 // len(rows))  # later rows take longer
+        return firsts, best
 
     @cached_property
     def first_of(self) -> dict[str, str]:
@@ -66,8 +80,8 @@ class LookAlikes:
         """Each image, the other picture that its text fits best, and its own lead over that one."""
         firsts, images = list(self.copies), list(texts)
         vectors, place = self.vectors_of(firsts), {first: row for row, first in enumerate(firsts)}
-        step = max(1, SCORES_PER_PASS // len(firsts))
-        for some in (images[start : start + step] for start in range(0, len(images), step)):
+        for start in range(0, len(images), TEXTS_PER_PASS):
+            some = images[start : start + TEXTS_PER_PASS]
             scores = torch.stack([texts[image] for image in some]) @ vectors.T
             own = list(range(len(some))), [place[self.first_of[image]] for image in some]
             leads = scores[own]

@@ -1,6 +1,6 @@
-"""Image-to-image similarities that need a model, as rows for `similar.nearest`."""
+"""Image-to-image similarities that need a model, a few rows at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -16,6 +16,8 @@ from tellapart.ngrams.ragged import Ints
 from tellapart.text.tokenizer import tokenize_all
 
 ScoreRows = Callable[[slice], NDArray[np.float32]]
+
+_TILE = 1024
 
 
 def best_caption_scores(
@@ -66,6 +68,23 @@ def feature_closeness(features: Features) -> ScoreRows:
     """Minus the Euclidean distance, by which CS-GD finds an image's hardest other image."""
     pooled = _pooled(features)
     return lambda rows: (-torch.cdist(pooled[rows], pooled)).cpu().numpy()
+
+
+def earlier_products(vectors: Tensor) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Each vector times those before it, and -inf for the rest: a strip's first row, and the strip.
+
+    Each strip overwrites the last, since fresh memory of that size is slow to get.
+    """
+    memory = np.empty(min(_TILE, len(vectors)) * len(vectors), np.float32)
+    for start in range(0, len(vectors), _TILE):
+        block = vectors[start : start + _TILE]
+        stop = start + len(block)
+        strip = memory[: len(block) * stop].reshape(len(block), stop)
+        for first in range(0, stop, _TILE):
+            tile = block @ vectors[first : first + _TILE].T
+            strip[:, first : first + _TILE] = tile.cpu().numpy()
+        strip[:, start:][~np.tri(len(block), k=-1, dtype=np.bool_)] = -np.inf
+        yield start, strip
 
 
 def _pooled(features: Features) -> Tensor:

@@ -3,11 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import repeat
 
 import numpy as np
 
-from tellapart.ngrams.ragged import Ints, distinct, offsets_of, owners_of, run_starts, sizes_of
+from tellapart.ngrams.ragged import (
+    Ints,
+    distinct,
+    flattened,
+    offsets_of,
+    owners_of,
+    run_starts,
+    sizes_of,
+)
 
 Sentence = Sequence[str]
 ORDERS = 4
@@ -87,7 +95,7 @@ class NgramIndex:
 
     def _count(self, sentences: Sequence[Sentence]) -> tuple[NgramCounts, "NgramIndex"]:
         lengths = sizes_of(sentences)
-        words, new_words = number_words(list(chain.from_iterable(sentences)), self.words, len(self))
+        words, new_words = number_words(flattened(sentences), self.words, len(self))
         next_id = len(self) + len(new_words)
         rows = owners_of(lengths)
         places = np.arange(len(words))

@@ -8,12 +8,11 @@ needs a number for this, which makes it the quickest way to compare a few hundre
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
 from tellapart.ngrams.index import ORDERS, Sentence, number_words
-from tellapart.ngrams.ragged import Ints, gather, offsets_of, owners_of, sizes_of
+from tellapart.ngrams.ragged import Ints, flattened, gather, offsets_of, owners_of, sizes_of
 
 LONGEST = 64  # words in a sentence that has masks
 
@@ -29,7 +28,7 @@ class Words:
         cls, sentences: Sequence[Sentence], known: Mapping[str, int]
     ) -> tuple["Words", dict[str, int]]:
         """Also the unknown words, which get the next numbers."""
-        numbers, new = number_words(list(chain.from_iterable(sentences)), known, len(known))
+        numbers, new = number_words(flattened(sentences), known, len(known))
         return cls(numbers, sizes_of(sentences), len(known) + len(new)), new
 
     def select(self, rows: Ints) -> "Words":
@@ -53,7 +52,11 @@ class Words:
     def repeats(self) -> Ints:
         """How often its sentence has the n-gram that starts at each word, as (ORDERS, words)."""
         cells = self._cells(self.sentences, self.numbers)
-        ngrams = masks = self._masks(cells, len(self.lengths) * self._width).take(cells)
+        # A sentence's equal words share the mask of one of them. No other cell is ever read.
+        one_of = np.empty(len(self.lengths) * self._width, np.int32)
+        one_of[cells] = np.arange(len(cells), dtype=np.int32)
+        cells = one_of.take(cells).astype(np.intp)
+        ngrams = masks = self._masks(cells, len(cells)).take(cells)
         counts = np.ones((ORDERS, len(masks)), np.int16)
         counts[0] = np.bitwise_count(masks)
         for order in range(1, ORDERS):

@@ -17,7 +17,7 @@ from tellapart.ngrams import IdfTable, Sentence
 from tellapart.ngrams.cider import SCALE, Vectors, cider_d
 from tellapart.ngrams.index import ORDERS, NgramIndex
 from tellapart.ngrams.ragged import Floats, Ints, batches, gather, offsets_of, owners_of, sizes_of
-from tellapart.similar.ranking import best_in_rows, check_size, id_ranks, named_sets
+from tellapart.similar.ranking import best_in_rows, check_size, id_ranks, named_sets, reached_by
 from tellapart.similar.sets import SimilarSets
 
 Bounds = NDArray[np.float32]
@@ -119,7 +119,7 @@ class _Search:
     def best(self, start: int, bounds: Bounds) -> Ints:
         """The sets of the images from ``start`` on, given their rows of bounds."""
         images = bounds.shape[1]
-        places = _at_least(bounds, _reached_by(bounds, _FIRST_ROUND * self._k))
+        places = _at_least(bounds, reached_by(bounds, _FIRST_ROUND * self._k))
         is_short = np.bincount(places // images, minlength=len(bounds)) < self._k
         places = np.union1d(places, self._fillers(start, is_short, images))
         scores = self._exact(start, places, images)
@@ -153,14 +153,3 @@ class _Search:
 def _at_least(bounds: Bounds, thresholds: Bounds) -> Ints:
     """Flat positions of the bounds that reach their row's threshold and are not 0."""
     return np.flatnonzero(bounds >= np.maximum(thresholds, np.finfo(np.float32).tiny)[:, None])
-
-
-def _reached_by(bounds: Bounds, count: int) -> Bounds:
-    """For each row, a value that ``count`` bounds reach, and seldom many more."""
-    count = min(count, bounds.shape[1])
-    # Maxima of groups of columns are much cheaper than a partition of the whole row.
-    groups = min(bounds.shape[1], 64 * count)
-    whole = bounds.shape[1] // groups * groups
-    maxima = bounds[:, :whole].reshape(len(bounds), -1, groups).max(axis=1)
-    reached: Bounds = np.partition(maxima, -count, axis=1)[:, -count]
-    return reached

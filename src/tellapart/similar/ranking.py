@@ -1,16 +1,20 @@
 """Similar sets from any similarity, a few rows at a time, and the random control."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tellapart import progress
 from tellapart.errors import ConfigError, DataError, name_some
 from tellapart.ngrams.ragged import Floats, Ints
 from tellapart.similar.sets import SimilarSets
 
+Real = TypeVar("Real", np.float32, np.float64)
+
 _BATCH_SCORES = 1 << 22
+_LEAST_ROWS = 128  # with fewer, a matrix product mostly waits for memory
 
 
 def nearest(
@@ -23,19 +27,19 @@ def nearest(
     check_size(ids, k)
     ranks = id_ranks(ids)
     best = []
-    step = max(1, _BATCH_SCORES // len(ids))
+    step = max(_LEAST_ROWS, _BATCH_SCORES // len(ids))
     with progress.task("Finding similar images", len(ids)) as advance:
         for start in range(0, len(ids), step):
             stop = min(start + step, len(ids))
             scores = np.asarray(score_rows(slice(start, stop)))
             scores = scores.astype(np.promote_types(scores.dtype, np.float32))
-            broken = np.flatnonzero(np.isnan(scores).any(axis=1))
+            broken = np.flatnonzero(np.isnan(scores.max(axis=1)))
             if len(broken):
                 names = name_some(ids[start + row] for row in broken.tolist())
                 raise DataError(f"The {method} similarity is not a number for {names}.")
             scores[np.arange(stop - start), np.arange(start, stop)] = -np.inf
-            kth_best = np.partition(scores, -k, axis=1)[:, [-k]]
-            rows, columns = np.nonzero(scores >= kth_best)
+            contenders = np.flatnonzero(scores >= reached_by(scores, k)[:, None])
+            rows, columns = np.divmod(contenders, len(ids))
             is_other = columns != rows + start
             rows, columns = rows[is_other], columns[is_other]
             best.append(columns[best_in_rows(rows, scores[rows, columns], ranks[columns], k)])
@@ -65,6 +69,17 @@ def id_ranks(ids: Sequence[str]) -> Ints:
     """Each id's place in order: numbers by value, then other ids as text."""
     keys = [(0, len(i), i) if i.isdecimal() else (1, 0, i) for i in ids]
     return np.argsort(sorted(range(len(ids)), key=keys.__getitem__))
+
+
+def reached_by(scores: NDArray[Real], count: int) -> NDArray[Real]:
+    """For each row, a value that ``count`` scores reach, and seldom many more."""
+    count = min(count, scores.shape[1])
+    # Maxima of groups of columns are much cheaper than a partition of the whole row.
+    groups = min(scores.shape[1], 64 * count)
+    whole = scores.shape[1] // groups * groups
+    maxima = scores[:, :whole].reshape(len(scores), -1, groups).max(axis=1)
+    reached: NDArray[Real] = np.partition(maxima, -count, axis=1)[:, -count]
+    return reached
 
 
 def best_in_rows(rows: Ints, scores: Floats, tie_breakers: Ints, k: int) -> Ints:
