@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from tellapart.decoding.contrast import Contrast, contrasted
-from tellapart.decoding.sampling import Steered
 from tellapart.decoding.search import beam, greedy, sample
 from tests import toys
 from tests.decoding.test_search import captions_of
@@ -44,16 +43,6 @@ def test_a_wide_beam_under_contrast_is_exhaustive_search(kind):
         scores, captions = zip(*possible, strict=True)
         assert captions_of(found, target)[: len(captions)] == list(captions)
         assert found.log_probs[target, : len(scores)].tolist() == pytest.approx(scores, abs=1e-4)
-
-
-def test_min_p_keeps_the_tokens_near_the_best():
-    model, noise = toys.captioner(), np.random.default_rng(0).random((1, 500, 1))
-    memory = model.encode(toys.images(1))
-    chances = model.step(model.start(memory), torch.zeros(1, 1).long())[0].detach().flatten().exp()
-    second, third = chances.topk(3).values[1:]
-    share = float((second + third) / 2 / chances.max())
-    drawn = sample(Steered.of(model, [[]], [share], torch.device("cpu")), memory, noise)
-    assert set(drawn.tokens.flatten().tolist()) == set(chances.topk(2).indices.tolist())
 
 
 def test_the_greedy_caption_can_ride_along_with_samples():

@@ -10,6 +10,7 @@ from tellapart.captioning.claims import Wording
 from tellapart.captioning.speakers.replies import Replies
 from tellapart.integrations.trl import ClaimReward
 from tellapart.integrations.trl.checking import CheckingModel
+from tellapart.pretrained.language import Prompt
 from tests.captioning.scripted import World
 
 SHOWS = "a brown dog dogs catching a red frisbee lawn tree fence sky thing object picture"
@@ -74,7 +75,7 @@ def test_a_picture_read_once_gives_the_odds_of_the_models_own_generate(family, t
     model, pictures = CheckingModel(tiny(family), "cpu"), {"aa": RED, "bb": BLUE}
     asked = [(key, claim) for key in pictures for claim in Wording.of("A mug on a table.").claims]
     expected = {
-        (key, claim): model.pretrained.yes_log_odds(pictures[key], claim.question)
+        (key, claim): model.pretrained.yes_log_odds([Prompt(pictures[key], claim.question)])[0]
         for key, claim in asked
     }
     assert model.checker(pictures).odds(asked) == pytest.approx(expected, abs=1e-3)

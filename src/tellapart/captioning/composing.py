@@ -5,7 +5,7 @@ the best also fits a look-alike, the model goes on from it, and the look-alikes'
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,9 +19,11 @@ from tellapart.listeners.base import JointSpace
 from tellapart.text.phrases import Phrase, joined, phrases, subject_of
 from tellapart.text.sentences import reads_well
 
-IMAGES_PER_PASS = 24  # few enough for a local model to keep them and their look-alikes in mind
+IMAGES_COMPARED = 24  # for shared captions. Passes are multiples of it, so none changes a caption
 TELLING_ALL_APART = 0.08  # its worth in the listener's cosine, at a strength of 1
 ROOM_TO_GO_ON = 5  # words
+
+Ranked = Mapping[str, Sequence[Wording]]  # each image's true sentences, best first
 
 
 @dataclass
@@ -40,8 +42,7 @@ class Composer:
         found: dict[str, list[Wording]] = {}
         in_order = self.look_alikes.side_by_side(images)
         with progress.task("Writing and checking captions", len(images)) as advance:
-            for start in range(0, len(images), IMAGES_PER_PASS):
-                some = in_order[start : start + IMAGES_PER_PASS]
+            for some in self.checker.replies.passes(in_order):
                 found |= self._captions(some)
                 advance(len(some))
         return found
@@ -75,18 +76,29 @@ class Composer:
             told = self.told_apart((i, wording) for i in confused for wording in self.true[i])
             ranked |= self._ranked(confused, told)
         ranked = self._confirmed(ranked)  # first, or a denied caption might fall to a shared one
-        ranked |= self._with_more_to_say(ranked)
-        ranked = self._confirmed({image: self._unshared(own) for image, own in ranked.items()})
+        lots = [
+            {i: ranked[i] for i in images[start : start + IMAGES_COMPARED] if i in ranked}
+            for start in range(0, len(images), IMAGES_COMPARED)
+        ]
+        if len(lots) > 1:
+            self._draft_ahead(lots)
+        for lot in lots:
+            lot |= self._with_more_to_say(lot)
+            ranked |= {image: self._unshared(own) for image, own in lot.items()}
+        ranked = self._confirmed(ranked)
         return {i: ranked.get(i) or [Wording.of(self.drafts[i][0])] for i in images}
 
     def _draft(self, images: Iterable[str]) -> None:
         self.drafts |= self.drafter.drafts([i for i in images if i not in self.drafts])
 
-    def _keep_true(self, sentences: Iterable[tuple[str, str]]) -> None:
+    def _true_parts(self, sentences: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
         sentences = list(sentences)
         drafted = {(image, text) for image, _ in sentences for text in self.drafts[image]}
         unasked = {(image, claim) for image, text in drafted for claim in Wording.of(text).claims}
-        for (image, _), text in self.checker.true_parts(sentences, unasked).items():
+        return self.checker.true_parts(sentences, unasked)
+
+    def _keep_true(self, sentences: Iterable[tuple[str, str]]) -> None:
+        for (image, _), text in self._true_parts(sentences).items():
             if reads_well(text) and (wording := Wording.of(text)) not in self.true[image]:
                 self.true[image].append(wording)
 
@@ -141,10 +153,23 @@ class Composer:
     def _is_all(self, image: str, told: Told) -> bool:
         return len(told) == len(self.look_alikes.nearest[image])
 
+    def _sharing(self, ranked: Ranked, earlier: Collection[str] = ()) -> list[str]:
+        best = {image: own[0].text for image, own in ranked.items()}
+        uses = Counter(best.values())
+        return [i for i, t in best.items() if uses[t] > 1 or t in self._taken or t in earlier]
+
+    def _draft_ahead(self, lots: Sequence[Ranked]) -> None:
+        """In large batches, so that each lot finds in the cache what it is sure to ask for."""
+        earlier: set[str] = set()
+        sharing = []
+        for lot in lots:
+            sharing += self._sharing(lot, earlier)
+            earlier |= {own[0].text for own in lot.values()}
+        self._true_parts(self.drafter.further_drafts(sharing))
+
     def _with_more_to_say(self, ranked: Mapping[str, list[Wording]]) -> dict[str, list[Wording]]:
         """The sentences of each image whose best is another's too, and after them some new ones."""
-        uses = Counter([*self._taken, *(own[0].text for own in ranked.values())])
-        written = {i: len(self.true[i]) for i, own in ranked.items() if uses[own[0].text] > 1}
+        written = {image: len(self.true[image]) for image in self._sharing(ranked)}
         self._keep_true(self.drafter.further_drafts(list(written)))
         return {i: [*ranked[i], *self.true[i][count:]] for i, count in written.items()}
 

@@ -1,7 +1,7 @@
 """From the names that `caption` is given to models that caption a folder."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,11 +17,11 @@ from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.options import MAX_SIDE, CaptionOptions
 from tellapart.captioning.prompted import PromptedCaptioner, audit_claims
 from tellapart.captioning.serving import AUDITED, less_failures, requests_an_image, service
-from tellapart.captioning.speakers.chat import Question, Request
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.replies import Replies
 from tellapart.captioning.speakers.served import Function
 from tellapart.captioning.speakers.stepwise import StepwiseModel
+from tellapart.captioning.speakers.towers import CachedTower
 from tellapart.captioning.speakers.trained import BeamSpeaker
 from tellapart.captioning.styles import Style, style_named
 from tellapart.captioning.translating import translated
@@ -32,7 +32,7 @@ from tellapart.config.schema import FeaturesConfig
 from tellapart.data import Dataset
 from tellapart.errors import ConfigError, warn
 from tellapart.features.datasets import image_paths
-from tellapart.features.encoders import IMPORTED, EncoderSpec
+from tellapart.features.encoders import IMPORTED
 from tellapart.features.images import Features, encode_images
 from tellapart.features.imported import import_features
 from tellapart.listeners.base import JointSpace
@@ -105,9 +105,8 @@ class PretrainedModel:
         options, style = self.options, style_named(self.options.style or "sentence")
         listener, features = _clip_like(options.listener, dataset, self.device)
         look_alikes = LookAlikes(list(features.keys), listener.embed_images(features))
-        # An adapter has learnt to caption, and may have forgotten how to answer.
-        checker = replace(self._checker(dataset, features), known=known)
-        writer = self._replies(dataset, features, self.adapted) if self.adapted else checker.replies
+        writer, checker = self._writer_and_checker(dataset, features)
+        checker = replace(checker, known=known)
         if known and not writer.model.follows_prompts:
             raise ConfigError(f"{self.source.name} takes no instructions, and so no --context.")
         if options.other_language and not checker.replies.model.follows_prompts:
@@ -119,55 +118,46 @@ class PretrainedModel:
 
     def audit(self, dataset: Dataset, given: Texts) -> tuple[Captions, LookAlikes]:
         listener, features, look_alikes, given = _heard(self.options, dataset, given, self.device)
-        checker = self._checker(dataset, features)
+        _, checker = self._writer_and_checker(dataset, features)
         if not checker.replies.model.follows_prompts:
             warn(f"{self.source.name} answers no questions, so no claim is checked.")
             return audit(listener, look_alikes, given), look_alikes
         return audit_claims(checker, listener, look_alikes, given), look_alikes
 
-    def _checker(self, dataset: Dataset, features: Features) -> Checker:
-        return Checker(self._replies(dataset, features, None), thresholds_for(self.source.name))
+    def _writer_and_checker(self, dataset: Dataset, features: Features) -> tuple[Replies, Checker]:
+        """An adapter has learnt to caption, and may have forgotten how to answer."""
+        paths, keys, prompt = image_paths(dataset), features.keys, self.options.prompt
+        base, is_on_gpu = self._opened(None), self.device.type != "cpu"
+        if self.adapted or base.answers_in_batches:
+            writing = self._opened(self.adapted) if self.adapted else base
+            tower = CachedTower(writing, paths, keys)
 
-    def _replies(
-        self, dataset: Dataset, features: Features, adapted: PretrainedCaptioner | None
-    ) -> Replies:
+            def stepwise(
+                model: VisionLanguageModel, adapted: PretrainedCaptioner | None
+            ) -> Replies:
+                speaker = StepwiseModel(model, tower, keys, prompt or PROMPT)
+                return Replies(speaker, _weights_of(model, adapted), keys, is_on_gpu)
+
+            answers = stepwise(base, None)
+            writer = stepwise(writing, self.adapted) if self.adapted else answers
+        else:
+            model = GeneratingModel(base, paths, keys, self.options.max_side or MAX_SIDE, prompt)
+            writer = answers = Replies(model, model.identity, keys, is_on_gpu)
+        return writer, Checker(answers, thresholds_for(self.source.name))
+
+    def _opened(self, adapted: PretrainedCaptioner | None) -> VisionLanguageModel:
         precision = captioning_precision(self.source, self.options.precision or "auto", self.device)
         pretrained = VisionLanguageModel(self.source, self.device, precision)
-        paths = image_paths(dataset)
-        if not (self.adapted or pretrained.answers_in_batches):
-            max_side, prompt = self.options.max_side or MAX_SIDE, self.options.prompt
-            generating = GeneratingModel(pretrained, paths, features.keys, max_side, prompt)
-            return Replies(generating, generating.identity, features.keys)
-        model = StepwiseModel(
-            lambda: adapted or PretrainedCaptioner(pretrained, self.options.prompt or PROMPT),
-            EncoderSpec.of(self.source),
-            paths,
-            features.keys,
-            self.device,
-            precision,
-        )
-        weights = hashlib.sha256(f"{self.source.revision} {precision}".encode())
-        for weight in adapted.weights().values() if adapted else ():
-            weights.update(weight.cpu().numpy().tobytes())
-        return Replies(_Guarded(model, self.source), weights.hexdigest(), features.keys)
+        if adapted:
+            pretrained.model = adapted.eval().model
+        return pretrained
 
 
-@dataclass(frozen=True)
-class _Guarded:
-    """Whatever its processor or its layers raise becomes an error that names the model."""
-
-    model: StepwiseModel
-    source: Pretrained
-
-    follows_prompts = True
-
-    def write(self, requests: Sequence[Request]) -> Iterator[Mapping[Request, str]]:
-        with self.source.running():
-            yield from self.model.write(requests)
-
-    def answer(self, questions: Sequence[Question]) -> Iterator[Mapping[Question, float]]:
-        with self.source.running():
-            yield from self.model.answer(questions)
+def _weights_of(pretrained: VisionLanguageModel, adapted: PretrainedCaptioner | None) -> str:
+    weights = hashlib.sha256(f"{pretrained.source.revision} {pretrained.precision}".encode())
+    for weight in adapted.weights().values() if adapted else ():
+        weights.update(weight.cpu().numpy().tobytes())
+    return weights.hexdigest()
 
 
 @dataclass(frozen=True)

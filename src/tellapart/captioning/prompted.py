@@ -7,7 +7,7 @@ from tellapart import progress
 from tellapart.captioning.checks import Checker
 from tellapart.captioning.choosing import audit, distinctive_captions, embedded
 from tellapart.captioning.claims import Wording
-from tellapart.captioning.composing import IMAGES_PER_PASS, Composer
+from tellapart.captioning.composing import Composer
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.styles import Style
@@ -61,9 +61,8 @@ class PromptedCaptioner:
         found: dict[str, list[str]] = {}
         images = list(look_alikes)
         with progress.task("Writing captions", len(images)) as advance:
-            for start in range(0, len(images), 2 * IMAGES_PER_PASS):
-                some = dict.fromkeys(images[start : start + 2 * IMAGES_PER_PASS], ())
-                found |= self._in_style(self.drafter.candidates(some, varied))
+            for some in self.drafter.replies.passes(images, times=2):  # one draft each, not two
+                found |= self._in_style(self.drafter.candidates(dict.fromkeys(some, ()), varied))
                 advance(len(some))
         return found
 
@@ -104,9 +103,8 @@ def audit_claims(
     """Verdicts on captions that exist, with the claims that their pictures do not bear out."""
     audited, images = audit(listener, look_alikes, captions), list(captions)
     with progress.task("Checking claims", len(images)) as advance:
-        for start in range(0, len(images), IMAGES_PER_PASS):
-            some = {i: Wording.of(captions[i]) for i in images[start : start + IMAGES_PER_PASS]}
-            for image, claims in checker.denied(some).items():
+        for some in checker.replies.passes(images):
+            for image, claims in checker.denied({i: Wording.of(captions[i]) for i in some}).items():
                 unsupported = tuple(map(str, claims))
                 audited.verdicts[image] = replace(audited.verdicts[image], unsupported=unsupported)
             advance(len(some))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tellapart.captioning.claims import Claim, Kind, Wording, content_words, thing_claim
-from tellapart.captioning.composing import Composer
+from tellapart.captioning.composing import Composer, Ranked
 from tellapart.captioning.drafts import Drafter
 from tellapart.config import PROMPT
 from tellapart.errors import ConfigError
@@ -15,8 +15,6 @@ from tellapart.text.sentences import mended, reads_well, shortened
 
 SHORT, LONG = "Write a short caption for this photo.", "Describe this photo in detail."
 SENTENCE_WORDS = 25
-
-Ranked = Mapping[str, Sequence[Wording]]  # each image's true sentences, best first
 
 
 @dataclass(frozen=True)

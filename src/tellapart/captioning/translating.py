@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from tellapart import progress
-from tellapart.captioning.composing import IMAGES_PER_PASS
 from tellapart.captioning.speakers.chat import Request
 from tellapart.captioning.speakers.replies import Replies
 from tellapart.captioning.verdicts import Captions
@@ -32,8 +31,7 @@ def translated(
     requests = list(asked.values())
     said: dict[Request, str] = {}
     with progress.task(f"Translating into {language}", len(requests)) as advance:
-        for start in range(0, len(requests), IMAGES_PER_PASS):
-            some = requests[start : start + IMAGES_PER_PASS]
+        for some in replies.passes(requests):
             said |= replies.write(some)
             advance(len(some))
     candidates, english = dict(captions.candidates), []

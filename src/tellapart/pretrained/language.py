@@ -1,14 +1,16 @@
 """A pretrained vision-language model, with its processor."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from tellapart.compute.devices import settled
+from tellapart.compute.batches import Batcher
+from tellapart.compute.devices import settled, within_memory
 from tellapart.config import CAPTION_MODEL
 from tellapart.errors import ConfigError, ModelError
 from tellapart.pretrained.families import (
@@ -28,6 +30,16 @@ MOST_REASONING = 1024  # tokens, after which the model is made to answer
 _THINKING_SWITCHES = ("enable_thinking", "thinking")  # variables of chat templates
 # These replace what a model's generation config says.
 _ONE_TEXT = {"num_return_sequences": 1, "return_dict_in_generate": False}
+
+
+class Prompt(NamedTuple):
+    image: Image.Image
+    text: str
+    opening: str = ""  # of the reply
+
+
+# From the places of some prompts in their batch, to the options of `generate` for those.
+Options = Callable[[Sequence[int]], dict[str, Any]]
 
 
 def is_stepwise(source: Pretrained) -> bool:
@@ -57,11 +69,13 @@ class VisionLanguageModel:
         self.source = source
         self.precision = settled(precision, device)
         self.device = device
+        self.batcher = Batcher(device)
 
     @cached_property
     def model(self) -> Any:
         model = self.source.load_model("AutoModelForImageTextToText", self.precision)
-        return model.to(self.device).requires_grad_(False)
+        with within_memory(f"{self.source.name} is too large for {self.device}."):
+            return model.to(self.device).requires_grad_(False)
 
     @cached_property
     def processor(self) -> Any:
@@ -152,59 +166,91 @@ class VisionLanguageModel:
 
     def inputs(self, image: Image.Image, prompt: str, opening: str = "") -> Any:
         """What ``generate`` takes to answer at once."""
+        return self._inputs([Prompt(image, prompt, opening)])
+
+    def _inputs(self, prompts: Sequence[Prompt]) -> Any:
+        """Without a chat template, all must have the same text."""
         with self.source.running():
-            tokenizer = self.processor.tokenizer
+            tokenizer, images = self.processor.tokenizer, [prompt.image for prompt in prompts]
             for marker in getattr(self.processor, "image_token", None), tokenizer.eos_token:
-                if marker and str(marker) in prompt:
+                if marker and any(str(marker) in prompt.text for prompt in prompts):
                     raise ConfigError(f"The prompt cannot hold {marker}, which the model reserves.")
             if self.captioning:
-                return self._captioning_inputs(image, prompt, self.captioning.prompting)
-            return self._chat_inputs(image, self.chat(prompt) + (opening and self.lead + opening))
+                (text,) = {prompt.text for prompt in prompts}
+                return self._captioning_inputs(images, text, self.captioning.prompting)
+            texts = [self.chat(text) + (start and self.lead + start) for _, text, start in prompts]
+            return self._chat_inputs(images, texts)
 
-    def _chat_inputs(self, image: Image.Image, text: str) -> Any:
+    def _chat_inputs(self, images: Sequence[Image.Image], texts: list[str]) -> Any:
         start = self.processor.tokenizer.bos_token
-        has_start = bool(start) and text.startswith(start)
-        return self._processed(image, text=[text], add_special_tokens=not has_start)
-
-    def _captioning_inputs(self, image: Image.Image, prompt: str, prompting: Prompting) -> Any:
-        if prompt and prompting is Prompting.TASK:
-            inputs = self._processed(image, text=[prompt])
-            inputs.pop("labels", None)  # PaliGemma's processor makes them, for training
-            return inputs
-        inputs, tokenizer = self._processed(image), self.processor.tokenizer
-        if prompt and prompting is Prompting.DECODER_OPENING:  # `generate` adds the start token
-            tokens = tokenizer.encode(prompt, add_special_tokens=False)
-            inputs["decoder_input_ids"] = torch.tensor([tokens], device=self.device)
-        elif prompt:  # the tokenizer ends the text. BLIP's `generate` drops that token, GIT's not
-            tokens = tokenizer.encode(prompt)[: None if family_of(self.source) == "blip" else -1]
-            inputs["input_ids"] = torch.tensor([tokens], device=self.device)
+        options = {"text": texts, "add_special_tokens": not (start and texts[0].startswith(start))}
+        if len(images) == 1:
+            return self._processed(images, **options)
+        each_alone = [[image] for image in images]
+        inputs = self._processed(each_alone, padding=True, padding_side="left", **options)
+        # A repetition penalty counts padding too, so pad with a token that the row has anyway.
+        tokens = inputs["input_ids"]
+        inputs["input_ids"] = tokens.where(inputs["attention_mask"].bool(), tokens[:, -1:])
         return inputs
 
-    def _processed(self, image: Image.Image, **text: Any) -> Any:
+    def _captioning_inputs(
+        self, images: Sequence[Image.Image], prompt: str, prompting: Prompting
+    ) -> Any:
+        if prompt and prompting is Prompting.TASK:
+            inputs = self._processed(images, text=[prompt] * len(images))
+            inputs.pop("labels", None)  # PaliGemma's processor makes them, for training
+            return inputs
+        inputs, tokenizer = self._processed(images), self.processor.tokenizer
+        if prompt and prompting is Prompting.DECODER_OPENING:  # `generate` adds the start token
+            tokens = tokenizer.encode(prompt, add_special_tokens=False)
+            inputs["decoder_input_ids"] = torch.tensor([tokens] * len(images), device=self.device)
+        elif prompt:  # the tokenizer ends the text. BLIP's `generate` drops that token, GIT's not
+            tokens = tokenizer.encode(prompt)[: None if family_of(self.source) == "blip" else -1]
+            inputs["input_ids"] = torch.tensor([tokens] * len(images), device=self.device)
+        return inputs
+
+    def _processed(self, images: Sequence[object], **text: Any) -> Any:
         options = {"return_tensors": "pt", "input_data_format": "channels_first"}
-        return self.processor(images=[image], **text, **options).to(self.device, self.model.dtype)
+        return self.processor(images=images, **text, **options).to(self.device, self.model.dtype)
 
-    def generate(
-        self, image: Image.Image, prompt: str, max_tokens: int, opening: str = "", **options: Any
-    ) -> str:
-        """The model's answer, or what it adds to its ``opening``. Reasoning is left out."""
+    def generate(self, image: Image.Image, prompt: str, max_tokens: int, **options: Any) -> str:
+        return self.replies([Prompt(image, prompt)], max_tokens, lambda _: options)[0]
+
+    def replies(self, prompts: Sequence[Prompt], max_tokens: int, options: Options) -> list[str]:
+        """The model's answers, or what it adds to their openings. Reasoning is left out."""
+        said: dict[int, str] = {}
+
+        def reply(rows: Sequence[int], inputs: Any, limit: int) -> None:
+            said.update(zip(rows, self._replies(inputs, limit, options(rows)), strict=True))
+
+        def go_on(texts: dict[int, str], limit: int) -> None:
+            if rows := list(texts):
+                images = [prompts[row].image for row in rows]
+                reply(rows, self._chat_inputs(images, list(texts.values())), limit)
+
         with self.source.running():
-            if self.captioning or opening or not self._thought:
-                reply = self._reply(self.inputs(image, prompt, opening), max_tokens, options)
-                if self.captioning or opening or not has_reasoning(reply):
-                    return without_wrappers(reply)
-            # It will think, so it gets the room: cut short, it goes on thinking in its answer.
-            asked = self._templated(prompt)
-            room = max_tokens + MOST_REASONING
-            reply = self._reply(self._chat_inputs(image, asked), room, options)
-            if closing := _closing(self._thought + reply):
-                inputs = self._chat_inputs(image, asked + reply + closing)
-                reply = self._reply(inputs, max_tokens, options)
-            return without_wrappers(reply)
+            free = [
+                r for r, prompt in enumerate(prompts) if not (self.captioning or prompt.opening)
+            ]
+            if rows := [r for r in range(len(prompts)) if r not in free or not self._thought]:
+                reply(rows, self._inputs([prompts[row] for row in rows]), max_tokens)
+            # These will think, so they get the room: cut short, it goes on thinking in its answer.
+            thinking = [row for row in free if self._thought or has_reasoning(said[row])]
+            asked = {row: self._templated(prompts[row].text) for row in thinking}
+            go_on(asked, max_tokens + MOST_REASONING)
+            closings = {row: _closing(self._thought + said[row]) for row in asked}
+            go_on({r: asked[r] + said[r] + end for r, end in closings.items() if end}, max_tokens)
+            return [without_wrappers(said[row]) for row in range(len(prompts))]
 
-    def _reply(self, inputs: Any, max_tokens: int, options: dict[str, Any]) -> str:
+    def _replies(self, inputs: Any, max_tokens: int, options: dict[str, Any]) -> list[str]:
         output = self.model.generate(**inputs, max_new_tokens=max_tokens, **_ONE_TEXT | options)
-        tokens, asked = output[0].tolist(), inputs.get("input_ids", output[:, :0])[0].tolist()
+        asked = inputs.get("input_ids", output[:, :0])
+        return list(map(self._reply, output.tolist(), asked.tolist()))
+
+    def _reply(self, tokens: list[int], asked: list[int]) -> str:
+        padding = self.model.generation_config.pad_token_id  # while the other rows went on
+        while len(tokens) > len(asked) and tokens[-1] == padding:
+            tokens.pop()
         is_opening = self.captioning and self.captioning.prompting is not Prompting.TASK
         if is_opening or not asked or tokens[: len(asked)] != asked:  # most repeat the question
             return self._decoded(tokens)
@@ -220,13 +266,13 @@ class VisionLanguageModel:
     def _tags(self) -> dict[int, str]:
         return {token: text for text, token in self._added_tokens.items() if has_reasoning(text)}
 
-    def yes_log_odds(self, image: Image.Image, question: str) -> float:
+    def yes_log_odds(self, questions: Sequence[Prompt]) -> list[float]:
         with self.source.running():
-            inputs, (shared, telling) = self.inputs(image, question), self.yes_and_no
-            start = inputs["input_ids"].shape[1]
+            inputs, (shared, telling) = self._inputs(questions), self.yes_and_no
+            start, answers = inputs["input_ids"].shape[1], telling.flatten().tolist()
 
             def allowed(_row: int, so_far: Tensor) -> list[int]:
-                return shared[len(so_far) - start :][:1] or telling.flatten().tolist()
+                return shared[len(so_far) - start :][:1] or answers
 
             output = self.model.generate(
                 **inputs,
@@ -238,14 +284,16 @@ class VisionLanguageModel:
                 output_logits=True,
                 return_dict_in_generate=True,
             )
-        return float(log_odds(output.logits[-1][0, telling]))
+        return log_odds(output.logits[-1][:, telling]).tolist()
 
     def image_embeddings(self, pixels: Tensor) -> Tensor:
-        """The frozen tower's output for one image, as the language model reads it."""
+        return self.embeddings_of(pixels)[0]
+
+    def embeddings_of(self, pixels: Tensor) -> Tensor:
+        """The frozen tower's output for each image, as the language model reads it."""
         with self.source.running():
             output = self.model.get_image_features(pixels.to(self.device, self.model.dtype))
-        embeddings: Tensor = output.pooler_output[0]
-        return embeddings
+            return torch.stack(list(output.pooler_output))
 
 
 def _closing(text: str) -> str:

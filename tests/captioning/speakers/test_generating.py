@@ -4,6 +4,7 @@ import json
 import shutil
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -15,14 +16,14 @@ import tellapart
 from tellapart import ConfigError, DependencyError, ModelError, TellapartWarning
 from tellapart.captioning import drafts
 from tellapart.captioning.speakers import generating
-from tellapart.captioning.speakers.chat import Request
+from tellapart.captioning.speakers.chat import Question, Request
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.config import PROMPT
 from tellapart.data.images import load_image
 from tellapart.features.images import image_keys
 from tellapart.pretrained import language
 from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.pretrained.language import Prompt, VisionLanguageModel
 from tests import tiny_families, tiny_models
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -136,8 +137,42 @@ def test_a_chat_model_writes_and_answers_as_its_own_template_has_it(family, fold
     tokens = pretrained.model.generate(**inputs, max_new_tokens=5)[0, len(inputs["input_ids"][0]) :]
     expected = pretrained.processor.decode(tokens, skip_special_tokens=True)
     assert written(model, Request("a", PROMPT, 5)) == [expected]
-    odds = [pretrained.yes_log_odds(load_image(path), "A mug?") for path in model.paths.values()]
+    odds = pretrained.yes_log_odds([Prompt(load_image(p), "A mug?") for p in model.paths.values()])
     assert odds[0] != pytest.approx(odds[1], abs=1e-4)
+
+
+@pytest.mark.parametrize("family", [*CAPTIONING, *CHAT])
+def test_a_batch_of_any_sizes_and_lengths_is_one_call_and_gives_what_each_does_alone(
+    family, folder, opened, photos, monkeypatch
+):
+    load_image(photos / "b.png").resize((40, 90)).save(photos / "b.png")
+    monkeypatch.setattr(generating, "ASKING", generating.ASKING._replace(on_cpu=2))
+    model = opened(folder(family), prompt="a red")
+    generate = Mock(wraps=model.pretrained.model.generate)
+    monkeypatch.setattr(model.pretrained.model, "generate", generate)
+    for draw in 0, 1:
+        requests = [Request("a", PROMPT, 4, draw), Request("b", "A mug?", 4, draw)]
+        alone = [text for request in requests for text in written(model, request)]
+        generate.reset_mock()
+        assert (written(model, *requests), generate.call_count) == (alone, 1)
+    if family in CHAT:
+        questions = [Question("a", "Is there a red mug?"), Question("b", "A mug?")]
+        (together,) = model.answer(questions)
+        for one in questions:
+            assert next(model.answer([one]))[one] == pytest.approx(together[one], abs=1e-3)
+
+
+def test_a_repetition_penalty_does_not_count_padding(folder, opened, tmp_path):
+    usual = opened(folder("llava_next")).pretrained
+    inputs = usual.inputs(load_image(opened(folder("llava_next")).paths["a"]), "A mug?")
+    likeliest = usual.model.generate(**inputs, max_new_tokens=1)[0, -1].item()
+    assert likeliest not in inputs["input_ids"]
+    penalty = {"repetition_penalty": 100.0}
+    model = opened(changed(folder("llava_next"), tmp_path, generation_config=penalty))
+    words = model.pretrained.processor.tokenizer
+    words.pad_token_id = likeliest
+    short, long = Request("a", "A mug?", 1), Request("a", PROMPT, 1)
+    assert written(model, short, long)[:1] == written(model, short)
 
 
 def test_files_of_older_and_newer_layouts_load(folder, opened, tmp_path):
@@ -175,14 +210,16 @@ def test_beams_in_the_models_config_leave_samples_as_they_were(folder, opened, t
 
 
 def spy(monkeypatch, kind, reply=None):
-    """Note the tokens that `generate` is given. ``reply`` replaces it, from tokens to tokens."""
+    """Note each row that `generate` is given. ``reply`` replaces it, from tokens to tokens."""
     calls, generate = [], kind.generate
 
     def noted(self, **given):
-        calls.append(given["input_ids"][0].tolist())
+        rows = given["input_ids"].tolist()
+        calls.extend(rows)
         if reply is None:
             return generate(self, **given)
-        return torch.tensor([calls[-1] + reply(calls[-1])[: given["max_new_tokens"]]])
+        said = [torch.tensor(row + reply(row)[: given["max_new_tokens"]]) for row in rows]
+        return torch.nn.utils.rnn.pad_sequence(said, batch_first=True)
 
     monkeypatch.setattr(kind, "generate", noted)
     return calls
@@ -276,7 +313,7 @@ def test_endless_reasoning_is_closed(thinker, caption, monkeypatch):
     monkeypatch.setattr(language, "MOST_REASONING", 20)
     model, words, calls = thinker("<think>", THINKING * 9)
     assert caption(model)["a.png"] == "A red mug."
-    assert words.decode(calls[1]).endswith("\n</think>\n\n")
+    assert words.decode(calls[-1]).endswith("\n</think>\n\n")
 
 
 def test_a_question_is_not_answered_by_the_first_word_of_reasoning(thinker, opened):
@@ -292,7 +329,7 @@ def test_a_continuation_keeps_its_first_space(folder, opened, monkeypatch):
     words = hf.PreTrainedTokenizerFast(tokenizer_object=pieces._tokenizer)
     model = opened(folder("llava_next"))
     asked = {"input_ids": torch.tensor([words.encode("A mug with")])}
-    monkeypatch.setattr(model.pretrained, "inputs", lambda *_: asked)
+    monkeypatch.setattr(model.pretrained, "_inputs", lambda *_: asked)
     model.pretrained.processor.tokenizer = words
     spy(monkeypatch, hf.LlavaNextForConditionalGeneration, lambda _: words.encode("a lemon"))
     assert written(model, Request("a", PROMPT, 5, opening="A mug with")) == ["A mug with a lemon"]
@@ -307,11 +344,13 @@ def test_noise_is_not_taken_for_answers(folder, caption, monkeypatch):
 
 
 def test_a_model_that_answers_by_the_picture_is_asked(folder, opened, monkeypatch):
-    def by_colour(_, picture, question):
+    def by_colour(picture, question, _):
         red, _, blue = picture.getpixel((picture.width // 2, picture.height // 2))
         return 5.0 + 3 * (("red" in question) == (red > blue))  # it leans to yes
 
-    monkeypatch.setattr(VisionLanguageModel, "yes_log_odds", by_colour)
+    monkeypatch.setattr(
+        VisionLanguageModel, "yes_log_odds", lambda _, asked: [by_colour(*one) for one in asked]
+    )
     assert opened(folder("qwen2_vl")).follows_prompts
     again = opened(folder("qwen2_vl"))
     assert again.follows_prompts
@@ -322,6 +361,9 @@ def test_a_failure_names_the_model_and_the_picture(folder, caption, photos, monk
     Image.new("RGB", (900, 3)).save(photos / "b.png")
     with pytest.raises(ModelError, match=r"(?s)qwen2_vl\d* failed, .*aspect ratio.*on b\.png"):
         caption(folder("qwen2_vl"))
+    (photos / "b.png").unlink()
+    calls = spy(monkeypatch, hf.Qwen2VLForConditionalGeneration)
+    assert (list(caption(folder("qwen2_vl"))), calls) == (["a.png"], [])  # it was in that batch
     spy(monkeypatch, hf.LlavaNextForConditionalGeneration, lambda _: 1 / 0)
     with pytest.raises(ModelError, match=r"llava_next\d* failed, with ZeroDivisionError"):
         caption(folder("llava_next"))

@@ -3,13 +3,12 @@
 import pytest
 import torch
 
-from tellapart.captioners.pretrained import PretrainedCaptioner
 from tellapart.captioning.speakers import stepwise
 from tellapart.captioning.speakers.chat import Question, Request
 from tellapart.captioning.speakers.generating import GeneratingModel
 from tellapart.captioning.speakers.stepwise import StepwiseModel
+from tellapart.captioning.speakers.towers import CachedTower
 from tellapart.config import PROMPT
-from tellapart.features.encoders import EncoderSpec
 from tellapart.features.images import image_keys
 from tellapart.pretrained.hub import Pretrained
 from tellapart.pretrained.language import STEPWISE_FAMILIES, VisionLanguageModel
@@ -23,23 +22,26 @@ def models(request, tiny, scenes):
     pretrained = VisionLanguageModel(source, CPU)
     paths = dict(zip("abc", sorted(scenes.glob("*.png")), strict=False))
     keys = image_keys(paths)
-    ours = StepwiseModel(
-        lambda: PretrainedCaptioner(pretrained, PROMPT), EncoderSpec.of(source), paths, keys, CPU
-    )
+    ours = StepwiseModel(pretrained, CachedTower(pretrained, paths, keys), keys)
     return ours, GeneratingModel(pretrained, paths, keys)
+
+
+def one_at_a_time(work, asked):
+    return joined(batch for one in asked for batch in work([one]))
 
 
 def joined(batches):
     return {asked: reply for batch in batches for asked, reply in batch.items()}
 
 
-def test_a_batch_of_images_prompts_and_openings_is_written_as_each_alone(models):
+def test_a_batch_of_images_prompts_and_openings_is_written_as_each_alone(models, monkeypatch):
+    monkeypatch.setattr(stepwise, "MOST_PADDING", 100)
     requests = [
-        Request(image, prompt, 9, opening=opening, one_sentence=False)
-        for image in "abc"
+        Request(image, prompt, limit, opening=opening, one_sentence=False)
+        for image, limit in zip("abc", (9, 11, 7), strict=True)
         for prompt, opening in [(PROMPT, ""), (PROMPT, "A red mug"), ("a mug", ""), ("a vase", "")]
     ]
-    ours, theirs = (joined(model.write(requests)) for model in models)
+    (ours,), theirs = models[0].write(requests), one_at_a_time(models[1].write, requests)
     assert len(set(ours.values())) > 6
     for request in requests:  # an opening counts towards our limit, and not towards theirs
         assert theirs[request].strip().startswith(ours[request].rstrip("\ufffd"))
@@ -47,12 +49,21 @@ def test_a_batch_of_images_prompts_and_openings_is_written_as_each_alone(models)
         assert request.opening or theirs[request].strip() == ours[request]
 
 
-def test_questions_in_one_pass_are_answered_as_each_alone(models):
+def test_questions_in_one_pass_are_answered_as_each_alone(models, monkeypatch):
+    monkeypatch.setattr(stepwise, "MOST_PADDING", 100)
+    monkeypatch.setattr(stepwise, "QUESTIONS_PER_ROW", 3)
     texts = ["Is there a red mug?", "Is there a red vase?", "Is there a red", "Pears? <image><eos>"]
     questions = [Question(image, text) for image in "ab" for text in texts]
-    ours, theirs = (joined(model.answer(questions)) for model in models)
+    questions.append(Question("c", "A mug?"))
+    (ours,), theirs = models[0].answer(questions), one_at_a_time(models[1].answer, questions)
     assert ours == pytest.approx(theirs, abs=1e-3)
     assert len({round(odds, 2) for odds in ours.values()}) > len(texts)
+
+
+def test_a_cpu_pads_no_short_prompt_to_the_length_of_a_long_one(models):
+    prompts = "a mug " * 20, "a mug", "a red mug"
+    batches = models[0].write([Request("a", prompt, 1) for prompt in prompts])
+    assert [[one.prompt for one in batch] for batch in batches] == [[*prompts[1:]], [prompts[0]]]
 
 
 def test_a_sample_does_not_depend_on_the_rest_of_its_batch(models):

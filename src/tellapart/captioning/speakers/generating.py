@@ -1,35 +1,32 @@
 """A local model through its own ``generate``. It reads the image for each reply."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
+from typing import Any, TypeVar
 
-import torch
 from PIL import Image, ImageDraw
 
 from tellapart.captioning.checks import CLEAR_GAP
 from tellapart.captioning.options import MAX_SIDE
 from tellapart.captioning.speakers.chat import MIN_P, Question, Request
-from tellapart.captioning.speakers.replies import Replies
+from tellapart.captioning.speakers.replies import Asked, Replies
+from tellapart.compute.batches import Job
 from tellapart.data.images import load_image
-from tellapart.errors import ModelError, warn
+from tellapart.decoding.sampling import OwnChances
+from tellapart.errors import warn
 from tellapart.pretrained.families import CAPTIONING_FAMILIES, family_of
-from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.pretrained.language import Prompt, VisionLanguageModel
 
 VERSION = 1  # raise it when a mend changes replies, so that the old ones are not reused
 SQUARE, CIRCLE = "a red square", "a blue circle"
-# Beams would make all samples alike. The plain caption keeps those of the model's own config.
-SAMPLING = {
-    "do_sample": True,
-    "num_beams": 1,
-    "min_p": MIN_P,
-    "temperature": 1.0,
-    "top_k": 0,
-    "top_p": 1.0,
-}
+GENERATING = Job("writing", on_cpu=4, on_gpu=32)
+ASKING = Job("answering", on_cpu=1, on_gpu=32)  # all reading, so one keeps a CPU busy
+
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -59,22 +56,41 @@ class GeneratingModel:
         return passed
 
     def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, str]]:
+        groups: dict[object, list[Request]] = {}
         for request in requests:
-            prompt, opening = self._prompt_for(request), self.pretrained.as_text(request.opening)
-            options = SAMPLING if request.draw else {"do_sample": False}
-            with self._picture(request.image) as picture, torch.random.fork_rng(devices=[]):
-                torch.manual_seed(request.seed(self.keys))
-                text = self.pretrained.generate(
-                    picture, prompt, request.max_tokens, opening, **options
-                )
-            yield {request: request.opening + text}
+            task = self.pretrained.captioning and self._prompt_for(request)
+            groups.setdefault((request.max_tokens, request.draw > 0, task), []).append(request)
+        for alike in groups.values():
+            yield from self._in_batches(GENERATING, alike, self._written)
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[Question, float]]:
-        for question in questions:
-            text = self.pretrained.as_text(question.text)
-            with self._picture(question.image) as picture:
-                odds = self.pretrained.yes_log_odds(picture, text)
-            yield {question: odds}
+        return self._in_batches(ASKING, sorted(questions), self._answered)
+
+    def _in_batches(
+        self, job: Job, asked: Sequence[Asked], work: Callable[[Sequence[Asked]], Done]
+    ) -> Iterator[Done]:
+        self.pretrained.processor, self.pretrained.model  # noqa: B018 - no picture fails a load
+        return self.pretrained.batcher.run(job, asked, work, attrgetter("image"))
+
+    def _written(self, batch: Sequence[Request]) -> dict[Request, str]:
+        def options(rows: Sequence[int]) -> dict[str, Any]:
+            if not batch[0].draw:  # the plain caption keeps the beams of the model's own config
+                return {"do_sample": False}
+            seeds = [batch[row].seed(self.keys) for row in rows]
+            chances = OwnChances.of(seeds, MIN_P, self.pretrained.device)
+            return {"do_sample": False, "num_beams": 1, "logits_processor": [chances]}
+
+        pictures, as_text = self._pictures(batch), self.pretrained.as_text
+        prompts = [
+            Prompt(pictures[r.image], self._prompt_for(r), as_text(r.opening)) for r in batch
+        ]
+        texts = self.pretrained.replies(prompts, batch[0].max_tokens, options)
+        return {one: one.opening + text for one, text in zip(batch, texts, strict=True)}
+
+    def _answered(self, batch: Sequence[Question]) -> dict[Question, float]:
+        pictures = self._pictures(batch)
+        asked = [Prompt(pictures[image], self.pretrained.as_text(text)) for image, text in batch]
+        return dict(zip(batch, self.pretrained.yes_log_odds(asked), strict=True))
 
     def _prompt_for(self, request: Request) -> str:
         if not (family := self.pretrained.captioning):
@@ -83,17 +99,14 @@ class GeneratingModel:
         own = self.prompt and self.pretrained.as_text(self.prompt.removeprefix("<image>"))
         return (own or family.usual) if request.one_sentence else family.detailed
 
-    @contextmanager
-    def _picture(self, image: str) -> Iterator[Image.Image]:
-        """Scaled down, and named if the model fails on it."""
-        self.pretrained.model  # noqa: B018 - a failure to load is not the picture's
+    def _pictures(self, batch: Sequence[Request | Question]) -> dict[str, Image.Image]:
+        return {image: self._scaled_down(image) for image in {one.image for one in batch}}
+
+    def _scaled_down(self, image: str) -> Image.Image:
         given = self.paths[image]
         picture = given.copy() if isinstance(given, Image.Image) else load_image(given)
         picture.thumbnail((self.max_side, self.max_side))
-        try:
-            yield picture
-        except ModelError as error:
-            raise ModelError(f"{error}\nIt was working on {image}.") from error
+        return picture
 
     def _tells_shapes_apart(self) -> bool:
         """Any model has logits for yes and no. Those of one that cannot answer are noise."""

@@ -13,8 +13,12 @@ from tellapart.errors import DataError, warn
 from tellapart.formats import REPLIES
 from tellapart.storage import cache_folder
 
+T = TypeVar("T")
 Asked = TypeVar("Asked", Request, Question)
 Reply = TypeVar("Reply", str, float)
+
+# On a CPU, few enough for a local model to keep them and their look-alikes in mind.
+IMAGES_PER_PASS, IMAGES_PER_GPU_PASS = 24, 192
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Replies:
     model: ChatModel
     weights: str | None  # names the model in the cache. Without a name, nothing goes to disk
     keys: Mapping[str, str]  # each image's hash
+    is_on_gpu: bool = False
     _in_memory: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def write(self, requests: Iterable[Request]) -> dict[Request, str]:
@@ -35,6 +40,12 @@ class Replies:
 
     def answer(self, questions: Iterable[Question]) -> dict[Question, float]:
         return self._replies(list(dict.fromkeys(questions)), self.model.answer, 0.0)
+
+    def passes(self, items: Sequence[T], times: int = 1) -> list[Sequence[T]]:
+        """One item an image, in lots that fill the batches of every process."""
+        own = IMAGES_PER_GPU_PASS if self.is_on_gpu else IMAGES_PER_PASS
+        size = times * sum(processes.gathered([own]))  # the same for all, whatever their devices
+        return [items[start : start + size] for start in range(0, len(items), size)]
 
     def is_new(self, image: str) -> bool:
         return not self._path(image).exists()

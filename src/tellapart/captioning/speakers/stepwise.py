@@ -1,110 +1,142 @@
 """A local model that reads each image once, for all that it then writes and answers."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from tellapart.captioners.base import Memory
-from tellapart.captioners.pretrained import PretrainedCaptioner
 from tellapart.captioning.speakers.chat import MIN_P, Question, Request
-from tellapart.decoding.sampling import Steered, UnfinishedOnly
-from tellapart.decoding.search import sample
-from tellapart.features.encoders import EncoderSpec
-from tellapart.features.images import Features, encode_images
+from tellapart.captioning.speakers.towers import Tower
+from tellapart.compute.batches import Job
+from tellapart.config import PROMPT
+from tellapart.decoding.sampling import Draft, finished
+from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.pretrained.reading import Reader, Seen, Tokens, Tree
 from tellapart.text.sentences import has_whole_sentence
 
-# Both count the keys and values of images: 5.7 MB each for the default model.
-BYTES_PER_PASS, BYTES_KEPT = 300_000_000, 600_000_000
-FEWEST_PER_PASS, MOST_PER_PASS = 4, 64
+WRITING = Job("writing", on_cpu=64, on_gpu=384)  # replies
+ANSWERING = Job("answering", on_cpu=8, on_gpu=128)  # images, each with its questions
+QUESTIONS_PER_ROW = 64
+MOST_PADDING = 12  # tokens in a row on a CPU, which pays for each as for a real one
+
+
+class _Asking(NamedTuple):
+    image: str
+    tokens: Tokens
+    request: Request
+    opening: Tokens
+
+
+class _Questions(NamedTuple):
+    image: str
+    tokens: Tokens
+    questions: Sequence[Question]
+    tree: Tree
+
+
+Row = TypeVar("Row", _Asking, _Questions)
+Done = TypeVar("Done")
 
 
 @dataclass
 class StepwiseModel:
-    load: Callable[[], PretrainedCaptioner]
-    encoder: EncoderSpec
-    paths: Mapping[str, Path]
+    pretrained: VisionLanguageModel
+    tower: Tower
     keys: Mapping[str, str]
-    device: torch.device
-    precision: str = "auto"
-    _seen: OrderedDict[str, Memory] = field(default_factory=OrderedDict)
+    prompt: str = PROMPT
 
     follows_prompts = True
 
+    def __post_init__(self) -> None:
+        self._kept: OrderedDict[str, Seen] = OrderedDict()
+
     def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, str]]:
-        """Decoding waits on memory, so it takes many images at once: those of like prompts."""
-        features = self._features(request.image for request in requests)
-        size = BYTES_PER_PASS // _bytes(self._memory(requests[0].image, features))
-        size = min(max(size, FEWEST_PER_PASS), MOST_PER_PASS)
-
-        def shape(request: Request) -> tuple[int, int]:
-            return len(self._captioner.prompt_tokens(request.prompt)), request.max_tokens
-
-        for _, group in groupby(sorted(requests, key=shape), shape):
-            alike = list(group)
-            for rows in np.array_split(range(len(alike)), -(-len(alike) // size)):
-                batch = [alike[row] for row in rows]
-                yield dict(zip(batch, self._decode(batch, features), strict=True))
+        with self.pretrained.source.running():
+            rows = [self._asking(request) for request in requests]
+        return self._in_batches(WRITING, rows, self._written)
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[Question, float]]:
-        features = self._features(question.image for question in questions)
-        for image, group in groupby(sorted(questions), lambda question: question.image):
-            own = list(group)
-            for start in range(0, len(own), MOST_PER_PASS):
-                batch, memory = own[start : start + MOST_PER_PASS], self._memory(image, features)
-                odds = self._captioner.yes_log_odds(memory, [question.text for question in batch])
-                yield dict(zip(batch, odds.tolist(), strict=True))
+        rows = []
+        with self.pretrained.source.running():
+            for image, group in groupby(sorted(questions), attrgetter("image")):
+                own = list(group)
+                for start in range(0, len(own), QUESTIONS_PER_ROW):
+                    some = own[start : start + QUESTIONS_PER_ROW]
+                    tree = self._reader.question_tree([question.text for question in some])
+                    rows.append(_Questions(image, tree.tokens, some, tree))
+        return self._in_batches(ANSWERING, rows, self._answered)
 
     @cached_property
-    def _captioner(self) -> PretrainedCaptioner:
-        return self.load().eval()
+    def _reader(self) -> Reader:
+        return Reader(self.pretrained, self.prompt)
 
-    def _features(self, images: Iterable[str]) -> Features:
-        paths = {image: self.paths[image] for image in images}
-        return encode_images(paths, self.encoder, self.device, self.precision)
-
-    def _memory(self, image: str, features: Features) -> Memory:
-        memory = self._seen.pop(image, None) or self._captioner.see(features.of([image]))
-        while self._seen and len(self._seen) * _bytes(memory) > BYTES_KEPT:
-            self._seen.popitem(last=False)
-        self._seen[image] = memory
-        return memory
-
-    def _decode(self, batch: Sequence[Request], features: Features) -> list[str]:
-        codec, limit = self._captioner.codec, batch[0].max_tokens
-
-        def texts(tokens: Tensor) -> list[str]:
-            return [codec.decode(row) for row in tokens[:, 0].tolist()]
-
-        def has_said_enough(tokens: Tensor) -> Tensor:
-            pairs = zip(batch, texts(tokens), strict=True)
-            done = [[request.one_sentence and has_whole_sentence(text)] for request, text in pairs]
-            return torch.tensor(done, device=self.device)
-
-        steered = Steered.of(
-            UnfinishedOnly(self._captioner),
-            [codec.encode(r.opening, limit)[:-1] if r.opening else [] for r in batch],
-            [MIN_P if request.draw else 1.0 for request in batch],
-            self.device,
+    def _asking(self, request: Request) -> _Asking:
+        codec = self._reader.codec
+        opening = codec.encode(request.opening, request.max_tokens)[:-1] if request.opening else []
+        return _Asking(
+            request.image, self._reader.asking(request.prompt, opening), request, opening
         )
-        noise = np.stack([np.random.default_rng(r.seed(self.keys)).random(limit) for r in batch])
-        memory = self._asked(batch, features)
-        return texts(sample(steered, memory, noise[:, None], has_said_enough).tokens)
 
-    def _asked(self, batch: Sequence[Request], features: Features) -> Memory:
-        """A row for each request. Samples of one prompt share its reading."""
-        asked = list(dict.fromkeys((request.image, request.prompt) for request in batch))
-        seen = zip(*(self._memory(image, features) for image, _ in asked), strict=True)
-        memory = self._captioner.ask(tuple(map(torch.cat, seen)), [prompt for _, prompt in asked])
-        rows = [asked.index((request.image, request.prompt)) for request in batch]
-        return tuple(part[rows] for part in memory)
+    def _in_batches(
+        self, job: Job, rows: Sequence[Row], work: Callable[[Sequence[Row]], Done]
+    ) -> Iterator[Done]:
+        def guarded(batch: Sequence[Row]) -> Done:
+            with self.pretrained.source.running():
+                return work(batch)
 
+        self.tower.prepare(row.image for row in rows)
+        for alike in self._of_like_lengths(rows):
+            yield from self.pretrained.batcher.run(
+                job, alike, guarded, attrgetter("image"), self._reader.bytes_seen
+            )
 
-def _bytes(memory: Memory) -> int:
-    return sum(part.nbytes for part in memory)
+    def _of_like_lengths(self, rows: Sequence[Row]) -> list[list[Row]]:
+        groups: list[list[Row]] = []
+        most = MOST_PADDING if self.pretrained.device.type == "cpu" else torch.inf
+        for row in sorted(rows, key=lambda row: len(row.tokens)):
+            if not groups or len(row.tokens) - len(groups[-1][0].tokens) > most:
+                groups.append([])
+            groups[-1].append(row)
+        return groups
+
+    def _seen(self, images: Sequence[str]) -> list[Seen]:
+        """The latest are kept, in twice the room of a batch: most are soon asked about again."""
+        found = {image: self._kept.pop(image, ()) for image in dict.fromkeys(images)}
+        most = 2 * self.pretrained.batcher.room // self._reader.bytes_seen
+        while len(self._kept) > max(most - len(found), 0):
+            self._kept.popitem(last=False)
+        if new := [image for image, seen in found.items() if not seen]:
+            found.update(zip(new, self._reader.see(self.tower.embeddings(new)), strict=True))
+        self._kept.update(found)
+        return [found[image] for image in images]
+
+    def _written(self, batch: Sequence[_Asking]) -> dict[Request, str]:
+        """Samples of one prompt share its reading."""
+        asked = {key: row for row, key in enumerate(dict.fromkeys(one[:2] for one in batch))}
+        images, prompts = zip(*asked, strict=True)
+        replying = self._reader.start(self._seen(images), prompts)
+        if len(asked) < len(batch):
+            rows = [asked[one[:2]] for one in batch]
+            replying.keep(torch.tensor(rows, device=self.pretrained.device))
+        texts = map(self._reader.codec.decode, finished(replying, list(map(self._draft, batch))))
+        return {one.request: text for one, text in zip(batch, texts, strict=True)}
+
+    def _draft(self, asking: _Asking) -> Draft:
+        request, decode = asking.request, self._reader.codec.decode
+        return Draft(
+            asking.opening,
+            request.max_tokens,
+            request.seed(self.keys),
+            MIN_P if request.draw else 1.0,
+            lambda tokens: request.one_sentence and has_whole_sentence(decode(tokens)),
+        )
+
+    def _answered(self, batch: Sequence[_Questions]) -> dict[Question, float]:
+        seen = self._seen([row.image for row in batch])
+        odds = self._reader.yes_log_odds(seen, [row.tree for row in batch]).tolist()
+        return dict(zip((one for row in batch for one in row.questions), odds, strict=True))

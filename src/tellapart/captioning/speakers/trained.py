@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import torch
 
 from tellapart import progress
 from tellapart.captioners.folder import TrainedModel
 from tellapart.compute import processes
+from tellapart.compute.batches import Batcher, Job
 from tellapart.decoding.contrast import Contrast
 from tellapart.decoding.ensemble import Ensemble
 from tellapart.decoding.search import Hypotheses, Stepper, beam
@@ -17,6 +19,7 @@ from tellapart.features.images import Features
 from tellapart.text.codec import Codec
 
 CONTRASTS = (0.5, 1.0, 2.0)
+GPU_GAIN = 8  # times the captions of a CPU's pass
 
 
 @torch.no_grad()
@@ -43,20 +46,27 @@ def beam_captions(
     stepper: Stepper = Contrast(ensemble, group, contrast) if contrast else ensemble
     max_words = max(model.config.text.max_words for model in models)
     size = max(1, first.captioner.captions_per_pass // (width * group))
+    job, batcher = Job("captioning", size, GPU_GAIN * size), Batcher(features[0].device)
 
-    def search(passes: Sequence[list[list[str]]]) -> list[list[str]]:
+    def search(batch: Sequence[list[str]]) -> list[list[str]]:
+        images = [image for members in batch for image in members]
+        pairs = zip(ensemble.members, features, strict=True)
+        memory = [member.encode(own.of(images)) for member, own in pairs]
+        return list(_texts(beam(stepper, memory, width, max_words), first.codec))
+
+    def search_all(passes: Sequence[list[list[str]]]) -> list[list[str]]:
         beams: list[list[str]] = []
         with progress.task("Captioning", sum(map(len, passes))) as advance:
-            for batch in passes:
-                images = [image for members in batch for image in members]
-                pairs = zip(ensemble.members, features, strict=True)
-                memory = [member.encode(own.of(images)) for member, own in pairs]
-                beams += _texts(beam(stepper, memory, width, max_words), first.codec)
-                advance(len(batch))
+            for some in passes:
+                for found in batcher.run(job, some, search, itemgetter(0)):
+                    beams += found
+                    advance(len(found))
         return beams
 
-    passes = [groups[at : at + size] for at in range(0, len(groups), size)]
-    return dict(zip(look_alikes, processes.shared_out(passes, search), strict=True))
+    # Cut before they are shared out, so that the number of processes changes no batch.
+    per_pass = min(processes.gathered([batcher.size(job)]))
+    passes = [groups[at : at + per_pass] for at in range(0, len(groups), per_pass)]
+    return dict(zip(look_alikes, processes.shared_out(passes, search_all), strict=True))
 
 
 def _texts(found: Hypotheses, codec: Codec) -> Iterator[list[str]]:
