@@ -30,6 +30,7 @@ def caption(photos, tiny, tmp_path, monkeypatch):
     """Gives the candidates and verdicts, and the rows of each call of the tower and the decoder."""
     titles = tmp_path / "titles.csv"
     titles.write_text("file_name,title\n" + "".join(f"{n}.png,{'mug ' * n}\n" for n in range(4)))
+    monkeypatch.setattr(stepwise, "MOST_PADDING", 1000)  # as on a GPU
     forwards = {kind: kind.forward for kind in (hf.CLIPVisionModel, hf.LlamaModel)}
 
     def run(size, fitting=1000, cache=None):
