@@ -79,7 +79,7 @@ def _has_a_bare_number(name, op, args):
 
 
 def _copy(source, target, non_blocking=False):
-    if source.is_cpu != target.is_cpu and not non_blocking:
+    if source.is_cpu != target.is_cpu and source.numel() and not non_blocking:
         note_wait("upload" if source.is_cpu else "download")
     into, out_of = (each if each.is_cpu else seen_from_host(each) for each in (target, source))
     into.copy_(out_of)

@@ -159,16 +159,16 @@ class _Backbone:
         names = pixels[0] if self._has_text_tower else ["pixel_values"]
         batch = {n: torch.cat([one[n] for one in pixels]).to(self._model.device) for n in names}
         batch["pixel_values"] = batch["pixel_values"].to(self._model.dtype)
+        # The maps are pooled on the CPU, because MPS pools only by whole factors.
         if self._has_text_tower:
             output = self._model.get_image_features(**batch)
-            maps = _feature_maps(output.last_hidden_state, batch.get("spatial_shapes"))
+            maps = _feature_maps(output.last_hidden_state.cpu(), batch.get("spatial_shapes"))
             pooled = output.pooler_output
         else:
             # Not the pooler: many backbones are published without its weights.
-            maps = _feature_maps(self._model(**batch).last_hidden_state)
+            maps = _feature_maps(self._model(**batch).last_hidden_state.cpu())
             pooled = torch.stack([one.mean((1, 2)) for one in maps])
-        # On the CPU because MPS pools only by whole factors.
-        cells = [functional.adaptive_avg_pool2d(one.cpu().float(), self._grid) for one in maps]
+        cells = [functional.adaptive_avg_pool2d(one.float(), self._grid) for one in maps]
         return _in_half_precision(pooled, torch.stack(cells).flatten(2).mT.contiguous())
 
 

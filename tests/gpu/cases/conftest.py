@@ -1,5 +1,9 @@
+import shutil
+
 import pytest
 import torch
+
+from tellapart.scenes import write_scenes
 
 
 def pytest_addoption(parser):
@@ -45,3 +49,16 @@ def on_both(gpu, tmp_path, monkeypatch):
         return result
 
     return lambda work: (on("cpu", work), on(gpu, work))
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    return write_scenes(tmp_path_factory.mktemp("data"), 36)
+
+
+@pytest.fixture(scope="session")
+def photos(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for path in sorted(data.glob("*.png"))[:3]:
+        shutil.copy(path, folder)
+    return folder

@@ -1,6 +1,5 @@
 """Each verb gives on the GPU what it gives on the CPU."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,42 +9,16 @@ from safetensors.torch import load_file
 
 import tellapart
 from tellapart.captioning import drafts
-from tellapart.config.recipe import flattened
 from tellapart.data import locate_images, read_dataset
 from tellapart.features.images import Features, image_keys
 from tellapart.features.store import FeatureStore
 from tellapart.judges import open_judge
-from tellapart.scenes import write_scenes
 from tellapart.training.checkpoint import Checkpoint
-from tests.recipes import quick
+from tests.gpu.cases.trainings import BRIEF, CS, TRAININGS, tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
 
 EXACT = {"precision": "float32", "model.dropout": 0.0}  # each device draws its own dropout
-BRIEF = flattened(quick(images_per_step=24)) | {"text.max_words": 6, "similar.k": 2}
-BRIEF |= {"listener.epochs": 1, "listener.captions_per_step": 64, "decoding.beam": 2}
-CS = {"csgd.r_cs": 1, "csgd.phrase_threshold": 0, "csgd.word_threshold": 0}
-# Between them: every captioner, objective, baseline, listener and way to find look-alikes.
-TRAININGS = {
-    "transformer-scst-dcr": {"stages.rl.baseline": "others", "stages.rl.alpha_l": 0.5},
-    "updown-scst-dcr": {"dcr.negative_form": "unlikelihood", "similar.by": "scan"},
-    "att2in-scst-dcr": {"similar.by": "image", "listener.reader": "bag"},
-    "fc-scst": {"model.tied_words": True, "listener.loss": "softmax"},
-    "st-cs-gd": CS | {"csgd.credit": "word"},
-}
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    return write_scenes(tmp_path_factory.mktemp("data"), 36)
-
-
-@pytest.fixture(scope="module")
-def photos(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("photos")
-    for path in sorted(data.glob("*.png"))[:3]:
-        shutil.copy(path, folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -60,11 +33,6 @@ def model(data, gpu, tmp_path_factory):
 def short_replies(monkeypatch):
     """A model with random weights never ends a sentence."""
     monkeypatch.setattr(drafts, "token_limit", lambda max_words: 6)
-
-
-def tuning(base):
-    stage = {"images_per_step": 24, "captions_per_image": 2, "learning_rate": 0.01}
-    return {"features.encoder": base, "text.max_words": 6, "stages": {"xe": stage, "rl": stage}}
 
 
 def losses_of(folder):
