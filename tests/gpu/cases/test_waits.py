@@ -50,7 +50,7 @@ def test_a_training_step_waits_no_more_for_more_words_and_images(
         # Cross-entropy and RL in one step.
         stages = {"xe.epochs": 0, "rl.alpha_l": 0.5, "rl.images_per_step": size}
         sized = settings | {f"stages.{name}": value for name, value in stages.items()}
-        sized["text.max_words"] = size
+        sized |= {"text.max_words": size, "similar.by": "random"}
         with pytest.raises(OneStepTaken) as stop:
             tellapart.train(data, tmp_path / str(size), preset=preset, settings=sized, device=gpu)
         return stop.value.args[0]
