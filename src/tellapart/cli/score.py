@@ -1,5 +1,7 @@
 """``tellapart score``"""
 
+import atexit
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -114,6 +116,7 @@ def score(
     from tellapart.storage import check_outputs
     from tellapart.workflows import score as workflow
 
+    atexit.register(gc.freeze)  # or Python's last search for cycles takes a twentieth of the time
     if style is Format.latex and bootstrap is None:
         bootstrap = RESAMPLES
     if no_references and save_idf is not None:

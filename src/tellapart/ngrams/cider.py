@@ -1,12 +1,13 @@
 """CIDEr-D of (candidate, reference) pairs, as pycocoevalcap computes it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from tellapart.ngrams.idf import IdfTable
 from tellapart.ngrams.index import ORDERS, NgramCounts
-from tellapart.ngrams.matching import shared_ngrams
+from tellapart.ngrams.matching import Matches, shared_ngrams
 from tellapart.ngrams.ragged import Floats, Ints
 
 SIGMA = 6.0
@@ -41,18 +42,25 @@ def length_penalty(candidate_lengths: Ints, reference_lengths: Ints) -> Floats:
 
 def overlap_terms(candidates: Vectors, references: Vectors, own: Ints, other: Ints) -> Floats:
     """min(c, r) x r over both norms, for pairs of entries that hold the same n-gram."""
-    in_reference = references.counts.counts[other]
-    terms: Floats = candidates.unit_weights[own] * references.unit_weights[other]
-    terms *= np.minimum(candidates.counts.counts[own], in_reference) * in_reference
+    in_reference = references.counts.counts.take(other)
+    terms: Floats = candidates.unit_weights.take(own) * references.unit_weights.take(other)
+    terms *= np.minimum(candidates.counts.counts.take(own), in_reference) * in_reference
     return terms
 
 
 def cider_d(
-    candidates: Vectors, references: Vectors, candidate_rows: Ints, reference_rows: Ints
+    candidates: Vectors,
+    references: Vectors,
+    candidate_rows: Ints,
+    reference_rows: Ints,
+    matches: Iterable[Matches] | None = None,
 ) -> Floats:
-    """g(c, r) of each pair, from 0 to 10 (Vedantam et al. 2015, eq. 4, for one reference)."""
+    """g(c, r) of each pair, from 0 to 10 (Vedantam et al. 2015, eq. 4, for one reference).
+
+    ``matches`` are the pairs' shared n-grams, if those were found already.
+    """
     overlap = np.zeros(len(candidate_rows))
-    for pairs, pair, own, other in shared_ngrams(
+    for pairs, pair, own, other in matches or shared_ngrams(
         candidates.counts, references.counts, candidate_rows, reference_rows
     ):
         terms = overlap_terms(candidates, references, own, other)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +23,10 @@ from tellapart.ngrams.index import (
     NgramIndex,
     Sentence,
 )
-from tellapart.ngrams.ragged import Floats, Ints, batches, gather, offsets_of, run_starts, sizes_of
+from tellapart.ngrams.ragged import Floats, Ints, batches, gather, offsets_of, sizes_of
 from tellapart.storage import StrPath
 
-_BATCH_ENTRIES = 1 << 18
+_BATCH_ENTRIES = 1 << 16
 
 
 def document_frequencies(counts: NgramCounts, documents: Ints, rows: Ints) -> Ints:
@@ -34,19 +34,15 @@ def document_frequencies(counts: NgramCounts, documents: Ints, rows: Ints) -> In
 
     Document d is made of the sentences ``rows[documents[d]:documents[d + 1]]``.
     """
-    frequencies = np.zeros(counts.id_limit, np.int64)
+    frequencies = np.zeros(counts.id_limit, np.int32)
     entries_before = offsets_of(np.diff(counts.offsets)[rows])[documents]
-    document_sizes = np.diff(entries_before)
-    for batch in batches(document_sizes, _BATCH_ENTRIES):
+    for batch in batches(np.diff(entries_before), _BATCH_ENTRIES):
         entries, _ = gather(counts.offsets, rows[documents[batch.start] : documents[batch.stop]])
-        sizes = document_sizes[batch]
-        # The narrowest keys sort fastest.
-        bits = counts.id_limit.bit_length()
-        key_type = np.int32 if len(sizes) << bits < 1 << 31 else np.int64
-        keys: Ints = np.repeat((np.arange(len(sizes)) << bits).astype(key_type), sizes)
-        keys |= counts.ngrams.take(entries)
-        keys.sort()
-        np.add.at(frequencies, keys[run_starts(keys)] & ((1 << bits) - 1), 1)
+        ngrams = counts.ngrams.take(entries).astype(np.intp)
+        offsets = entries_before[batch.start : batch.stop + 1] - entries_before[batch.start]
+        for start, stop in pairwise(offsets.tolist()):
+            own = ngrams[start:stop]
+            frequencies[own] = frequencies.take(own) + 1  # once, however often it is listed
     return frequencies
 
 

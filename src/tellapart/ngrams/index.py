@@ -1,9 +1,10 @@
 """Numbers every n-gram of one to four words, and counts them in sentences."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import count, repeat
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class NgramCounts:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def only(self, entries: Ints) -> "NgramCounts":
+        """The same sentences, with just these entries, which are in ascending order."""
+        cells, ngrams, counts = (p.take(entries) for p in (self.cells, self.ngrams, self.counts))
+        offsets = entries.searchsorted(self.offsets)
+        return NgramCounts(offsets, cells, ngrams, counts, self.lengths, self.id_limit)
 
 
 @dataclass(frozen=True)
@@ -129,16 +136,21 @@ def number_words(
     tokens: list[str], known: Mapping[str, int], next_id: int
 ) -> tuple[Ints, dict[str, int]]:
     """Each token's id, and the unknown words with the ids that they got."""
-    found = map(known.get, tokens, repeat(-1))
-    ids = np.fromiter(found, np.int64, len(tokens)) if known else np.full(len(tokens), -1)
-    unknown = ids < 0
-    if not unknown.any():
+    if not known:
+        return _number_new(tokens, next_id)
+    ids = np.fromiter(map(known.get, tokens, repeat(-1)), np.int64, len(tokens))
+    if not len(unknown := (ids < 0).nonzero()[0]):
         return ids, {}
-    if not unknown.all():
-        tokens = [tokens[place] for place in np.flatnonzero(unknown).tolist()]
-    new_words = {word: id_ for id_, word in enumerate(sorted(set(tokens)), next_id)}
-    ids[unknown] = np.fromiter(map(new_words.__getitem__, tokens), np.int64, len(tokens))
+    ids[unknown], new_words = _number_new([tokens[place] for place in unknown.tolist()], next_id)
     return ids, new_words
+
+
+def _number_new(tokens: list[str], next_id: int) -> tuple[Ints, dict[str, int]]:
+    """In alphabetical order, so that the order of sentences cannot move a sum's rounding."""
+    seen: dict[str, int] = defaultdict(count().__next__)
+    places = np.fromiter(map(seen.__getitem__, tokens), np.int64, len(tokens))
+    words = dict(zip(sorted(seen), count(next_id)))
+    return np.fromiter(map(words.__getitem__, seen), np.int64, len(seen)).take(places), words
 
 
 def _tally(occurrences: Ints, lengths: Ints, id_limit: int) -> NgramCounts:

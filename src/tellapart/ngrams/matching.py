@@ -62,7 +62,7 @@ def _match(
     # table[candidate, n-gram's column] is 1 + a position in own_entries, or 0.
     is_new = run_starts(candidate_rows)
     own_entries, own_sizes = gather(candidates.offsets, candidate_rows[is_new])
-    ngrams = candidates.ngrams[own_entries].astype(np.intp)
+    ngrams = candidates.ngrams.take(own_entries).astype(np.intp)
     marks = np.arange(1, len(ngrams) + 1, dtype=column_of.dtype)
     column_of[ngrams] = marks
     different = ngrams[column_of[ngrams] == marks]
@@ -80,7 +80,8 @@ def _match(
 
     places, sizes = gather(kept.searchsorted(offsets_of(sizes)), row_of_pair)
     lookups = np.repeat((np.cumsum(is_new) - 1) * width, sizes)
-    lookups += columns[kept].take(places)
+    lookups += columns.take(kept).take(places)
     found = table.take(lookups)
     hits = np.flatnonzero(found != 0)
-    return owners_of(sizes)[hits], own_entries.take(found[hits] - 1), entries[kept[places[hits]]]
+    own, other = own_entries.take(found.take(hits) - 1), entries.take(kept).take(places.take(hits))
+    return owners_of(sizes).take(hits), own, other

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,8 @@ from tellapart.errors import ModelError
 from tellapart.ngrams import IdfTable, Sentence
 from tellapart.ngrams.cider import Vectors
 from tellapart.ngrams.index import NgramCounts, NgramIndex
-from tellapart.ngrams.ragged import Floats, Ints, offsets_of, owners_of, sizes_of
+from tellapart.ngrams.matching import Matches, shared_ngrams
+from tellapart.ngrams.ragged import Floats, Ints, flattened, gather, offsets_of, owners_of, sizes_of
 from tellapart.similar import SimilarSets, nearest
 
 _BATCH_SCORES = 1 << 22
@@ -47,7 +48,7 @@ class References:
     @cached_property
     def _counted(self) -> tuple[NgramIndex, NgramCounts]:
         index = self.given_idf.index if self.given_idf else NgramIndex()
-        return index.extended(list(chain.from_iterable(self._images)))
+        return index.extended(flattened(self._images))
 
     @cached_property
     def idf(self) -> IdfTable:
@@ -69,6 +70,14 @@ class References:
         return [list(map(" ".join, captions)) for captions in self.scored]
 
 
+class Pairs(NamedTuple):
+    """Images' captions, each with a row of the references, and the n-grams that the two share."""
+
+    images: Ints
+    rows: Ints
+    matches: list[Matches]
+
+
 class Candidates:
     """One system's caption for each scored image, as written and as words."""
 
@@ -78,6 +87,7 @@ class Candidates:
         self.texts = texts
         self.sentences = sentences
         self.references = references
+        self._between: dict[Neighbours, Pairs] = {}
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -86,11 +96,41 @@ class Candidates:
     def counts(self) -> NgramCounts:
         return self.references.index.count(self.sentences)
 
+    @cached_property
+    def own_pairs(self) -> Pairs:
+        """With each image's own references. The n-grams are matched once for all metrics."""
+        return self._matched(*self.references.own_pairs)
+
+    def pairs_between(self, neighbours: "Neighbours") -> Pairs:
+        """With the references of each image's similar images."""
+        if neighbours not in self._between:
+            rows, documents = neighbours.references_in(self.references)
+            self._between[neighbours] = self._matched(owners_of(np.diff(documents)), rows)
+        return self._between[neighbours]
+
+    @cached_property
+    def clipped_counts(self) -> Ints:
+        """Each entry's count, but at most its count in any one of the image's references."""
+        most = np.zeros_like(self.counts.counts)
+        for shared in self.own_pairs.matches:
+            in_reference = self.references.counts.counts[shared.reference_entry]
+            np.maximum.at(most, shared.candidate_entry, in_reference)
+        return np.minimum(self.counts.counts, most)
+
+    def _matched(self, images: Ints, rows: Ints) -> Pairs:
+        # Most of the references' n-grams are in no candidate, and need not be read for each pair.
+        is_said = np.zeros(self.counts.id_limit, np.bool_)
+        is_said[self.counts.ngrams] = True
+        said = np.flatnonzero(is_said.take(self.references.counts.ngrams))
+        found = shared_ngrams(self.counts, self.references.counts.only(said), images, rows)
+        matches = [one._replace(reference_entry=said.take(one.reference_entry)) for one in found]
+        return Pairs(images, rows, matches)
+
     def joined(self) -> list[str]:
         return list(map(" ".join, self.sentences))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Neighbours:
     """Scored image i is similar to the images ``images[offsets[i]:offsets[i + 1]]``."""
 
@@ -105,6 +145,11 @@ class Neighbours:
         lists = [sets.neighbours[image] for image in ids[: len(sets.neighbours)]]
         images = np.array([position[other] for other in chain.from_iterable(lists)])
         return cls(sets, offsets_of(sizes_of(lists)), images)
+
+    def references_in(self, references: References) -> tuple[Ints, Ints]:
+        """The rows of all sets' captions, one set after another, and where each set starts."""
+        rows, sizes = gather(references.offsets, self.images)
+        return rows, offsets_of(sizes)[self.offsets]
 
     def signature(self) -> dict[str, object]:
         return {"similar": self.sets.method, "k": self.sets.k, "sets": self.sets.digest}

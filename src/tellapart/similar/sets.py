@@ -91,8 +91,10 @@ class SimilarSets:
 def _is_list_of_ids(value: object) -> bool:
     if not isinstance(value, (list, tuple)) or not value:
         return False
-    kinds = set(map(type, value))
-    return bool not in kinds and all(issubclass(kind, (str, int, np.integer)) for kind in kinds)
+    others = set(map(type, value)) - {str, int}
+    return not others or all(
+        k is not bool and issubclass(k, (str, int, np.integer)) for k in others
+    )
 
 
 def _without_repeats(items: list[tuple[str, object]]) -> dict[str, object]:

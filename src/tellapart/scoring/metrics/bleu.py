@@ -5,7 +5,6 @@ from typing import ClassVar
 import numpy as np
 
 from tellapart.ngrams.index import ORDERS
-from tellapart.ngrams.matching import shared_ngrams
 from tellapart.ngrams.ragged import Floats, Ints
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Metric, minor
@@ -35,13 +34,8 @@ class Bleu(Metric):
 
 
 def _clipped_matches(candidates: Candidates) -> Floats:
-    """An n-gram counts at most as often as it occurs in any one reference."""
-    own, references = candidates.counts, candidates.references
-    most = np.zeros_like(own.counts)
-    for shared in shared_ngrams(own, references.counts, *references.own_pairs):
-        in_reference = references.counts.counts[shared.reference_entry]
-        np.maximum.at(most, shared.candidate_entry, in_reference)
-    matches = np.bincount(own.cells, np.minimum(own.counts, most), len(own) * ORDERS)
+    own = candidates.counts
+    matches = np.bincount(own.cells, candidates.clipped_counts, len(own) * ORDERS)
     return matches.reshape(-1, ORDERS).astype(np.float64)
 
 

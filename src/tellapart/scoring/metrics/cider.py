@@ -1,13 +1,14 @@
 """CIDEr-D (Vedantam et al. 2015), which the papers call CIDEr; DCR's CIDErBtw, and a pick by it."""
 
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
 from tellapart.ngrams import IdfTable
 from tellapart.ngrams.cider import Vectors, cider_d
-from tellapart.ngrams.ragged import Floats, Ints, gather, offsets_of, owners_of
-from tellapart.scoring.corpus import Candidates, Neighbours, References
+from tellapart.ngrams.ragged import Floats, Ints, owners_of
+from tellapart.scoring.corpus import Candidates, Neighbours, Pairs, References
 from tellapart.scoring.metrics.base import (
     PERCENT,
     Column,
@@ -36,23 +37,24 @@ class Cider(Metric):
         self._references = references
 
     def statistics(self, candidates: Candidates) -> Floats:
-        references = self._references
-        images, rows = references.own_pairs
-        scores = pair_scores("CIDEr", candidates, references.idf, images, rows)
-        return for_mean(_means(images, scores))
+        return for_mean(
+            _mean_scores("CIDEr", candidates, self._references.idf, candidates.own_pairs)
+        )
 
     def signature(self) -> dict[str, object]:
         given = self._references.given_idf
         return {"cider": "CIDEr-D", "idf": f"table-{given.digest}" if given else "references"}
 
 
-def pair_scores(
-    name: str, candidates: Candidates, idf: IdfTable, images: Ints, rows: Ints
+def _mean_scores(
+    name: str, candidates: Candidates, idf: IdfTable, pairs: Pairs, groups: Ints | None = None
 ) -> Floats:
-    """g x 100 of each image's caption and the reference that ``rows`` pairs it with."""
+    """The mean of g x 100 in each group of pairs; by default, in each caption's pairs."""
     frequencies = idf.frequencies
     is_own_table = idf is not candidates.references.given_idf
-    if idf.documents == 1 or (is_own_table and np.all(frequencies % idf.documents == 0)):
+    if idf.documents == 1 or (
+        is_own_table and np.all((frequencies == 0) | (frequencies == idf.documents))
+    ):
         cause = "there is only one image" if idf.documents == 1 else "all have the same references"
         raise UndefinedMetric(
             f"{name} is undefined: it weighs each n-gram by its rarity among the images, and "
@@ -61,11 +63,9 @@ def pair_scores(
         )
     corpus = candidates.references
     references = corpus.vectors if idf is corpus.idf else Vectors.of(corpus.counts, idf)
-    return PERCENT * cider_d(Vectors.of(candidates.counts, idf), references, images, rows)
-
-
-def _means(groups: Ints, values: Floats) -> Floats:
-    return np.asarray(np.bincount(groups, values) / np.bincount(groups))
+    scores = PERCENT * cider_d(Vectors.of(candidates.counts, idf), references, *pairs)
+    groups = pairs.images if groups is None else groups
+    return np.asarray(np.bincount(groups, scores) / np.bincount(groups))
 
 
 class CiderBtw(Metric):
@@ -90,18 +90,16 @@ class CiderBtw(Metric):
 
     def __init__(self, references: References, neighbours: Neighbours, idf_source: str) -> None:
         self._neighbours, self._idf_source = neighbours, idf_source
-        self._rows, sizes = gather(references.offsets, neighbours.images)
-        documents = offsets_of(sizes)[neighbours.offsets]
-        self._images = owners_of(np.diff(documents))
+        rows, documents = neighbours.references_in(references)
         self._idf = (
-            IdfTable.from_counts(references.index, references.counts, documents, self._rows)
+            IdfTable.from_counts(references.index, references.counts, documents, rows)
             if idf_source == "similar"
             else references.idf
         )
 
     def statistics(self, candidates: Candidates) -> Floats:
-        scores = pair_scores("CIDErBtw", candidates, self._idf, self._images, self._rows)
-        return for_mean(_means(self._images, scores))
+        pairs = candidates.pairs_between(self._neighbours)
+        return for_mean(_mean_scores("CIDErBtw", candidates, self._idf, pairs))
 
     def signature(self) -> dict[str, object]:
         return self._neighbours.signature() | {"btw-idf": self._idf_source}
@@ -133,12 +131,10 @@ class CiderPick(Cider):
     def margins(self, candidates: Candidates) -> Floats:
         """Each caption's CIDEr for its own image, less that for the similar image it fits best."""
         references, neighbours = self._references, self._neighbours
-        own = np.arange(len(references))
-        captions = np.concatenate([own, owners_of(np.diff(neighbours.offsets))])
-        rows, sizes = gather(references.offsets, np.concatenate([own, neighbours.images]))
-        groups = owners_of(sizes)
-        scores = pair_scores("CIDEr-pick", candidates, references.idf, captions[groups], rows)
-        ours, theirs = np.split(_means(groups, scores), [len(own)])
+        scores = partial(_mean_scores, "CIDEr-pick", candidates, references.idf)
+        by_image = owners_of(np.diff(references.offsets)[neighbours.images])
+        ours = scores(candidates.own_pairs)
+        theirs = scores(candidates.pairs_between(neighbours), by_image)
         return np.asarray(ours - np.maximum.reduceat(theirs, neighbours.offsets[:-1]))
 
     def signature(self) -> dict[str, object]:

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tellapart.ngrams import Sentence
-from tellapart.ngrams.ragged import Floats, owners_of, sizes_of
+from tellapart.ngrams.index import ORDERS
+from tellapart.ngrams.ragged import Floats, flattened, owners_of, sizes_of
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Column, Metric, minor
 from tellapart.text.function_words import FUNCTION_WORDS, PARTICLES, TAKE_A_PARTICLE, UNFINISHED
@@ -26,7 +27,7 @@ class Variety(Metric):
 
     def statistics(self, candidates: Candidates) -> Floats:
         sentences = candidates.sentences
-        word_shares = _shares(list(chain.from_iterable(sentences)))
+        word_shares = _shares(flattened(sentences))
         words = np.bincount(owners_of(sizes_of(sentences)), word_shares, len(sentences))
         return np.column_stack([_shares(list(map(tuple, sentences))), words])
 
@@ -91,11 +92,12 @@ class Unsupported(Metric):
     }
 
     def statistics(self, candidates: Candidates) -> Floats:
-        rows = []
-        for words, references in zip(
-            candidates.sentences, candidates.references.scored, strict=True
-        ):
-            content = [word for word in words if word not in FUNCTION_WORDS]
-            unsupported = set(content).difference(*references)
-            rows.append((PERCENT * sum(map(unsupported.__contains__, content)), len(content)))
-        return np.array(rows, np.float64)
+        counts, known = candidates.counts, candidates.references.index.words
+        is_function = np.fromiter(
+            map(FUNCTION_WORDS.__contains__, flattened(candidates.sentences)), np.bool_
+        )
+        content = np.bincount(owners_of(counts.lengths), ~is_function, len(counts))
+        is_supported = (candidates.clipped_counts > 0) & (counts.cells % ORDERS == 0)
+        is_supported &= ~np.isin(counts.ngrams, [known[w] for w in FUNCTION_WORDS if w in known])
+        supported = np.bincount(counts.cells // ORDERS, is_supported * counts.counts, len(counts))
+        return np.column_stack([PERCENT * (content - supported), content])
