@@ -4,13 +4,14 @@ import math
 import re
 from itertools import accumulate
 
-from benchmarks.paper_rows import COMPARED, FIGURE_4, ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
+from benchmarks.paper_rows import COMPARED, FIGURE_4, PAIRED, ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
 from tellapart.registry import METRICS
 from tellapart.scoring.metrics import column_of
 
 HEADINGS = {key: column_of(key).heading for key in METRICS.ours} | {TEXT_R1: "Text R@1"}
 TRAINED_ENOUGH = 68  # a baseline's CIDEr
 COUNTS = ("unique", "vocabulary")
+BY_SEED = ("cider", "ciderbtw", "vocabulary")
 FIGURE = "word-frequencies.png"
 OPENING = """# The tables on Flickr8k
 
@@ -20,6 +21,7 @@ what the tables show.
 Δ is the paired difference from the row's baseline, with its 95% interval. "COCO" is the paper's
 difference, and ours is in the `same` direction, in the `opposite` one, or `undecided` where its
 interval holds 0. Lower CIDErBtw is better, and it compares only between rows with the same Sets.
+Over several seeds, scores are means, and intervals cover the seeds too.
 A † marks a difference from another training run of the baseline than the one listed.
 """
 OTHER_RECALL = """Our Δ R@1 above is SigLIP's, but this paper's is by the captioner's own
@@ -38,19 +40,25 @@ def section(title, rows, results):
     lines = [f"## {title}", ""]
     if done := {name: results[name] for name in rows if name in results}:
         lines += [*score_table(done), "", *difference_table(done, results), ""]
+        lines += [*seed_table(done), ""]
         if title == SELF_RETRIEVAL:
             lines += [OTHER_RECALL, *self_retrieval_table(done), ""]
     if missing := [f"`{name}`" for name in rows if name not in results]:
         lines += [f"Not measured: {', '.join(missing)}.", ""]
-    return "\n".join(lines).replace("\n\n\n", "\n\n")
+    return re.sub(r"\n{2,}", "\n\n", "\n".join(lines)).rstrip() + "\n"
+
+
+def shared_keys(results):
+    first, *others = (own["scores"] for own in results.values())
+    return [key for key in first if all(key in scores for scores in others)]
 
 
 def score_table(results):
-    keys = list(next(iter(results.values()))["scores"])
+    keys = shared_keys(results)
     rows = [
         [
             label(name, own),
-            *(f"{own['scores'][key]:.{int(key not in COUNTS)}f}" for key in keys),
+            *(shown(key, own["scores"][key]) for key in keys),
             re.search(r"\|sets:(\w{4})", own["signature"])[1],
         ]
         for name, own in results.items()
@@ -59,13 +67,26 @@ def score_table(results):
 
 
 def difference_table(results, all_results):
-    keys = [key for key in (*COMPARED, TEXT_R1) if key in next(iter(results.values()))["scores"]]
+    keys = [key for key in (*PAIRED, TEXT_R1) if key in shared_keys(results)]
     rows = [
         [name, baseline_label(name, all_results), *(compared(name, own, key) for key in keys)]
         for name, own in results.items()
         if ROWS[name].baseline
     ]
     return table(["Row", "Baseline", *(f"Δ {HEADINGS[key]}" for key in keys)], rows, "---")
+
+
+def seed_table(results):
+    rows = [
+        [name, *(", ".join(shown(key, one) for one in own["by_seed"][key]) for key in BY_SEED)]
+        for name, own in results.items()
+        if "by_seed" in own
+    ]
+    return table(["By seed", *map(HEADINGS.get, BY_SEED)], rows)
+
+
+def shown(key, value):
+    return f"{value:.{int(key not in COUNTS)}f}"
 
 
 def self_retrieval_table(results):

@@ -8,10 +8,14 @@ BY_CIDER, BY_RANDOM = (REWEIGHT | {"similar.by": kind} for kind in ("cider", "ra
 LONG_TAIL = {"dcr.long_tail": 1.0}
 NO_RL = {"stages.rl.epochs": 0}
 LITERAL = {"csgd.r_cs": 1.0, "csgd.repeats": True, "csgd.credit": "word"}  # R_CS as it is printed
-LOW_RATE = {"stages.rl.learning_rate": 5e-5}  # the full-size preset's; scaled down it is 3e-4
+# A third of the cost, for rows that are trained several times.
+NARROW = {"model.width": 128, "model.attention_width": 128, "model.feed_forward": 512}
+NARROW |= {"stages.xe.epochs": 5, "stages.rl.baseline": "others"}
+SEEDS = 3
 XE, SCST = "transformer", "transformer-scst"
 SCST_ON_COCO = (125.13, 86.68, 23.38)
 COMPARED = ("cider", "ciderbtw", "r1")
+PAIRED = ("cider", "ciderbtw", "cider_pick", "r1")
 TEXT_R1 = "text_r1"
 FIGURE_4 = (SCST, "scst-reward", "scst-long-tail", f"{SCST}-dcr")
 
@@ -24,6 +28,7 @@ class Row:
     settings: dict = field(default_factory=dict)
     plain: bool = False  # the preset with both papers' methods off
     split: str = "test"
+    seeds: int = 1
 
 
 def _pair(preset, without, with_dcr):
@@ -38,15 +43,12 @@ def _variant(preset, settings, *on_coco):
 
 
 def _csgd(model, ciders, recalls):
-    names = [model, f"{model}-cs", f"{model}-gd", f"{model}-cs-gd"]
+    methods = {"": {}, "-cs": LITERAL, "-gd": {}, "-cs-gd": LITERAL}
     rows = {
-        name: Row(
-            name,
-            None if name == model else model,
-            (cider, None, recall),
-            LITERAL if "-cs" in name else {},
+        f"{model}{method}{'-literal' * bool(settings)}": Row(
+            model + method, model if method else None, (cider, None, recall), settings
         )
-        for name, cider, recall in zip(names, ciders, recalls, strict=False)
+        for (method, settings), cider, recall in zip(methods.items(), ciders, recalls, strict=False)
     }
     return rows | {f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1])}
 
@@ -112,24 +114,36 @@ def _search():
     return {name: Row(SCST, base, settings=own, split="val") for name, (base, own) in tried.items()}
 
 
+def _narrow(preset, baseline=None, settings=None, on_coco=(), **more):
+    return Row(preset, baseline, on_coco, NARROW | (settings or {}), **more)
+
+
 def _readings():
     """Show-Tell. All but the literal one credit a phrase once."""
-    others = {"stages.rl.baseline": "others"}
+    second = {"stages.rl.baseline": "second"}
 
     def reading(credit, scale, more=None, baseline="no-cs"):
         own = {"csgd.r_cs": scale, "csgd.credit": credit, "csgd.repeats": False} | (more or {})
-        return Row("st", baseline, settings=own, split="val")
+        return _narrow("st", baseline, own, split="val")
 
     return {
-        "no-cs": Row("st", split="val"),
-        "cs-literal": reading("word", 1.0, {"csgd.repeats": True}),
+        "no-cs": _narrow("st", split="val"),
         "cs-word-0.1": reading("word", 0.1),
         "cs-to-go-0.1": reading("to_go", 0.1),
         "cs-caption-0.1": reading("caption", 0.1),
         "cs-caption-0.03": reading("caption", 0.03),
-        "cs-caption-0.03-lambda-3": reading("caption", 0.03, {"csgd.phrase_threshold": 3.0}),
-        "no-cs-others": Row("st", "no-cs", settings=others, split="val"),
-        "cs-caption-0.03-others": reading("caption", 0.03, others, "no-cs-others"),
+        "cs-caption-0.1-lambda-7": reading("caption", 0.1, {"csgd.phrase_threshold": 7.0}),
+        "cs-caption-0.1-eta-4": reading("caption", 0.1, {"csgd.word_threshold": 4.0}),
+        "no-cs-second": _narrow("st", "no-cs", second, split="val"),
+        "cs-caption-0.1-second": reading("caption", 0.1, second, "no-cs-second"),
+    }
+
+
+def _over_seeds(name, baseline, on_coco, method, preset, with_method):
+    base = f"narrow-{name}"
+    return {
+        base: _narrow(baseline, on_coco=on_coco, seeds=SEEDS),
+        f"{base}-{method}": _narrow(preset, base, on_coco=with_method, seeds=SEEDS),
     }
 
 
@@ -147,11 +161,13 @@ TABLES = {
     | _pair(SCST, SCST_ON_COCO, (128.53, 83.98, 25.84)),
     SELF_RETRIEVAL: _csgd("st", (103.1, 107.2, 104.0, 107.7), (50.84, 53.60, 61.74, 62.08, 60.24))
     | _csgd("tda", (117.0, 121.0, 117.9, 121.1), (66.40, 68.82, 74.53, 76.24, 73.60)),
-    "R_CS at the full-size learning rate, on the validation split": {
-        "tda-low-rate": Row("tda", settings=LOW_RATE, split="val"),
-        "tda-cs-low-rate": Row("tda-cs", "tda-low-rate", settings=LITERAL | LOW_RATE, split="val"),
-    },
     "Readings of R_CS, on the validation split": _readings(),
+    "R_CS over three seeds": _over_seeds("st", "st", (103.1,), "cs", "st-cs", (107.2,))
+    | _over_seeds("tda", "tda", (117.0,), "cs", "tda-cs", (121.0,)),
+    "DCR over three seeds": _over_seeds(
+        "transformer", SCST, SCST_ON_COCO, "dcr", f"{SCST}-dcr", (128.53, 83.98)
+    )
+    | {"narrow-updown-dcr": _narrow("updown-scst-dcr", "narrow-tda", seeds=SEEDS)},
     "DCR, Table 2 (its rows with all strategies are in Table 1)": {
         "xe-reweight": _variant(XE, REWEIGHT, 112.44, 75.35, 21.52),
         "xe-long-tail": _variant(XE, REWEIGHT | LONG_TAIL, 113.21, 75.44, 22.26),

@@ -18,7 +18,10 @@ from tellapart.data import read_dataset
 from tellapart.storage import write_json, write_text
 from tellapart.training.job import opened_job
 
-METRICS = "bleu3,bleu4,meteor,rouge_l,cider,ciderbtw,r1,r5,r10,unique,vocabulary,length"
+METRICS = (
+    "bleu3,bleu4,meteor,rouge_l,cider,ciderbtw,cider_pick,"
+    "r1,r5,r10,unique,vocabulary,length,text_r1"
+)
 
 
 def main(arguments=None):

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property
 
 import tellapart
-from benchmarks.paper_rows import COMPARED, ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
+from benchmarks.paper_rows import ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
 from benchmarks.sentence_vectors import ReferenceJudge
 from tellapart.captioning.choosing import captions_of
 from tellapart.compute.devices import in_precision
@@ -14,6 +13,8 @@ from tellapart.config.schema import FeaturesConfig
 from tellapart.data import as_results, write_results
 from tellapart.judges import LikelihoodJudge
 from tellapart.scoring.bootstrap import RESAMPLES
+from tellapart.scoring.scorer import ScoreOptions
+from tellapart.scoring.seeds import score_seeds
 from tellapart.training.data import digest
 from tellapart.training.experiment import RECALL, judge_of
 
@@ -31,47 +32,44 @@ class Trial:
         config = recipe.fitted_to(len(corpus.captions), list(map(len, corpus.sentences)))
         self.config = config.as_baseline() if self.row.plain else config
 
-    @cached_property
-    def model(self):
-        own = replace(self.job, data=replace(self.job.data, config=self.config))
-        return own.train(self.name, self.config)[0]
+    def model(self, repeat=0):
+        job = replace(self.job, data=replace(self.job.data, config=self.config), repeat=repeat)
+        return job.train(job.named(self.name), self.config)[0]
 
-    def captions(self, split):
+    def captions(self, repeat):
+        job, split = replace(self.job, repeat=repeat), self.row.split
         key = digest(self.config.model_dump(exclude_defaults=True))
-        path = self.job.work.parent / split / f"{self.name}-{key}.json"
+        path = job.work.parent / split / f"{job.named(self.name)}-{key}.json"
         if not path.exists():
-            write_results(path, captions_of(self.model, self.job.data.features_of(split)))
+            write_results(path, captions_of(self.model(repeat), job.data.features_of(split)))
         return as_results(path)
 
     def result(self, metrics):
-        materials, split = self.job.data, self.row.split
-        pool, captions = materials.dataset.split(split), self.captions(split)
-        shared = {"similar": self.job.sets(split, materials.config), "bootstrap": RESAMPLES}
-        shared["judge"] = judge_of(materials, pool)
-        scores = tellapart.score(pool, captions, metrics=metrics, **shared)
-        result = {"signature": scores.signature, "scores": dict(scores)}
-        systems = {"own": captions}
-        if self.row.baseline:
-            baseline = Trial(self.row.baseline, self.job, self.settings).captions(split)
-            systems = {"baseline": baseline} | systems
-        paired = tellapart.score(pool, systems, metrics=COMPARED, **shared)["own"]
-        result["differences"] = paired.differences
-        result["difference_intervals"] = paired.difference_intervals
-        if self.config.listener.reader == "bag":  # it reads the features of the judge's own tower
-            shared["judge"] = ReferenceJudge(pool)
-            by_text = tellapart.score(pool, systems, metrics="r1", **shared)["own"]
-            result["scores"][TEXT_R1] = by_text["r1"]
-            if self.row.baseline:
-                result["differences"][TEXT_R1] = by_text.differences["r1"]
-                result["difference_intervals"][TEXT_R1] = by_text.difference_intervals["r1"]
+        data, row, keys = self.job.data, self.row, metrics.split(",")
+        pool, similar = data.dataset.split(row.split), self.job.sets(row.split, data.config)
+        trials = [Trial(row.baseline, self.job, self.settings)] if row.baseline else []
+        systems = {t.name: [*map(t.captions, range(row.seeds))] for t in (*trials, self)}
+
+        def scored(keys, judge):
+            options = ScoreOptions(similar, metrics=keys, judge=judge, bootstrap=RESAMPLES)
+            return score_seeds(pool, systems, options)
+
+        own_keys = [key for key in keys if key != TEXT_R1]
+        scores = scored(own_keys, judge_of(data, pool) if set(keys) & set(RECALL) else None)
+        result = {"signature": scores.signature} | scores[self.name].to_dict()
+        if TEXT_R1 in keys:
+            by_text = scored(["r1"], ReferenceJudge(pool))[self.name].to_dict()
+            for part in by_text.keys() - {"name", "images"}:
+                result[part][TEXT_R1] = by_text[part]["r1"]
+        first = systems[self.name][0]
         if self.name in TABLES[SELF_RETRIEVAL]:
-            result["self_retrieval"] = self._self_retrieval(pool, captions)
-        return result | {"words_by_frequency": words_by_frequency(captions.values())}
+            result["self_retrieval"] = self._self_retrieval(pool, first)
+        return result | {"words_by_frequency": words_by_frequency(first.values())}
 
     def _self_retrieval(self, pool, captions):
         images = pool.ids[:SELF_RETRIEVAL_POOL]
         features = self.job.data.features.select(images)
-        judge = LikelihoodJudge(self.name, self.model, features)
+        judge = LikelihoodJudge(self.name, self.model(), features)
         parts = [{image: part[image] for image in images} for part in (pool.references, captions)]
         with in_precision(self.config.precision, features.device):
             return dict(tellapart.score(*parts, metrics=RECALL, judge=judge))

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -10,15 +11,38 @@ from tellapart.training.trainer import Stage
 from tests.recipes import SMALL, as_flags
 
 
+def config_of(row):
+    recipe = Recipe.load(row.preset, overrides=SCALED_DOWN | row.settings)
+    config = recipe.fitted_to(6_000, [11] * 30_000)  # Flickr8k's train split
+    return config.as_baseline() if row.plain else config
+
+
 def test_every_row_is_a_recipe_that_differs_from_all_others_on_its_split():
-    configs = set()
-    for row in ROWS.values():
-        recipe = Recipe.load(row.preset, overrides=SCALED_DOWN | row.settings)
-        config = recipe.fitted_to(6_000, [11] * 30_000)  # Flickr8k's train split
-        config = config.as_baseline() if row.plain else config
-        configs.add((row.split, config.model_dump_json()))
-        assert row.baseline is None or ROWS[row.baseline].split == row.split
-    assert len(configs) == len(ROWS)
+    assert len({(row.split, config_of(row).model_dump_json()) for row in ROWS.values()}) == len(
+        ROWS
+    )
+    assert all(ROWS[row.baseline].split == row.split for row in ROWS.values() if row.baseline)
+
+
+def test_over_seeds_a_row_differs_from_its_baseline_by_the_method_alone():
+    pairs = [(row, ROWS[row.baseline]) for row in ROWS.values() if row.seeds > 1 and row.baseline]
+    assert pairs
+    for row, baseline in pairs:
+        assert config_of(row).as_baseline() == config_of(baseline)
+
+
+@pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+def test_a_row_over_seeds_gives_the_mean_of_trainings_that_differ(scenes, tmp_path, capsys):
+    settings = SMALL | {"fit_to_data": True, "stages.rl.epochs": 0}
+    arguments = [str(scenes), "narrow-st", "--metrics=cider,ciderbtw,vocabulary"]
+    paper_tables.main(
+        [*arguments, *as_flags(settings), f"--work={tmp_path}", f"--results={tmp_path}"]
+    )
+    result = json.loads((tmp_path / "narrow-st.json").read_text())
+    ciders = result["by_seed"]["cider"]
+    assert len(set(ciders)) == 3
+    assert result["scores"]["cider"] == pytest.approx(sum(ciders) / 3)
+    assert f"| narrow-st | {ciders[0]:.1f}, {ciders[1]:.1f}, " in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

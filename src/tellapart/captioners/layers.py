@@ -17,7 +17,7 @@ class Dropout(nn.Dropout):
         kept = min(max(1, round((1 - self.p) * LEVELS)), LEVELS - 1)
         bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         draws = bits.view(torch.int16)[: input.numel()].view(input.shape)
-        return input * (draws < kept - LEVELS // 2).to(input.dtype) * (LEVELS / kept)
+        return input * (draws < kept - LEVELS // 2).to(input.dtype).mul_(LEVELS / kept)
 
 
 def chosen_log_probs(logits: Tensor, tokens: Tensor) -> Tensor:

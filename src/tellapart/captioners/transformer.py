@@ -84,8 +84,7 @@ class Packing:
     def unpack(self, packed: Tensor) -> Tensor:
         if self._rows is not None:
             padded = packed.new_zeros(self.shape.numel(), packed.shape[-1])
-            padded[self._rows] = packed
-            packed = padded
+            packed = padded.index_copy_(0, self._rows, packed)
         return packed.reshape(*self.shape, -1)
 
 
