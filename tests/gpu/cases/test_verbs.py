@@ -123,8 +123,8 @@ def test_caption_with_trained_models(members, distinct, photos, model, on_both):
 
 
 @pytest.mark.parametrize("family", ["idefics3", "blip"])
-def test_caption_with_a_pretrained_model(family, photos, tiny, on_both, monkeypatch):
-    monkeypatch.setattr(drafts, "SAMPLES", 2)
+def test_caption_with_a_pretrained_model(family, photos, tiny, gpu, on_both, monkeypatch):
+    monkeypatch.setattr(drafts, "SAMPLES", 0 if gpu == "cuda" else 2)  # CUDA draws its own
     options = {"listener": tiny("siglip"), "max_words": 4, "precision": "float32"}
     expected, found = on_both(
         lambda device: tellapart.caption(photos, tiny(family), device=device, **options)
