@@ -30,5 +30,5 @@ def test_the_own_captions_control_leaves_the_caption_itself_out(captions):
         v = [mean([g(c, r) for r in own[:n] + own[n + 1 :]] or [0]) for n, c in enumerate(own)]
         expected += [1.5 - 0.75 * value / max(v) if max(v) else 1.5 for value in v]
     themselves = np.arange(len(captions))[:, None]
-    weights = caption_weights(captions, themselves, IdfTable.from_documents(captions))
+    weights = caption_weights(captions, themselves, idf=None)
     np.testing.assert_allclose(weights, expected)

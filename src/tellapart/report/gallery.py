@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ def build_gallery(
         [target, *entries[target].look_alikes[:MOST_LOOK_ALIKES]]
         for target in sorted(targets, key=_shuffled)[:sample]
     ]
-    texts = {image: _text_of(entries[image]) for members in sets for image in members}
+    texts = {image: _text_of(entries[image]) for image in dict.fromkeys(chain(*sets))}
     paths = [path for image in texts if (path := entries[image].path)]
     text_bytes = len(to_script_json(list(texts.values()))) + _BYTES_A_SET * len(sets)
     size = size_that_fits(paths, room - text_bytes)

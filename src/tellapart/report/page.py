@@ -12,7 +12,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tellapart.data import Dataset, Example
-from tellapart.ngrams import IdfTable, Sentence
+from tellapart.data.reading import collector_paused
+from tellapart.ngrams import Sentence
 from tellapart.report import charts, glossary, plot
 from tellapart.report.findings import Merit, merit_among, opening
 from tellapart.report.gallery import MOST_LOOK_ALIKES, Entry, Gallery, build_gallery, to_script_json
@@ -107,11 +108,12 @@ def write_report(
     """
     source = Path(dataset.source).name or "Captions"  # a page travels, and its path stays here
     ids = list(next(iter(systems.values())))
-    sentences = {example.id: tokenize_all(example.captions) for example in dataset.examples}
     given = Comparison(dataset, systems, similar, objects)
     scored = _scored_by_image(given, scores)
     merit = merit_among(scored)
-    entries = _entries(given, sentences, scored, merit)
+    with collector_paused():
+        sentences = {example.id: tokenize_all(example.captions) for example in dataset.examples}
+        entries = _entries(given, sentences, scored, merit)
     names = dict.fromkeys([*systems, *(one.name for one in scores.systems), *(curves or {})])
     styles = {name: style for style, name in enumerate(names)}
     words = {name: tokenize_all(captions.values()) for name, captions in systems.items()}
@@ -232,13 +234,12 @@ def _weights(
     """DCR's eq. 7 for the human captions, as if these images were the training split."""
     row = {image: place for place, image in enumerate(sentences)}
     captions = list(sentences.values())
-    idf = IdfTable.from_documents(captions)
     ends = np.cumsum([len(own) for own in captions])
     weights: dict[str, list[float]] = {}
     for k in {len(others) for others in neighbours.values()}:  # given sets can differ in size
         images = [image for image, others in neighbours.items() if len(others) == k]
         rows = np.zeros((len(captions), k), np.int64)
         rows[[row[i] for i in images]] = [[row[j] for j in neighbours[i]] for i in images]
-        by_row = np.split(caption_weights(captions, rows, idf), ends)
+        by_row = np.split(caption_weights(captions, rows, idf=None), ends)
         weights |= {image: by_row[row[image]].tolist() for image in images}
     return weights

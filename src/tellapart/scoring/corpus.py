@@ -123,7 +123,10 @@ class Candidates:
         is_said[self.counts.ngrams] = True
         said = np.flatnonzero(is_said.take(self.references.counts.ngrams))
         found = shared_ngrams(self.counts, self.references.counts.only(said), images, rows)
-        matches = [one._replace(reference_entry=said.take(one.reference_entry)) for one in found]
+        matches = [  # in half the memory, since every system keeps its own
+            Matches(*(part.astype(np.int32) for part in (pairs, pair, own, said.take(other))))
+            for pairs, pair, own, other in found
+        ]
         return Pairs(images, rows, matches)
 
     def joined(self) -> list[str]:

@@ -1,14 +1,14 @@
 """DCR's weights for training captions: the less a caption fits similar images, the higher."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
 from tellapart import progress
 from tellapart.ngrams import IdfTable, Sentence
 from tellapart.ngrams.cider import Vectors, cider_d
-from tellapart.ngrams.ragged import Floats, Ints, gather, offsets_of, owners_of, sizes_of
+from tellapart.ngrams.index import NgramIndex
+from tellapart.ngrams.ragged import Floats, Ints, flattened, gather, offsets_of, owners_of, sizes_of
 
 _BATCH_CAPTIONS = 1 << 14
 
@@ -16,7 +16,7 @@ _BATCH_CAPTIONS = 1 << 14
 def caption_weights(
     captions: Sequence[Sequence[Sentence]],
     neighbours: Ints,
-    idf: IdfTable,
+    idf: IdfTable | None,
     lambda_w: float = 1.5,
     alpha_w: float = 0.75,
 ) -> Floats:
@@ -25,9 +25,11 @@ def caption_weights(
     v is the caption's CIDErBtw, and the maximum is over its image's captions. Where that is 0,
     w = lambda_w. ``neighbours`` is (images, k) positions in ``captions``. An image as its own
     neighbour gives the paper's CB-GT-Caption control: a caption is never compared with itself.
+    Without ``idf``, it is that of these captions.
     """
     sizes = sizes_of(captions)
-    vectors = Vectors.of(idf.index.extended(list(chain.from_iterable(captions)))[1], idf)
+    index, counts = (idf.index if idf else NgramIndex()).extended(flattened(captions))
+    vectors = Vectors.of(counts, idf or IdfTable.from_counts(index, counts, offsets_of(sizes)))
     between = _cider_between(vectors, sizes, np.asarray(neighbours, np.int64))
     images = owners_of(sizes)
     largest = np.zeros(len(captions))

@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tellapart.scoring.metrics.wording import dangles, repeats
 from tellapart.workflows.score import score
+from tests.ngrams.plain import quick
 
 
 @pytest.mark.parametrize(
@@ -41,3 +44,20 @@ def test_counts_and_rates_of_a_small_system():
     assert isinstance(result["unique"], int)
     assert (result["repetition"], result["dangling"]) == (25, 25)
     assert result["unsupported"] == 100 * 2 / 8
+
+
+texts = st.lists(st.sampled_from(["a", "the", "cat", "dog", "bus"]), min_size=1).map(" ".join)
+
+
+@quick
+@given(st.lists(st.tuples(texts, st.lists(texts, min_size=1)), min_size=1, max_size=4))
+def test_unsupported_counts_each_content_word_that_its_own_references_lack(corpus):
+    captions, references = map(list, zip(*corpus, strict=True))
+    lacking = [
+        word not in " ".join(own).split()
+        for caption, own in corpus
+        for word in caption.split()
+        if word not in ("a", "the")
+    ]
+    result = score(references, captions, metrics="unsupported")
+    assert result["unsupported"] == pytest.approx(100 * sum(lacking) / max(len(lacking), 1))
