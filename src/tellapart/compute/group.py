@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -122,5 +123,6 @@ class Group:
 
 def _why(error: BaseException) -> str:
     if isinstance(error, SystemExit):
-        return "it was interrupted." if error.code == 130 else f"its exit code is {error.code}."
+        is_ctrl_c = error.code == 128 + signal.SIGINT
+        return "it was interrupted." if is_ctrl_c else f"its exit code is {error.code}."
     return str(error) if isinstance(error, TellapartError) else repr(error)
