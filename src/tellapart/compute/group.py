@@ -12,6 +12,8 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed
+from torch.distributed import PrefixStore  # type: ignore[attr-defined]
+from torch.distributed.rendezvous import rendezvous
 
 from tellapart.compute.lifelines import Watch
 from tellapart.compute.meeting import SECONDS_TO_MEET, interface_with, machine_at, meet
@@ -40,11 +42,11 @@ class Group:
         cls, warn: Callable[[str], object], stop: Callable[[str], object]
     ) -> Iterator["Group"]:
         patience = timedelta(seconds=SECONDS_TO_MEET)
-        store, rank, count = next(distributed.rendezvous("env://", timeout=patience))
+        store, rank, count = next(rendezvous("env://", timeout=patience))
         meeting = meet(store, rank, count)
         group = cls(rank, count, machine_at(meeting.address), Watch(meeting.lines, stop), warn)
         try:
-            group._connect(distributed.PrefixStore(meeting.token, store), meeting.address)
+            group._connect(PrefixStore(meeting.token, store), meeting.address)
             yield group
             group.gathered([])  # none reports success before the first has written the results
         except BaseException as error:
@@ -55,7 +57,7 @@ class Group:
         # Not after an error: NCCL would wait for the others, while they wait for this one.
         distributed.destroy_process_group()
 
-    def _connect(self, store: distributed.Store, address: str) -> None:
+    def _connect(self, store: PrefixStore, address: str) -> None:
         # Left alone, gloo takes the address of the machine's name, which is often its loopback.
         if interface := interface_with(address):
             os.environ.setdefault(INTERFACE, interface)

@@ -8,11 +8,13 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
-
-from torch.distributed import Store
+from typing import TYPE_CHECKING
 
 from tellapart.compute.lifelines import Line
 from tellapart.errors import ConfigError, cause_of, name_some
+
+if TYPE_CHECKING:
+    from torch._C._distributed_c10d import Store
 
 SECONDS_TO_MEET = 600  # as long as torchrun waits for its machines
 SECONDS_TO_GREET = 60
@@ -32,7 +34,7 @@ def machine_at(address: str) -> str:
     return f"{socket.gethostname()} ({address})"
 
 
-def meet(store: Store, rank: int, count: int) -> Meeting:
+def meet(store: "Store", rank: int, count: int) -> Meeting:
     try:
         return _visit(store, rank) if rank else _host(store, count)
     except (OSError, RuntimeError) as error:
@@ -43,7 +45,7 @@ def meet(store: Store, rank: int, count: int) -> Meeting:
         ) from error
 
 
-def _host(store: Store, count: int) -> Meeting:
+def _host(store: "Store", count: int) -> Meeting:
     token, has_both = secrets.token_hex(16), socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if has_both else socket.AF_INET
     lines: dict[int, Line] = {}
@@ -69,7 +71,7 @@ def _host(store: Store, count: int) -> Meeting:
     return Meeting(list(lines.values()), address, token)
 
 
-def _visit(store: Store, rank: int) -> Meeting:
+def _visit(store: "Store", rank: int) -> Meeting:
     port, token = store.get(INVITATION).decode().split()
     line = Line(socket.create_connection((os.environ["MASTER_ADDR"], int(port)), SECONDS_TO_GREET))
     line.connection.settimeout(SECONDS_TO_MEET)

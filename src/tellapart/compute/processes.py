@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 U = TypeVar("U")
-Tell = Callable[[str], object]
+Tell = Callable[[str], None]
 
 _rank_and_count = ContextVar("rank_and_count", default=(0, 1))
 _group: ContextVar["Group"] = ContextVar("group")
