@@ -1,7 +1,8 @@
-"""SmolVLM before and after a short fine-tuning: python benchmarks/fine_tuning.py DATA --out DIR
+"""A short fine-tuning of SmolVLM: python benchmarks/fine_tuning.py DATA --out DIR
 
-DATA is Flickr8k. It trains on the first images of the train split, and reports on the test split's
-tightest groups of look-alikes. All captions are plain: greedy, with no listener's help.
+DATA is Flickr8k. It trains on the first images of the train split, with DCR and, as a control,
+without. It reports on the test split's tightest groups of look-alikes. All captions are plain:
+greedy, with no listener's help.
 """
 
 import argparse
@@ -12,8 +13,12 @@ from look_alike_groups import Judge, interval, tightest_groups
 
 import tellapart
 from tellapart.config import SMOLVLM
+from tellapart.config.schema import DcrConfig
 from tellapart.data import locate_images, read_dataset
 from tellapart.storage import write_text
+
+NO_DCR = {"dcr": DcrConfig().model_dump()}
+SHOWN = 12
 
 
 def write_subset(path, examples):
@@ -35,21 +40,32 @@ def main():
     groups = tightest_groups(data, "test", options.groups)
     test = [example for group in groups for example in group]
     write_subset(subset, [*train[: options.images], *val, *test])
-    tuned = tellapart.train(subset, options.out / "model", preset="smolvlm")
-
+    models = {
+        name: tellapart.train(subset, options.out / name, preset="smolvlm", settings=settings)
+        for name, settings in {"control": NO_DCR, "dcr": {}}.items()
+    }
     systems = {
         name: tellapart.caption([example.path for example in test], model, distinct=0)
-        for name, model in {"before": SMOLVLM, "after": tuned}.items()
+        for name, model in (models | {"before": SMOLVLM}).items()
     }
     references, idf = {e.id: e.captions for e in test}, tellapart.idf_table(data, split="test")
-    metrics = ["bleu4", "cider", "ciderbtw", "length"]
-    print(tellapart.score(references, systems, metrics=metrics, idf=idf).format("markdown"))
+    metrics = ["bleu4", "cider", "ciderbtw", "cider_pick", "length"]
+    scores = tellapart.score(references, systems, metrics=metrics, idf=idf)
+    print(scores.format("markdown"))
     judge = Judge(groups)
-    before, after = (100 * judge([own[e.id] for e in test])[0] for own in systems.values())
-    low, high = interval(after - before)
-    change = f"{before.mean():.0f}% to {after.mean():.0f}% ({low:+.0f} to {high:+.0f})"
-    print(f"The judge picks the right image of four: {change}")
-    for example in test[:4]:
+    right = {name: 100 * judge([own[e.id] for e in test])[0] for name, own in systems.items()}
+    print(f"The judge picks the right image of four for {right['control'].mean():.0f}% of control")
+    for name in "dcr", "before":
+        changes = {
+            key: (change, *scores[name].difference_intervals[key])
+            for key, change in scores[name].differences.items()
+        }
+        gain = right[name] - right["control"]
+        for key, (change, low, high) in (
+            changes | {"judge": (gain.mean(), *interval(gain))}
+        ).items():
+            print(f"{name} minus control, {key}: {change:+.1f} ({low:+.1f} to {high:+.1f})")
+    for example in test[:SHOWN]:
         print(example.id, *(own[example.id] for own in systems.values()), sep="\t")
 
 
