@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tellapart import progress
 from tellapart.errors import ConfigError, DataError, name_some
-from tellapart.ngrams.ragged import Floats, Ints
+from tellapart.ngrams.ragged import Ints
 from tellapart.similar.sets import SimilarSets
 
 Real = TypeVar("Real", np.float32, np.float64)
@@ -82,7 +82,7 @@ def reached_by(scores: NDArray[Real], count: int) -> NDArray[Real]:
     return reached
 
 
-def best_in_rows(rows: Ints, scores: Floats, tie_breakers: Ints, k: int) -> Ints:
+def best_in_rows(rows: Ints, scores: NDArray[Real], tie_breakers: Ints, k: int) -> Ints:
     """Positions of each row's ``k`` highest scores, as (rows, k). Every row must have ``k``."""
     order = np.lexsort((tie_breakers, -scores, rows))
     sizes = np.bincount(rows)
