@@ -28,17 +28,17 @@ class CommonNgrams:
         number = np.zeros(len(index), np.int64)
         number[word_ids], number[ids] = ~np.arange(len(word_ids)), np.arange(len(ids))
         self._table = HashTable(number[keys >> ID_BITS] << ID_BITS | ~number[keys & ID_MASK])
-        self._word_weights = weights[np.append(word_ids, -1)]
-        self._weights = weights[np.append(ids, -1)]
+        self._word_squares = weights[np.append(word_ids, -1)] ** 2
+        self._squares = weights[np.append(ids, -1)] ** 2
 
-    def weights(self, words: Words) -> Floats:
+    def squared_weights(self, words: Words) -> Floats:
         """Of the n-gram that starts at each word, as (ORDERS, words); 0 where none fits."""
-        weights: Floats = (words.following >= np.arange(ORDERS)[:, None]) * self._weights[-1]
-        weights[0] = self._word_weights.take(words.numbers, mode="clip")
+        squares: Floats = (words.following >= np.arange(ORDERS)[:, None]) * self._squares[-1]
+        squares[0] = self._word_squares.take(words.numbers, mode="clip")
         starts, ngrams = np.arange(len(words.numbers)), ~words.numbers
         for order in range(1, ORDERS):
             goes_on = (ngrams != self._table.absent) & (words.following.take(starts) >= order)
             starts = starts[goes_on]
             ngrams = self._table.find(ngrams[goes_on] << ID_BITS | words.numbers[order:][starts])
-            weights[order][starts] = self._weights.take(ngrams)
-        return weights
+            squares[order][starts] = self._squares.take(ngrams)
+        return squares

@@ -28,7 +28,7 @@ class CiderD:
         short = np.flatnonzero(self._references.lengths <= LONGEST)
         for batch in batches(self._references.lengths[short] + 1, _BATCH_WORDS):
             words = self._references.select(short[batch])
-            squares = idf.common.weights(words) ** 2 * words.repeats()
+            squares = idf.common.squared_weights(words) * words.repeats()
             self._norms[short[batch]] = _norms(words, squares).T
 
     @property
@@ -77,9 +77,10 @@ class CiderD:
         is_new[1:] = (table[1:] != table[:-1]).any(axis=1)
         references = self._references.select(table[is_new].ravel())
         width = table.shape[1]
-        shared = candidates.counts_in(references, is_new.cumsum() - 1, width)
 
-        squares, repeats = self.idf.common.weights(candidates) ** 2, candidates.repeats()
+        squares, repeats = self.idf.common.squared_weights(candidates), candidates.repeats()
+        # The end of a caption is a word of every reference, and weighs nothing.
+        shared = candidates.counts_in(references, is_new.cumsum() - 1, width, squares.any(axis=0))
         norms = _norms(candidates, squares * repeats)
         squares /= repeats  # an n-gram is found once for each time that the candidate has it
         to_cell = (candidates.sentences - np.arange(len(candidates.sentences))) * width

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tellapart.ngrams.index import ORDERS, Sentence, number_words
 from tellapart.ngrams.ragged import Ints, flattened, gather, offsets_of, owners_of, sizes_of
@@ -56,7 +57,7 @@ class Words:
         one_of = np.empty(len(self.lengths) * self._width, np.int32)
         one_of[cells] = np.arange(len(cells), dtype=np.int32)
         cells = one_of.take(cells).astype(np.intp)
-        ngrams = masks = self._masks(cells, len(cells)).take(cells)
+        ngrams = masks = _masks(cells, self.following, len(cells)).take(cells)
         counts = np.ones((ORDERS, len(masks)), np.int16)
         counts[0] = np.bitwise_count(masks)
         for order in range(1, ORDERS):
@@ -64,22 +65,16 @@ class Words:
             counts[order, :-order] = np.bitwise_count(ngrams)
         return np.maximum(counts, 1)
 
-    def counts_in(self, others: "Words", groups: Ints, size: int) -> Iterator[tuple[Ints, Ints]]:
+    def counts_in(
+        self, others: "Words", groups: Ints, size: int, starts: NDArray[np.bool_]
+    ) -> Iterator[tuple[Ints, Ints]]:
         """Look for sentence s in the ``size`` others from ``groups[s] x size`` on, order by order.
 
         Gives each find as its first word x ``size`` + which other has it, and how often that does.
-        A find may run over the end of its sentence.
+        A find begins at one of the ``starts``, and may run over the end of its sentence.
         """
-        # All words of a group that are the same get one row of masks. Row 0 takes the rest.
-        cells = self._cells(groups.take(self.sentences), self.numbers)
-        row_of = np.zeros(len(others.lengths) // size * self._width, np.int32)
-        row_of[cells] = np.arange(1, len(cells) + 1, dtype=np.int32)
-        their_groups = others.sentences // size
-        their_rows = row_of.take(self._cells(their_groups, others.numbers)) - their_groups
-        table = others._masks(their_rows * size + others.sentences, (len(cells) + 1) * size)
-        masks = table.reshape(-1, size).take(row_of.take(cells), axis=0).ravel()
-
-        finds = (masks != 0).nonzero()[0]
+        masks = self._masks_in(others, groups, size)
+        finds = ((masks != 0) & starts.repeat(size)).nonzero()[0]
         ngrams = masks.take(finds)
         for order in range(ORDERS):
             if order:
@@ -88,12 +83,18 @@ class Words:
                 finds, ngrams = finds.take(kept), ngrams.take(kept)
             yield finds, np.bitwise_count(ngrams).astype(np.int16)
 
-    def _masks(self, cells: Ints, size: int) -> Ints:
-        """A table in which each word has set its bit in its cell."""
-        mask_type = np.min_scalar_type((1 << int(self.lengths.max(initial=0))) - 1)
-        table = np.zeros(size, mask_type)
-        np.add.at(table, cells, 1 << self.following.astype(mask_type))
-        return table
+    def _masks_in(self, others: "Words", groups: Ints, size: int) -> Ints:
+        """Each word's masks in the ``size`` others of its group, one word after another."""
+        # A group's equal words share one row of masks. Row 0 stands for none.
+        cells = self._cells(groups.take(self.sentences), self.numbers)
+        row_of = np.zeros(len(others.lengths) // size * self._width, np.int32)
+        row_of[cells] = np.arange(1, len(cells) + 1, dtype=np.int32)
+        rows = row_of.take(self._cells(others.sentences // size, others.numbers))
+        said = (rows != 0).nonzero()[0]
+        columns = (np.arange(len(others.lengths)) % size).take(others.sentences.take(said))
+        their_cells = rows.take(said) * size + columns
+        table = _masks(their_cells, others.following.take(said), (len(cells) + 1) * size)
+        return table.reshape(-1, size).take(row_of.take(cells), axis=0).ravel()
 
     def _cells(self, rows: Ints, numbers: Ints) -> Ints:
         """Places in a table that has a column for each of our words, and column 0 for all other."""
@@ -111,3 +112,11 @@ class Words:
         columns = np.zeros(self.limit, np.int32)
         columns[ours] = np.arange(1, len(ours) + 1)
         return columns, len(ours) + 1
+
+
+def _masks(cells: Ints, bits: Ints, size: int) -> Ints:
+    """A table with each of these bits set in its cell."""
+    mask_type = np.min_scalar_type(1 << int(bits.max(initial=0)))
+    table = np.zeros(size, mask_type)
+    np.add.at(table, cells, 1 << bits.astype(mask_type))
+    return table
