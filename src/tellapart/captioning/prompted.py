@@ -51,8 +51,10 @@ class PromptedCaptioner:
         chosen = {image: own[:1] for image, own in candidates.items()}
         vectors = {image: own[0] for image, own in embedded(self.listener, chosen)}
         verdicts = judged(self.look_alikes, vectors, self.listener.clear_margin)
-        explained = self._explained(composer, {i: own[0] for i, own in ranked.items()}, verdicts)
-        return Captions.of(candidates, verdicts | explained)
+        said = composer.said_of(self.look_alikes.nearest[image] for image in ranked)
+        for some in self.checker.replies.passes(list(ranked)):
+            verdicts |= self._explained({image: ranked[image][0] for image in some}, verdicts, said)
+        return Captions.of(candidates, verdicts)
 
     def candidates(
         self, look_alikes: Mapping[str, Sequence[str]], varied: bool
@@ -73,7 +75,10 @@ class PromptedCaptioner:
         return {i: [t] for i, t in self.style.plain(self.drafter, plain, self.max_words).items()}
 
     def _explained(
-        self, composer: Composer, chosen: Mapping[str, Wording], heard: Mapping[str, Verdict]
+        self,
+        chosen: Mapping[str, Wording],
+        heard: Mapping[str, Verdict],
+        said: Mapping[str, frozenset[str]],
     ) -> dict[str, Verdict]:
         """A caption must rule out its look-alikes, and whichever image the listener mistook."""
         rivals = {
@@ -84,7 +89,6 @@ class PromptedCaptioner:
         for (image, _), others in rivals.items():
             if (mistaken := heard[image].confused_with) and mistaken not in others:
                 others.append(mistaken)
-        said = composer.said_of(self.look_alikes.nearest[image] for image in chosen)
         told, denied = self.checker.told_apart(rivals, said), self.checker.denied(chosen)
         verdicts = {i: replace(heard[i], unsupported=tuple(map(str, denied[i]))) for i in chosen}
         for key, others in rivals.items():

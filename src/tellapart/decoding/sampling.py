@@ -52,7 +52,8 @@ def finished(writing: Writing, drafts: Sequence[Draft]) -> list[list[int]]:
         if not going:
             return texts
         if len(going) < len(rows):
-            kept = torch.tensor(going).to(chosen.device, non_blocking=chosen.device.type != "mps")
+            # Apple's GPU may read what it does not wait for after that is freed.
+            kept = torch.tensor(going).to(chosen.device, non_blocking=not chosen.is_mps)
             rows = [rows[place] for place in going]
             chosen, floors, quantiles = chosen[kept], floors[kept], quantiles[kept]
             writing.keep(kept)
