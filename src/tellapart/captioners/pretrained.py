@@ -1,6 +1,6 @@
 """A pretrained vision-language model as a captioner, with LoRA stored as peft stores it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,12 +16,7 @@ from tellapart.errors import ConfigError, DependencyError
 from tellapart.features.encoders import BUILTIN, EncoderSpec
 from tellapart.features.images import ImageBatch
 from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import (
-    STEPWISE_FAMILIES,
-    VisionLanguageModel,
-    is_stepwise,
-    log_odds,
-)
+from tellapart.pretrained.language import STEPWISE_FAMILIES, VisionLanguageModel, is_stepwise
 from tellapart.storage import write_bytes, write_json
 from tellapart.text.codec import Codec, SubwordCodec
 from tellapart.text.vocabulary import FIRST_WORD, Vocabulary
@@ -41,7 +36,6 @@ class PretrainedCaptioner(Captioner):
         super().__init__()
         self.model = pretrained.model
         self.codec = SubwordCodec(pretrained.processor.tokenizer, pretrained.lead)
-        self._pretrained, self._asked = pretrained, prompt
         self._prompt = pretrained.inputs(Image.new("RGB", (64, 64)), prompt)["input_ids"][0]
         ends = self.model.generation_config.eos_token_id
         ends = self.codec.tokenizer.eos_token_id if ends is None else ends
@@ -110,41 +104,7 @@ class PretrainedCaptioner(Captioner):
 
     def encode(self, images: ImageBatch) -> Memory:
         # The prompt's last token is kept back, to stand for the END that starts a caption.
-        return self._read_with(images, self._prompt[:-1])
-
-    @torch.no_grad()
-    def see(self, images: ImageBatch) -> Memory:
-        """The keys and values up to the image's end, from which any prompt can go on."""
-        return self._read_with(images, self._prompt[: -len(self.prompt_tokens(self._asked))])
-
-    @torch.no_grad()
-    def ask(self, seen: Memory, prompts: Sequence[str]) -> Memory:
-        """What `encode` gives, with a prompt for each image. All have as many tokens."""
-        tokens = self._prompt.new_tensor([self.prompt_tokens(prompt)[:-1] for prompt in prompts])
-        return self._read(self.model.get_input_embeddings()(tokens), seen)[1]
-
-    @torch.no_grad()
-    def yes_log_odds(self, seen: Memory, questions: Sequence[str]) -> Tensor:
-        """About one image, in one pass without padding, which reads shared wording once."""
-        shared, telling = self._pretrained.yes_and_no
-        tokens, follows, ends = _as_tree([self.prompt_tokens(one) + shared for one in questions])
-        follows, start = follows.to(self._prompt.device), seen[0].shape[-2]
-        words = self.model.get_input_embeddings()(self._prompt.new_tensor([tokens]))
-        hidden = words.new_zeros(len(tokens), start + len(tokens))
-        hidden[:, start:].masked_fill_(~follows, torch.finfo(words.dtype).min)
-        places = start + follows.sum(-1)[None] - 1
-        states, _ = self._read(words, seen, attention_mask=hidden[None, None], position_ids=places)
-        rows = self.model.get_output_embeddings().weight[telling]
-        return log_odds(torch.einsum("qw,acw->qac", states[0, ends].float(), rows.float()))
-
-    def prompt_tokens(self, prompt: str) -> list[int]:
-        """Those that follow the image."""
-        text = self._pretrained.chat(self._pretrained.as_text(prompt))
-        tokens: list[int] = self.codec.tokenizer.encode(text, add_special_tokens=False)
-        return tokens[tokens.index(self.model.config.image_token_id) + 1 :]
-
-    def _read_with(self, images: ImageBatch, tokens: Tensor) -> Memory:
-        prompt = tokens.expand(len(images.regions), -1)
+        prompt = self._prompt[:-1].expand(len(images.regions), -1)
         words = self.model.get_input_embeddings()(prompt)
         is_image = (prompt == self.model.config.image_token_id)[..., None]
         return self._read(words.masked_scatter(is_image, images.regions.to(words.dtype)), ())[1]
@@ -165,11 +125,11 @@ class PretrainedCaptioner(Captioner):
         embeddings: Tensor = self.model.get_input_embeddings()(ids)
         return embeddings
 
-    def _read(self, embeddings: Tensor, past: Memory, **layout: Tensor) -> tuple[Tensor, Memory]:
+    def _read(self, embeddings: Tensor, past: Memory) -> tuple[Tensor, Memory]:
         """The language model's outputs, and each layer's keys and values so far."""
         cache = _as_cache(past)
         decoder = self.model.get_decoder()
-        output = decoder(inputs_embeds=embeddings, cache=cache, use_cache=True, **layout)
+        output = decoder(inputs_embeds=embeddings, cache=cache, use_cache=True)
         seen = tuple(part for layer in cache.layers for part in (layer.keys, layer.values))
         return output.last_hidden_state, seen
 
@@ -194,18 +154,6 @@ def _as_cache(past: Memory) -> Any:
         cache.update(keys[..., :0, :], values[..., :0, :], index)
         cache.layers[index].keys, cache.layers[index].values = keys, values
     return cache
-
-
-def _as_tree(sequences: Sequence[Sequence[int]]) -> tuple[list[int], Tensor, list[int]]:
-    """Each token once for all sequences that start alike, which tokens it follows, and the ends."""
-    places: dict[tuple[int, ...], int] = {}
-    for sequence in sequences:
-        for length in range(1, len(sequence) + 1):
-            places.setdefault(tuple(sequence[:length]), len(places))
-    follows = torch.eye(len(places), dtype=torch.bool)
-    for start, place in places.items():
-        follows[place] |= follows[places.get(start[:-1], place)]
-    return [start[-1] for start in places], follows, [places[tuple(one)] for one in sequences]
 
 
 def _import_peft() -> Any:
