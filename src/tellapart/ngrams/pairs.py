@@ -80,7 +80,9 @@ class CiderD:
 
         squares, repeats = self.idf.common.squared_weights(candidates), candidates.repeats()
         # The end of a caption is a word of every reference, and weighs nothing.
-        shared = candidates.counts_in(references, is_new.cumsum() - 1, width, squares.any(axis=0))
+        shared = candidates.counts_in(
+            references, is_new.cumsum() - 1, width, squares.sum(axis=0) > 0
+        )
         norms = _norms(candidates, squares * repeats)
         squares /= repeats  # an n-gram is found once for each time that the candidate has it
         to_cell = (candidates.sentences - np.arange(len(candidates.sentences))) * width

@@ -18,6 +18,7 @@ from tellapart.data import (
     as_results,
     match_ids,
 )
+from tellapart.data.reading import collector_paused
 from tellapart.errors import DataError, name_some, warn
 from tellapart.similar import SimilarSets
 from tellapart.storage import StrPath
@@ -154,6 +155,7 @@ def _on_shared_images(systems: Systems) -> Systems:
     return {name: {i: own[i] for i in first if i in shared} for name, own in systems.items()}
 
 
+@collector_paused()
 def read_sets(
     similar: SimilarSets | StrPath | Mapping[Any, Any], dataset: Dataset, ids: Sequence[str]
 ) -> SimilarSets:

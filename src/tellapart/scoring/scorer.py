@@ -200,6 +200,7 @@ def measure(
     return Measured(ids, by_name, keys, statistics, skipped, cautions, resamples, settings)
 
 
+@collector_paused()
 def read_inputs(
     references: Dataset | CaptionSource | None,
     candidates: CaptionSource,
