@@ -63,7 +63,7 @@ def sample(
     quantiles = iter(torch.tensor(1 - noise, dtype=torch.float32, device=device).unbind(-1))
 
     def draw(step: Tensor, _so_far: Tensor) -> tuple[Tensor, None]:
-        cumulative = step.exp().cumsum_(-1)
+        cumulative = step.softmax(-1).cumsum_(-1)  # on a CPU, exp takes 25 times as long at -inf
         drawn = torch.searchsorted(cumulative, next(quantiles)[..., None] * cumulative[..., -1:])
         if last_is_greedy:
             drawn[:, -1, 0] = step[:, -1].argmax(-1)
