@@ -11,6 +11,8 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
+from tellapart.pretrained.hub import MODEL_FILES
+
 SECONDS_TO_START = 300
 # One small view of a picture, in place of as many as 17 tiles, each of four times the size.
 QUICKER = {
@@ -41,9 +43,8 @@ def transformers_server(model):
 
 
 def _quicker_copy(model, folder):
-    for file in Path(
-        snapshot_download(model, local_files_only=True, ignore_patterns="*")
-    ).iterdir():
+    needed = [f"*{ending}" for ending in MODEL_FILES]
+    for file in Path(snapshot_download(model, allow_patterns=needed)).iterdir():
         if file.name in QUICKER:
             settings = json.loads(file.read_text()) | QUICKER[file.name]
             (folder / file.name).write_text(json.dumps(settings))
