@@ -1,4 +1,4 @@
-"""The default recipe on 160 images: python benchmarks/small_dataset.py DATA --out DIR
+"""The dcr-gd recipe on 160 images: python benchmarks/small_dataset.py DATA --out DIR
 
 DATA is Flickr8k. Each draw deals its validation split into 160 images to train on, 20 to choose the
 epoch and 500 to score.
@@ -32,7 +32,7 @@ def main():
         random.Random(draw).shuffle(examples)
         write_subset(subset, [replace(e, split=s) for e, s in zip(examples, SPLITS, strict=False)])
         settings = {"evaluation.judge": "listener"}  # recall is not reported, so spare SigLIP
-        scores = tellapart.run(subset, options.out / str(draw), settings=settings)
+        scores = tellapart.run(subset, options.out / str(draw), preset="dcr-gd", settings=settings)
         cells = (f"{scores[system][key]:.1f}" for key in KEYS for system in SYSTEMS)
         print(draw, *cells, sep="\t", flush=True)
 

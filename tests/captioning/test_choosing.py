@@ -1,5 +1,7 @@
 """A listener that hears colours, in a world where an image is its amount of each."""
 
+from itertools import combinations
+
 import pytest
 import torch
 from torch.nn import functional
@@ -75,8 +77,10 @@ def test_a_given_caption_is_judged_and_not_written_again():
     assert captions.verdicts["red"].confused_with == "blue"
 
 
-def test_one_image_alone_gets_its_best_caption():
-    captions = distinctive_captions(Speaker(*OFFERED), Listener(), folder(a=[0, 0, 0, 0, 1]), 1)
+@pytest.mark.parametrize("rivals", ["look_alikes", "all"])
+def test_one_image_alone_gets_its_best_caption(rivals):
+    alone = folder(a=[0, 0, 0, 0, 1])
+    captions = distinctive_captions(Speaker(*OFFERED), Listener(), alone, 1, rivals=rivals)
     assert (captions["a"], str(captions.verdicts["a"])) == ("a dog", "no look-alike")
 
 
@@ -90,6 +94,35 @@ def test_a_verdict_looks_past_the_nearest_three():
         {"dog 1": "dog", "dog 2": "green", "dog 3": "red", "mug": "blue"},
     )
     assert str(captions.verdicts["dog 0"]) == "not told apart from mug (nearest: dog 1)"
+
+
+def test_against_all_rivals_a_caption_must_not_fit_a_far_picture_better():
+    near = {f"dog {n}": [0, 0, 0, 1 + n / 10, 4] for n in range(3)}
+    images = folder(both=[2, 1, 0, 0, 2.5], **near, mug=[1, 0, 0, 0, 0])
+    assert "mug" not in images.nearest["both"]
+    chosen = {
+        rivals: distinctive_captions(Speaker("mug", "red"), Listener(), images, 1, rivals=rivals)
+        for rivals in ("look_alikes", "all")
+    }
+    assert chosen["look_alikes"].verdicts["both"].confused_with == "mug"
+    assert (chosen["all"]["both"], chosen["all"].verdicts["both"].tells_apart) == ("red", True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_choice_against_all_rivals_is_that_of_exhaustive_search(seed):
+    vectors = torch.rand(12, len(WORDS), generator=torch.Generator().manual_seed(seed))
+    pictures = {str(n): row for n, row in enumerate(vectors.tolist())}
+    images = folder(**pictures, copy=pictures["0"])
+    offered = [" ".join(words) for size in (1, 2, 3) for words in combinations(WORDS, size)]
+    captions = distinctive_captions(Speaker(*offered), Listener(), images, 0.5, rivals="all")
+    scores = Listener().embed_captions(offered) @ functional.normalize(vectors).T
+    for n in range(len(vectors)):
+        own = {text: row[n] for text, row in zip(offered, scores.tolist(), strict=True)}
+        rival = (max(row[:n] + row[n + 1 :]) for row in scores.tolist())
+        lead = {text: own[text] - best for text, best in zip(offered, rival, strict=True)}
+        best = max(offered, key=lambda text: own[text] + 0.5 * lead[text])
+        is_clear = lead[best] >= Listener.clear_margin
+        assert captions[str(n)] == (best if is_clear else max(offered, key=own.get))
 
 
 def test_an_audit_names_the_image_that_a_caption_fits_as_well():

@@ -15,7 +15,7 @@ def fitted(recipe, images, words=10):
 def test_the_papers_rows_all_have_a_preset():
     dcr = [m + r for m in ("fc", "att2in", "updown", "transformer") for r in ("", "-scst")]
     csgd = [m + r for m in ("st", "tda") for r in ("", "-cs", "-gd", "-cs-gd")]
-    ours = ["default", "demo", "smolvlm"]
+    ours = ["default", "dcr-gd", "demo", "smolvlm"]
     assert set(tellapart.presets()) == {*dcr, *(f"{n}-dcr" for n in dcr), *csgd, *ours}
     for name in dcr:
         assert Recipe.load(f"{name}-dcr").config().as_baseline() == Recipe.load(name).config()
@@ -48,6 +48,11 @@ def test_the_default_recipe_grows_with_the_data():
     assert small.text.min_count < medium.text.min_count
     assert small.stages["xe"].epochs > medium.stages["xe"].epochs
     assert fitted(Recipe.load(), 160, words=30).text.max_words == 31
+
+
+@pytest.mark.parametrize(("alpha_w", "lambda_w"), [(0.5, 1), (1, 1), (1.25, 1.25)])
+def test_the_default_recipe_takes_every_alpha_w_that_the_first_release_took(alpha_w, lambda_w):
+    assert Recipe.load(overrides={"dcr.alpha_w": alpha_w}).config().dcr.lambda_w == lambda_w
 
 
 def test_one_switch_scales_a_preset_down_but_not_what_the_user_set():
@@ -92,10 +97,10 @@ def test_a_wrong_setting_is_named(assignment, message):
 @pytest.mark.parametrize(
     ("preset", "overrides", "captions", "message"),
     [
-        ("default", {"stages.xe.epochs": 0}, 500, "dcr.long_tail does nothing"),
+        ("fc-scst-dcr", {"stages.xe.epochs": 0}, 500, "dcr.long_tail does nothing"),
         ("fc", {"csgd.r_h": 1}, 500, "csgd.r_h does nothing"),
-        ("default", {}, 100, "one caption an image"),
-        ("st-cs", {}, 500, "100 training images"),
+        ("fc-dcr", {}, 100, "one caption an image"),
+        ("st-cs", {"csgd.phrase_threshold": 5}, 500, "100 training images"),
         ("st", {"csgd.r_cs": 1}, 500, "repeat rare words"),
         ("fc", {"features.detector": "detr", "features.grid": 3}, 500, "features.grid does"),
         ("st-gd", {"stages.rl.images_per_step": 1}, 500, "a batch of one image"),

@@ -19,6 +19,8 @@ from tests.recipes import as_flags, quick
 pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
 
 SETTINGS = quick(epochs=2)
+STEPS_A_STAGE = 2 * 3
+STEPS = 3 * STEPS_A_STAGE  # the two models share their cross-entropy stage
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +65,7 @@ def test_the_two_models_differ_only_by_the_method(finished):
     models = [finished / "models" / name for name in ("baseline", "distinctive")]
     baseline, distinctive = (json.loads((m / "model.json").read_text())["config"] for m in models)
     differing = [key for key in baseline if baseline[key] != distinctive[key]]
-    assert differing == ["dcr", "csgd", "decoding"]
+    assert differing == ["csgd", "decoding"]
     assert len({(model / "model.safetensors").read_bytes() for model in models}) == 2
 
 
@@ -95,11 +97,11 @@ def test_a_run_stopped_again_and_again_ends_bit_for_bit_the_same(
         return real_step(self, objectives)
 
     monkeypatch.setattr(trainer.Stage, "_step", stopping)
-    for _ in range(5):
+    for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
             tellapart.run(scenes, tmp_path, settings=SETTINGS)
     tellapart.run(scenes, tmp_path, settings=SETTINGS)
-    assert len(calls) == 2 * 2 * 2 * 3 + 5  # no step was taken twice
+    assert len(calls) == STEPS + 4  # no step was taken twice
     assert results_of(tmp_path) == results_of(finished)
 
 
@@ -124,7 +126,7 @@ def test_after_a_loss_of_nan_a_lower_rate_goes_on_from_the_stage_before(
         tellapart.run(scenes, tmp_path, settings=SETTINGS | {"stages.rl.learning_rate": 1e30})
     tellapart.run(scenes, tmp_path, settings=SETTINGS)
     assert results_of(tmp_path) == results_of(finished)
-    assert steps.count("xe") == 2 * 2 * 3
+    assert steps.count("xe") == STEPS_A_STAGE
 
 
 def test_a_full_disk_is_named_and_loses_only_the_epoch_in_hand(
@@ -145,7 +147,7 @@ def test_a_full_disk_is_named_and_loses_only_the_epoch_in_hand(
     assert "No space left on device" in outcome.err
     tellapart.run(scenes, tmp_path, settings=SETTINGS)
     assert results_of(tmp_path) == results_of(finished)
-    assert len(steps) == 2 * 2 * 2 * 3 + 3
+    assert len(steps) == STEPS + 3
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from tests.recipes import as_flags, quick
 pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
 
 SETTINGS = quick(images_per_step=24) | {"seed": 4}
-STEPS_A_SEED = 2 * 2 * 2
+STEPS_A_SEED = 3 * 2  # the two models share one of their two stages
 
 
 @pytest.fixture(scope="module")

@@ -29,8 +29,12 @@ def distinctive_captions(
     look_alikes: LookAlikes,
     distinct: float,
     given: Mapping[str, str] | None = None,
+    rivals: str = "look_alikes",
 ) -> Captions:
-    """A picture is captioned once, however many copies it has, and not at all if ``given``."""
+    """A picture is captioned once, however many copies it has, and not at all if ``given``.
+
+    A caption's lead is over its image's look-alikes, or over ``"all"`` other pictures.
+    """
     given = given or {}
     candidates = {
         first: [given[image] for image in copies if image in given][:1]
@@ -42,7 +46,10 @@ def distinctive_captions(
     candidates |= speaker.candidates(wanted, varied=distinct > 0)
     ranked, chosen = {}, {}
     for first, texts in embedded(listener, candidates):
-        group = look_alikes.vectors_of([first, *look_alikes.nearest[first]])
+        others = (
+            look_alikes.fitting(first, texts) if rivals == "all" else look_alikes.nearest[first]
+        )
+        group = look_alikes.vectors_of([first, *others])
         order = _ranked(texts, group, distinct, listener.clear_margin)
         vector = texts[order[0]].clone()  # a view would keep all candidates' vectors
         for image in look_alikes.copies[first]:
@@ -90,4 +97,6 @@ def captions_of(model: TrainedModel, features: Features) -> dict[str, str]:
         return best_captions(model, features)
     look_alikes = LookAlikes(list(features.keys), model.listener.embed_images(features))
     speaker = BeamSpeaker([model], [features], decoding.beam)
-    return distinctive_captions(speaker, model.listener, look_alikes, decoding.distinct)
+    return distinctive_captions(
+        speaker, model.listener, look_alikes, decoding.distinct, rivals=decoding.rivals
+    )

@@ -78,8 +78,7 @@ class LookAlikes:
 
     def rivals(self, texts: Mapping[str, Tensor]) -> Iterator[tuple[str, str, float]]:
         """Each image, the other picture that its text fits best, and its own lead over that one."""
-        firsts, images = list(self.copies), list(texts)
-        vectors, place = self.vectors_of(firsts), {first: row for row, first in enumerate(firsts)}
+        (firsts, place, vectors), images = self._pictures, list(texts)
         for start in range(0, len(images), TEXTS_PER_PASS):
             some = images[start : start + TEXTS_PER_PASS]
             scores = torch.stack([texts[image] for image in some]) @ vectors.T
@@ -89,6 +88,21 @@ class LookAlikes:
             best, rows = scores.max(1)
             others = [firsts[row] for row in rows.tolist()]
             yield from zip(some, others, (leads - best).tolist(), strict=True)
+
+    def fitting(self, first: str, texts: Tensor) -> list[str]:
+        """For each of one image's texts, the other picture that it fits best."""
+        firsts, place, vectors = self._pictures
+        if len(firsts) == 1:
+            return []
+        scores = texts @ vectors.T
+        scores[:, place[first]] = -torch.inf
+        return [firsts[row] for row in scores.argmax(1).tolist()]
+
+    @cached_property
+    def _pictures(self) -> tuple[list[str], dict[str, int], Tensor]:
+        """The first image of each picture, its place among them, and their vectors."""
+        firsts = list(self.copies)
+        return firsts, {first: row for row, first in enumerate(firsts)}, self.vectors_of(firsts)
 
     def vectors_of(self, images: Sequence[str]) -> Tensor:
         return self.vectors[[self.rows[image] for image in images]]

@@ -66,7 +66,10 @@ class OwnModels:
         decoding, distinct = self.models[0].config.decoding, self.options.distinct
         speaker = BeamSpeaker(self.models, encoded, self.options.beam or decoding.beam)
         distinct = decoding.distinct if distinct is None else distinct
-        return distinctive_captions(speaker, listener, look_alikes, distinct, given), look_alikes
+        captions = distinctive_captions(
+            speaker, listener, look_alikes, distinct, given, decoding.rivals
+        )
+        return captions, look_alikes
 
     def _features(self, model: TrainedModel, dataset: Dataset) -> Features:
         if model.encoder.name != IMPORTED:

@@ -8,7 +8,7 @@ from tellapart.config.schema import Config, FeaturesConfig
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
 REWARD_ONLY = ("dcr.alpha_r", "csgd.", "rewards.")
-RERANKING = ("decoding.distinct", "decoding.wide_beam", "decoding.contrast")
+RERANKING = ("decoding.distinct", "decoding.wide_beam", "decoding.contrast", "decoding.rivals")
 NOT_TRAINING = ("evaluation.judge", "evaluation.metrics", "fit_to_data", *RERANKING)
 
 
@@ -39,7 +39,7 @@ def idle_settings(config: Config, images: int, captions: int) -> Iterator[str]:
     if config.csgd.r_cs and config.csgd.repeats and config.csgd.credit == "word":
         yield (
             "Read literally, csgd.r_cs teaches a model to repeat rare words. The -cs presets set "
-            'csgd.r_cs = 0.1, csgd.repeats = false and csgd.credit = "caption".'
+            'csgd.r_cs = 0.1, phrase_threshold = 3, repeats = false and credit = "to_go".'
         )
     if config.features.detector and config.features.grid != FeaturesConfig().grid:
         yield "features.grid does nothing: the regions come from features.detector."
