@@ -7,7 +7,9 @@ REWARD = REWEIGHT | {"dcr.alpha_r": 0.4}
 BY_CIDER, BY_RANDOM = (REWEIGHT | {"similar.by": kind} for kind in ("cider", "random"))
 LONG_TAIL = {"dcr.long_tail": 1.0}
 NO_RL = {"stages.rl.epochs": 0}
+NO_RERANKING = {"decoding.distinct": 0.0}
 LITERAL = {"csgd.r_cs": 1.0, "csgd.repeats": True, "csgd.credit": "word"}  # R_CS as it is printed
+LITERAL |= {"csgd.phrase_threshold": 5.0}
 # A third of the cost, for rows that are trained several times.
 NARROW = {"model.width": 128, "model.attention_width": 128, "model.feed_forward": 512}
 NARROW |= {"stages.xe.epochs": 5, "stages.rl.baseline": "others"}
@@ -53,16 +55,28 @@ def _csgd(model, ciders, recalls):
     return rows | {f"{model}-rb": _variant(model, {"csgd.r_b": 1.0}, None, None, recalls[-1])}
 
 
-def _seeded(seed):
-    before_rl, baseline, settings = (
-        f"before-rl-seed-{seed}",
-        f"baseline-seed-{seed}",
-        {"seed": seed},
-    )
+def _default():
     return {
-        before_rl: Row("default", settings=settings | NO_RL, plain=True),
-        baseline: Row("default", before_rl, settings=settings, plain=True),
-        f"default-seed-{seed}": Row("default", baseline, settings=settings),
+        "before-rl": Row("default", settings=NO_RL, plain=True, seeds=SEEDS),
+        "baseline": Row("default", plain=True, seeds=SEEDS),
+        "default-plain": Row("default", "baseline", settings=NO_RERANKING, seeds=SEEDS),
+        "default": Row("default", "baseline", seeds=SEEDS),
+    }
+
+
+def _reranking():
+    """All but the last rerank the same model."""
+    near, beam_20 = {"decoding.rivals": "look_alikes"}, {"decoding.wide_beam": 20}
+    tried = {
+        "no-reranking": (None, NO_RERANKING),
+        "look-alikes-10": ("no-reranking", near | {"decoding.wide_beam": 10}),
+        "look-alikes-20": ("look-alikes-10", near | beam_20),
+        "all-20": ("look-alikes-20", beam_20),
+        "all-30": ("all-20", {}),
+        "all-20-gd-3": ("all-20", beam_20 | {"csgd.r_h": 3.0, "csgd.r_b": 3.0}),
+    }
+    return {
+        name: Row("default", base, settings=own, split="val") for name, (base, own) in tried.items()
     }
 
 
@@ -120,7 +134,7 @@ def _narrow(preset, baseline=None, settings=None, on_coco=(), **more):
 
 def _readings():
     """Show-Tell. All but the literal one credit a phrase once."""
-    second = {"stages.rl.baseline": "second"}
+    second, common = {"stages.rl.baseline": "second"}, {"csgd.phrase_threshold": 3.0}
 
     def reading(credit, scale, more=None, baseline="no-cs"):
         own = {"csgd.r_cs": scale, "csgd.credit": credit, "csgd.repeats": False} | (more or {})
@@ -131,25 +145,45 @@ def _readings():
         "cs-word-0.1": reading("word", 0.1),
         "cs-to-go-0.1": reading("to_go", 0.1),
         "cs-caption-0.1": reading("caption", 0.1),
+        "cs-caption-0.06": reading("caption", 0.06),
         "cs-caption-0.03": reading("caption", 0.03),
-        "cs-caption-0.1-lambda-7": reading("caption", 0.1, {"csgd.phrase_threshold": 7.0}),
+        "cs-caption-0.1-lambda-3": reading("caption", 0.1, common),
+        "cs-to-go-0.1-lambda-3": reading("to_go", 0.1, common),
         "cs-caption-0.1-eta-4": reading("caption", 0.1, {"csgd.word_threshold": 4.0}),
         "no-cs-second": _narrow("st", "no-cs", second, split="val"),
-        "cs-caption-0.1-second": reading("caption", 0.1, second, "no-cs-second"),
+        "cs-caption-0.1-lambda-3-second": reading("caption", 0.1, common | second, "no-cs-second"),
     }
 
 
-def _over_seeds(name, baseline, on_coco, method, preset, with_method):
-    base = f"narrow-{name}"
+def _seeded_cs(model, without, with_cs):
     return {
-        base: _narrow(baseline, on_coco=on_coco, seeds=SEEDS),
-        f"{base}-{method}": _narrow(preset, base, on_coco=with_method, seeds=SEEDS),
+        f"narrow-{model}": _narrow(model, None, {}, (without,), seeds=SEEDS),
+        f"narrow-{model}-cs": _narrow(
+            f"{model}-cs", f"narrow-{model}", {}, (with_cs,), seeds=SEEDS
+        ),
     }
+
+
+def _seeded_dcr():
+    """Narrowed, UpDown with SCST is TDA. The rows before RL come from the same trainings."""
+    short = {"stages.xe.epochs": 4, "stages.rl.epochs": 2}
+    transformer, long = "narrow-transformer", short | {"stages.rl.epochs": 6}
+    rows = {
+        "narrow-updown-dcr": ("updown-scst-dcr", "narrow-tda", {}),
+        transformer: (SCST, None, short),
+        f"{transformer}-dcr": (f"{SCST}-dcr", transformer, short),
+        f"{transformer}-xe": (SCST, None, short | NO_RL),
+        f"{transformer}-xe-dcr": (f"{SCST}-dcr", f"{transformer}-xe", short | NO_RL),
+        f"{transformer}-long-rl": (SCST, None, long),
+        f"{transformer}-long-rl-dcr": (f"{SCST}-dcr", f"{transformer}-long-rl", long),
+    }
+    return {name: _narrow(*row, seeds=SEEDS) for name, row in rows.items()}
 
 
 SELF_RETRIEVAL = "CS-GD, Tables 3 and 4"
 TABLES = {
-    "The default recipe": _seeded(0) | _seeded(1) | _seeded(2),
+    "The default recipe": _default(),
+    "Its reranking, on the validation split": _reranking(),
     "Past the papers, on the validation split": _search(),
     "DCR, Table 1": _pair("fc", (97.90, 83.35, 15.44), (98.88, 83.16, 16.18))
     | _pair("att2in", (110.04, 83.19, 17.44), (111.39, 82.33, 17.88))
@@ -162,12 +196,8 @@ TABLES = {
     SELF_RETRIEVAL: _csgd("st", (103.1, 107.2, 104.0, 107.7), (50.84, 53.60, 61.74, 62.08, 60.24))
     | _csgd("tda", (117.0, 121.0, 117.9, 121.1), (66.40, 68.82, 74.53, 76.24, 73.60)),
     "Readings of R_CS, on the validation split": _readings(),
-    "R_CS over three seeds": _over_seeds("st", "st", (103.1,), "cs", "st-cs", (107.2,))
-    | _over_seeds("tda", "tda", (117.0,), "cs", "tda-cs", (121.0,)),
-    "DCR over three seeds": _over_seeds(
-        "transformer", SCST, SCST_ON_COCO, "dcr", f"{SCST}-dcr", (128.53, 83.98)
-    )
-    | {"narrow-updown-dcr": _narrow("updown-scst-dcr", "narrow-tda", seeds=SEEDS)},
+    "R_CS over three seeds": _seeded_cs("st", 103.1, 107.2) | _seeded_cs("tda", 117.0, 121.0),
+    "DCR over three seeds": _seeded_dcr(),
     "DCR, Table 2 (its rows with all strategies are in Table 1)": {
         "xe-reweight": _variant(XE, REWEIGHT, 112.44, 75.35, 21.52),
         "xe-long-tail": _variant(XE, REWEIGHT | LONG_TAIL, 113.21, 75.44, 22.26),
