@@ -167,15 +167,15 @@ def _seeded_cs(model, without, with_cs):
 def _seeded_dcr():
     """Narrowed, UpDown with SCST is TDA. The rows before RL come from the same trainings."""
     short = {"stages.xe.epochs": 4, "stages.rl.epochs": 2}
-    transformer, long = "narrow-transformer", short | {"stages.rl.epochs": 6}
+    transformer, long = "narrow-transformer", {"stages.xe.epochs": 12}
     rows = {
         "narrow-updown-dcr": ("updown-scst-dcr", "narrow-tda", {}),
         transformer: (SCST, None, short),
         f"{transformer}-dcr": (f"{SCST}-dcr", transformer, short),
         f"{transformer}-xe": (SCST, None, short | NO_RL),
         f"{transformer}-xe-dcr": (f"{SCST}-dcr", f"{transformer}-xe", short | NO_RL),
-        f"{transformer}-long-rl": (SCST, None, long),
-        f"{transformer}-long-rl-dcr": (f"{SCST}-dcr", f"{transformer}-long-rl", long),
+        f"{transformer}-long": (SCST, None, long),
+        f"{transformer}-long-dcr": (f"{SCST}-dcr", f"{transformer}-long", long),
     }
     return {name: _narrow(*row, seeds=SEEDS) for name, row in rows.items()}
 
