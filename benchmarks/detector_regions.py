@@ -40,7 +40,7 @@ PAIRS = [
 
 def detector_at(side, folder):
     """A copy that sees images at this size. DETR's own 800 pixels cost four times as much."""
-    if not folder.exists():
+    if not (folder / "preprocessor_config.json").exists():  # it is written last
         from huggingface_hub import snapshot_download
 
         source = find_detector(DETECTOR)
