@@ -66,13 +66,15 @@ def _default():
 
 def _reranking():
     """All but the last rerank the same model."""
-    near, beam_20 = {"decoding.rivals": "look_alikes"}, {"decoding.wide_beam": 20}
+    whole = {"decoding.drop_stutters": False}
+    near, beam_20 = whole | {"decoding.rivals": "look_alikes"}, whole | {"decoding.wide_beam": 20}
     tried = {
         "no-reranking": (None, NO_RERANKING),
         "look-alikes-10": ("no-reranking", near | {"decoding.wide_beam": 10}),
         "look-alikes-20": ("look-alikes-10", near | beam_20),
         "all-20": ("look-alikes-20", beam_20),
-        "all-30": ("all-20", {}),
+        "all-30": ("all-20", whole),
+        "all-30-no-stutters": ("all-30", {}),
         "all-20-gd-3": ("all-20", beam_20 | {"csgd.r_h": 3.0, "csgd.r_b": 3.0}),
     }
     return {

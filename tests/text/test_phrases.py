@@ -63,6 +63,8 @@ def test_any_run_of_words_keeps_its_words_and_can_be_put_as_questions():
     [
         "A footwear with a bow on the flat flat footwear.",
         "A black color bag.",
+        "A brown and brown dog runs.",
+        "A white and black and white dog runs.",
         "A desk with a cup of tea and a cup of tea.",
         "A desk with some objects.",
         "A dog in the first image.",
@@ -78,8 +80,10 @@ def test_mending_leaves_good_english_alone():
     assert mended("A black color bag in a sunny, sunny room.") == "A black bag in a sunny room."
     assert mended("A kite with red and blue colors.") == "A kite in red and blue."
     assert mended("Blue and red kites with red and blue colors.") == "Blue and red kites."
-    for sentence in "A wall of a deep red color with a door.", "A dog in Bora Bora.":
-        assert reads_well(sentence)
+    assert reads_well("A wall of a deep red color with a door.")
+    assert reads_well("A dog in Bora Bora.")
+    assert reads_well("A black and white dog and a black cat.")
+    assert reads_well("A blue and blue-green kite.")
 
 
 def test_a_long_reply_ends_where_its_prose_does():

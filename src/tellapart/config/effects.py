@@ -8,7 +8,9 @@ from tellapart.config.schema import Config, FeaturesConfig
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
 REWARD_ONLY = ("dcr.alpha_r", "csgd.", "rewards.")
-RERANKING = ("decoding.distinct", "decoding.wide_beam", "decoding.contrast", "decoding.rivals")
+RERANKING = tuple(
+    f"decoding.{key}" for key in ("distinct", "wide_beam", "contrast", "rivals", "drop_stutters")
+)
 NOT_TRAINING = ("evaluation.judge", "evaluation.metrics", "fit_to_data", *RERANKING)
 
 

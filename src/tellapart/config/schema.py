@@ -158,6 +158,7 @@ class DecodingConfig(Section):
     wide_beam: Annotated[int, Field(ge=0, le=100)] = 0
     contrast: bool = True
     rivals: Literal["look_alikes", "all"] = "look_alikes"
+    drop_stutters: bool = False
 
 
 class EvaluationConfig(Section):

@@ -52,6 +52,7 @@ _SPLICE = re.compile(
 _MARKUP = re.compile(r"\n\s*(?:[*#•-]|\d+\.)")
 _SAID_TWICE = re.compile(r"\b([a-z]{2,})(?:,? \1\b(?!-))+")
 _COLOUR = f"(?:{'|'.join(sorted(COLOURS))})"
+_COLOUR_TWICE = re.compile(rf"\b({_COLOUR}) and (?:{_COLOUR} and )?\1 ")
 _COLOUR_WORD = re.compile(rf"\b({_COLOUR})[ -]colou?r(?:ed)?(?= [a-z])(?! (?:and|on|in|with) )")
 _WITH_COLOURS = re.compile(rf" with ({_COLOUR}(?:(?:,|,? and) {_COLOUR})*) colou?rs\b")
 _VAGUE = re.compile(
@@ -116,12 +117,14 @@ def reads_well(sentence: str) -> bool:
 
 
 def stutters(sentence: str) -> bool:
-    """Whether it says a word twice running, or names one thing twice as if it were new."""
+    """Whether it says a word twice running, or names a colour or thing twice as if it were new."""
+    if mended(sentence) != sentence or _COLOUR_TWICE.search(sentence):
+        return True
     things = [
         joined(phrase.thing).lower() for phrase in phrases(sentence) if phrase.names_something
     ]
     things = [re.sub(r"^(?:an?|the|his|her|their|its) ", "", thing) for thing in things]
-    return mended(sentence) != sentence or len(set(things)) < len(things)
+    return len(set(things)) < len(things)
 
 
 def speaks_of_the_picture(sentence: str) -> bool:

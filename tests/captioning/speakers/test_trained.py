@@ -21,6 +21,11 @@ def trained(scenes, tmp_path_factory):
         return job.train("model", job.data.config)[0], job.data.features_of("test")
 
 
+def decoding_with(model, **settings):
+    decoding = DecodingConfig(beam=BEAM, **settings)
+    return replace(model, config=model.config.model_copy(update={"decoding": decoding}))
+
+
 @pytest.mark.parametrize(
     ("wide_beam", "contrast", "varied", "further_searches"),
     [
@@ -35,8 +40,7 @@ def test_the_candidates_are_the_plain_beam_and_then_what_the_settings_add(
     wide_beam, contrast, varied, further_searches, trained
 ):
     model, features = trained
-    decoding = DecodingConfig(beam=BEAM, wide_beam=wide_beam, contrast=contrast)
-    model = replace(model, config=model.config.model_copy(update={"decoding": decoding}))
+    model = decoding_with(model, wide_beam=wide_beam, contrast=contrast)
     images = list(features.keys)
     look_alikes = {image: [images[place - 1]] for place, image in enumerate(images)}
     plain, *further = (
@@ -48,3 +52,17 @@ def test_the_candidates_are_the_plain_beam_and_then_what_the_settings_add(
         assert own[:BEAM] == plain[image]
         assert sorted(own) == sorted(set(plain[image]).union(*(beam[image] for beam in further)))
     assert any(len(own) > BEAM for own in candidates.values()) == bool(further_searches)
+
+
+@pytest.mark.parametrize(("asked", "varied"), [(True, True), (True, False), (False, True)])
+def test_reranking_drops_stutters_if_asked_but_leaves_no_image_without_a_caption(
+    asked, varied, trained, monkeypatch
+):
+    fluent = ["a brown dog and a white dog are playing", "ein hund spielt mit einem hund"]
+    clumsy = ["a boy and a white dog are playing with a white dog", "two two dogs are playing"]
+    beams = {"mixed": [*clumsy, *fluent], "hopeless": clumsy}
+    monkeypatch.setattr("tellapart.captioning.speakers.trained.beam_captions", lambda *_: beams)
+    model, features = trained
+    speaker = BeamSpeaker([decoding_with(model, drop_stutters=asked)], [features], BEAM)
+    expected = beams | {"mixed": fluent} if asked and varied else beams
+    assert speaker.candidates(dict.fromkeys(beams, ()), varied) == expected

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from operator import itemgetter
 
 import torch
@@ -17,6 +18,7 @@ from tellapart.decoding.search import Hypotheses, Stepper, beam
 from tellapart.errors import ModelError
 from tellapart.features.images import Features
 from tellapart.text.codec import Codec
+from tellapart.text.sentences import stutters
 
 CONTRASTS = (0.5, 1.0, 2.0)
 GPU_GAIN = 8  # times the captions of a CPU's pass
@@ -100,7 +102,11 @@ class BeamSpeaker:
             beam_captions(self.models, self.features, width, look_alikes, strength)
             for width, strength in searches
         ]
-        return {
+        offered = {
             image: list(dict.fromkeys(caption for found in beams for caption in found[image]))
             for image in look_alikes
         }
+        if not (varied and decoding.drop_stutters):
+            return offered
+        # A listener does not mind "a dog is playing with a dog", and may even prefer it.
+        return {image: list(filterfalse(stutters, own)) or own for image, own in offered.items()}
