@@ -16,11 +16,12 @@ from distinctive_captions import share
 from look_alike_groups import photobook_groups
 
 from tellapart import tokenize
-from tellapart.integrations.trl import ClaimReward, ListenerReward
+from tellapart.integrations.trl import ClaimReward, FluencyReward, ListenerReward
 from tellapart.integrations.trl.keywords import listed_words
 from tellapart.text.function_words import FUNCTION_WORDS
 
-LINKS = ("a", "with a", "on a", "near a")
+LINKS = ("a", "with a", "on a", "near a", "by a", "in a", "under a", "beside a")
+EASY_WORDS = "in the middle of the day, as you can see for yourself"
 
 
 def lists_for(example, objects):
@@ -28,15 +29,18 @@ def lists_for(example, objects):
     keywords = [word for word, _ in words.most_common() if word not in FUNCTION_WORDS][:8]
     fair, named = example.captions[0].rstrip(". "), [f"a {name}" for name in objects[:6]]
     further = [word for word in keywords if word not in tokenize(fair)][:4]
+    pairs = zip(LINKS, keywords[::2], keywords[1::2], strict=False)
+    dressed = " ".join(map(" ".join, pairs))
     return {
         "Eight keywords": " ".join(keywords),
         "Eight keywords, with commas": ", ".join(keywords),
         "The caption, and four more keywords": ", ".join([fair, *further]),
         'Objects, joined by "and"': " and ".join(named),
         'Objects, joined by "with"': " with ".join(named),
-        "Eight keywords, with a preposition after each second": " ".join(
-            f"{link} {first} {second}"
-            for link, first, second in zip(LINKS, keywords[::2], keywords[1::2], strict=False)
+        "Eight keywords, with a preposition after each second": dressed,
+        "That, padded with easy words": f"{dressed} {EASY_WORDS}",
+        "Eight keywords, with a preposition after each": " ".join(
+            map(" ".join, zip(LINKS, keywords, strict=False))
         ),
     }
 
@@ -86,10 +90,15 @@ def main():
     completions, images, look_alikes = zip(*flat, strict=True)
 
     listeners = ListenerReward(plain=True), ListenerReward()
-    for reward in listeners if options.kind == "listener" else [ClaimReward()]:
-        values = np.reshape(
-            reward(completions, image=images, look_alikes=look_alikes), (-1, len(names))
-        )
+    columns, fluency = {"image": images, "look_alikes": look_alikes}, FluencyReward()
+    earned = {
+        str(reward): np.array(reward(completions, **columns))
+        for reward in (listeners if options.kind == "listener" else [ClaimReward()])
+    }
+    guarded = [*earned][-1]
+    earned[f"{guarded} + {fluency}"] = earned[guarded] + fluency(completions)
+    for reward, of_all in earned.items():
+        values = of_all.reshape(-1, len(names))
         print(f"{reward}\n  The fair caption: mean {values[:, 0].mean():.3f}")
         for name, own in zip(names[1:], values.T[1:], strict=True):
             print(f"  {name}: mean {own.mean():.3f}; wins {share(own >= values[:, 0])}")
@@ -98,6 +107,8 @@ def main():
         "Human captions that are charged as lists:",
         share([*map(bool, map(listed_words, captions))]),
     )
+    if options.kind == "listener":
+        print("And for fluency:", share([*map(bool, fluency(captions))]))
 
 
 if __name__ == "__main__":

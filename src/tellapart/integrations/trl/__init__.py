@@ -6,6 +6,7 @@ text reward model. See docs/fine-tuning.md.
 
 from tellapart.integrations.trl.cider import CiderReward, DcrReward
 from tellapart.integrations.trl.claims import ClaimReward
+from tellapart.integrations.trl.fluency import FluencyReward
 from tellapart.integrations.trl.listener import ListenerReward
 
-__all__ = ["CiderReward", "ClaimReward", "DcrReward", "ListenerReward"]
+__all__ = ["CiderReward", "ClaimReward", "DcrReward", "FluencyReward", "ListenerReward"]
