@@ -245,13 +245,16 @@ def test_check_names_what_the_model_denies(photos, tiny, command, monkeypatch, t
 
 
 def test_without_the_hub_a_folder_works_and_a_hub_id_is_a_clear_error(photos, tiny, tmp_path):
+    # The hub's client would wait 23 seconds between its tries.
+    impatient = "import time; time.sleep = lambda _: None; import tellapart.__main__"
+
     def offline(*options):
         with socket.socket() as deaf:  # bound but not listening, so it refuses at once
             deaf.bind(("127.0.0.1", 0))
             hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "NO_PROXY": "*"}
             caches = {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_CACHE": str(tmp_path / "hub")}
             return subprocess.run(
-                [sys.executable, "-m", "tellapart", "caption", photos, *options],
+                [sys.executable, "-c", impatient, "caption", photos, *options],
                 env=os.environ | hub | caches | {"PYTHONIOENCODING": "ascii"},
                 capture_output=True,
                 text=True,

@@ -13,6 +13,7 @@ from tellapart.data.images import load_image
 from tellapart.features.detector import Detector, find_detector
 from tellapart.features.encoders import EncoderSpec, load_encoder
 from tellapart.features.images import encode_images
+from tellapart.scenes import write_scenes
 from tests.recipes import quick
 
 CPU = torch.device("cpu")
@@ -43,7 +44,8 @@ def test_the_regions_are_the_whole_image_and_its_objects_cut_out(tiny, scenes, t
     assert batch.pooled.equal(encode_images(paths, PLAIN, CPU).of(paths).pooled)
 
 
-def test_a_model_trained_on_them_captions_new_photos(tiny, scenes, tmp_path):
+def test_a_model_trained_on_them_captions_new_photos(tiny, tmp_path):
+    scenes = write_scenes(tmp_path / "scenes", 36)
     detector = shutil.copytree(tiny("detr"), tmp_path / "detector")
     settings = quick(stages=["xe"]) | {"features.detector": str(detector)}
     del settings["features.grid"]
