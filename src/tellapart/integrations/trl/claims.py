@@ -10,6 +10,7 @@ from tellapart.config import CAPTION_MODEL
 from tellapart.errors import needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, pictures_in, text_of
 from tellapart.integrations.trl.keywords import listed_words
+from tellapart.integrations.trl.pickling import PicklesWithoutModel
 from tellapart.text import word_classes as english
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _EMPTY |= {"area", "color", "colour", "shape", "something", "stuff", "thing", *e
 
 
 @dataclass
-class ClaimReward:
+class ClaimReward(PicklesWithoutModel):
     """From -1 to 1: how much of what a completion says is true of the column ``image``.
 
     ``model`` is asked about each claim. It needs no references.
@@ -37,9 +38,6 @@ class ClaimReward:
 
     def __post_init__(self) -> None:
         self.__name__ = "claims"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_model"}
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
         with needing_models():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tellapart.errors import ModelError, needing_models
 from tellapart.integrations.trl.columns import Completion, text_of
+from tellapart.integrations.trl.pickling import PicklesWithoutModel
 from tellapart.text.languages import capitalized
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ HALF_WAY = 20.0  # so much more costs a half
 
 
 @dataclass
-class FluencyReward:
+class FluencyReward(PicklesWithoutModel):
     """0 for a sentence, and down to -1 for words that a language model cannot make sense of.
 
     It is a guard to add to a reward that looks at the picture. It does not favour bland captions:
@@ -33,9 +34,6 @@ class FluencyReward:
 
     def __post_init__(self) -> None:
         self.__name__ = "fluency"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_reader"}
 
     def __call__(self, completions: Sequence[Completion], **_: Any) -> list[float]:
         return [self._value(text_of(completion).strip()) for completion in completions]

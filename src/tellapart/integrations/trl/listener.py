@@ -11,6 +11,7 @@ from tellapart.config import SIGLIP
 from tellapart.errors import needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, picture_in, pictures_in, text_of
 from tellapart.integrations.trl.keywords import listed_words
+from tellapart.integrations.trl.pickling import PicklesWithoutModel
 from tellapart.text.tokenizer import tokenize
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ LIST_COST = 0.03  # in cosines, for each word of a list; far more than a true ke
 
 
 @dataclass
-class ListenerReward:
+class ListenerReward(PicklesWithoutModel):
     """How well a CLIP-like model finds the image by its caption. It needs no references.
 
     The reward is the cosine with the column ``image``, plus ``distinct`` x its lead over the
@@ -40,9 +41,6 @@ class ListenerReward:
 
     def __post_init__(self) -> None:
         self.__name__ = "listener"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_towers"}
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
         with needing_models():
