@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tellapart.cli.main import main
-from tellapart.registry import CAPTIONERS, LISTENERS, METRICS, REWARDS
+from tellapart.core.registry import CAPTIONERS, LISTENERS, METRICS, REWARDS
 from tests.chromium import CHROMIUM, DESKTOP, launched
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -56,12 +56,12 @@ def command(capsys):
 @pytest.fixture(scope="session")
 def hub_model():
     """Give back the name of a hub model that can be had, or skip."""
-    from tellapart.errors import ModelError
-    from tellapart.pretrained.hub import Pretrained
+    from tellapart.core.errors import ModelError
+    from tellapart.models.pretrained.hub import ModelRef
 
     def available(name):
         try:
-            Pretrained.find(name)
+            ModelRef.find(name)
         except ModelError as error:
             pytest.skip(f"needs the hub model {name}: {error}")
         return name
@@ -72,7 +72,7 @@ def hub_model():
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """72 generated pictures with captions: 48 train, 12 val and 12 test."""
-    from tellapart.scenes import write_scenes
+    from tellapart.training.scenes import write_scenes
 
     return write_scenes(tmp_path_factory.mktemp("scenes"), 72)
 

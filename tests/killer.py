@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from tellapart.cli.main import main
-from tellapart.features import store
+from tellapart.models.features import store
 from tellapart.training import trainer
 
 KILLS = 10
@@ -49,8 +49,8 @@ def kill_ten_times(home, arguments):
 if __name__ == "__main__":
     import torch._dynamo  # noqa: F401 (the optimiser's own import)
 
-    import tellapart.workflows.caption
-    import tellapart.workflows.train  # noqa: F401
+    import tellapart.api.caption
+    import tellapart.api.train  # noqa: F401
 
     if sys.argv[2] != "run":
         from transformers import AutoProcessor, LlavaModel, SiglipModel  # noqa: F401

@@ -1,6 +1,6 @@
 """Settings that make any preset train in a moment."""
 
-from tellapart.config.recipe import flattened
+from tellapart.core.config.recipe import flattened
 
 SMALL = {
     "fit_to_data": False,

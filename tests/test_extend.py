@@ -13,15 +13,15 @@ import pytest
 
 import tellapart
 from tellapart import ConfigError, ModelError
-from tellapart.config.recipe import Recipe
-from tellapart.objectives.rewards import Generated, Reward
-from tellapart.registry import register
+from tellapart.core.config.recipe import Recipe
+from tellapart.core.registry import register
 from tellapart.scoring.metrics.base import Metric
 from tellapart.training.losses import Losses
+from tellapart.training.objectives.rewards import Generated, Reward
 from tests import toys
 from tests.recipes import as_flags, quick
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 PAGE = (Path(__file__).parents[1] / "docs" / "contributing.md").read_text("utf-8")
 BLOCKS = re.findall(r"^```python\n(.*?)^(?:scores = |```)", PAGE, re.MULTILINE | re.DOTALL)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tellapart.features.store import FeatureStore, image_key
+from tellapart.models.features.store import FeatureStore, image_key
 from tests.recipes import as_flags, quick
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks after importing torch")

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import paper_page, paper_tables
-from benchmarks.paper_rows import ROWS
-from benchmarks.paper_trials import SCALED_DOWN, words_by_frequency
-from tellapart.config.recipe import Recipe
+from benchmarks.papers import paper_page, paper_tables
+from benchmarks.papers.paper_rows import ROWS
+from benchmarks.papers.paper_trials import SCALED_DOWN, words_by_frequency
+from tellapart.core.config.recipe import Recipe
 from tellapart.training.trainer import Stage
 from tests.recipes import SMALL, as_flags
 
@@ -31,7 +31,7 @@ def test_over_seeds_a_row_differs_from_its_baseline_by_the_method_alone():
         assert config_of(row).as_baseline() == config_of(baseline)
 
 
-@pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+@pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 def test_a_row_over_seeds_gives_the_mean_of_trainings_that_differ(scenes, tmp_path, capsys):
     settings = SMALL | {"fit_to_data": True, "stages.rl.epochs": 0}
     arguments = [str(scenes), "narrow-st", "--metrics=cider,ciderbtw,vocabulary"]
@@ -53,7 +53,7 @@ def test_a_difference_is_set_against_the_papers(interval, verdict):
     assert paper_page.compared("fc-dcr", result, "cider").endswith(f"COCO +1.0: {verdict}")
 
 
-@pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+@pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 def test_a_finished_row_is_printed_and_not_trained_again(scenes, tmp_path, capsys, monkeypatch):
     settings = SMALL | {"fit_to_data": True, "stages.xe.epochs": 1, "stages.rl.epochs": 1}
     arguments = [str(scenes), "st-gd", "--metrics=cider,ciderbtw,r1", *as_flags(settings)]

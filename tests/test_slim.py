@@ -70,7 +70,7 @@ import json
 from tellapart.data import read_dataset
 from tellapart.integrations.pycocoevalcap import Cider
 from tellapart.integrations.trl import DcrReward
-import tellapart.study.server
+import tellapart.web.study.server
 
 references = read_dataset("data").references
 json.dump({image: own[0] for image, own in references.items()}, open("a.json", "w"))

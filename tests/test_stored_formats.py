@@ -7,18 +7,18 @@ import pytest
 import torch
 
 import tellapart
-from tellapart.captioners.folder import TrainedModel
-from tellapart.config.effects import settings_through
-from tellapart.config.schema import Config
+from tellapart.core.config.schema import Config
+from tellapart.core.config.stage_settings import settings_through
+from tellapart.core.formats import RUN
 from tellapart.data.images import load_image
-from tellapart.features.encoders import load_encoder
-from tellapart.features.images import Features, encode_images
-from tellapart.features.store import FeatureStore, image_key
-from tellapart.formats import RUN
-from tellapart.judges import LikelihoodJudge
-from tellapart.study.store import Study
+from tellapart.models.captioners.folder import TrainedModel
+from tellapart.models.features.encoders import load_encoder
+from tellapart.models.features.images import Features, encode_images
+from tellapart.models.features.store import FeatureStore, image_key
+from tellapart.models.judges import LikelihoodJudge
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.data import digest
+from tellapart.web.study.store import Study
 
 CPU = torch.device("cpu")
 

@@ -6,13 +6,13 @@ import random
 import numpy as np
 import torch
 
-from tellapart.captioners.base import Sizes
-from tellapart.config.schema import ModelConfig
-from tellapart.features.images import ImageBatch
-from tellapart.objectives.base import Batch
-from tellapart.objectives.corpus import Corpus
-from tellapart.registry import CAPTIONERS
+from tellapart.core.config.schema import ModelConfig
+from tellapart.core.registry import CAPTIONERS
+from tellapart.models.captioners.base import Sizes
+from tellapart.models.features.images import ImageBatch
 from tellapart.text.vocabulary import END, FIRST_WORD, Vocabulary
+from tellapart.training.objectives.base import Batch
+from tellapart.training.objectives.corpus import Corpus
 
 KINDS = [*(kind for kind in CAPTIONERS.ours if kind != "pretrained"), "tied fc"]
 POOLED, REGION = 6, 5

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from tellapart.pretrained.hub import MODEL_FILES
+from tellapart.models.pretrained.hub import MODEL_FILES
 
 SECONDS_TO_START = 300
 # One small view of a picture, in place of as many as 17 tiles, each of four times the size.

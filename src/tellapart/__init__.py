@@ -6,7 +6,7 @@ The names in ``__all__`` are the public API. Each loads on first use, so scoring
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tellapart.errors import (
+from tellapart.core.errors import (
     ConfigError,
     DataError,
     DependencyError,
@@ -16,48 +16,48 @@ from tellapart.errors import (
     TellapartWarning,
     needing_models,
 )
-from tellapart.version import __version__
+from tellapart.core.version import __version__
 
 if TYPE_CHECKING:
+    from tellapart.api.caption import caption, check_captions
+    from tellapart.api.dcr import dcr_weights, similar_references
+    from tellapart.api.features import extract_features
+    from tellapart.api.presets import preset_toml, presets
+    from tellapart.api.report import make_report
+    from tellapart.api.score import idf_table, score
+    from tellapart.api.similar import find_similar
+    from tellapart.api.study import create_study, serve_study, study_results
+    from tellapart.api.train import demo, run, train
     from tellapart.captioning.verdicts import Captions, Verdict
-    from tellapart.ngrams import IdfTable
     from tellapart.scoring.scores import Scores
     from tellapart.similar import SimilarSets
+    from tellapart.text.ngrams import IdfTable
     from tellapart.text.tokenizer import tokenize
-    from tellapart.workflows.caption import caption, check_captions
-    from tellapart.workflows.dcr import dcr_weights, similar_references
-    from tellapart.workflows.features import extract_features
-    from tellapart.workflows.presets import preset_toml, presets
-    from tellapart.workflows.report import make_report
-    from tellapart.workflows.score import idf_table, score
-    from tellapart.workflows.similar import find_similar
-    from tellapart.workflows.study import create_study, serve_study, study_results
-    from tellapart.workflows.train import demo, run, train
 
 _HOMES = {
     "Captions": "captioning.verdicts",
-    "IdfTable": "ngrams",
+    "IdfTable": "text.ngrams",
     "Scores": "scoring.scores",
     "SimilarSets": "similar",
     "Verdict": "captioning.verdicts",
-    "caption": "workflows.caption",
-    "check_captions": "workflows.caption",
-    "create_study": "workflows.study",
-    "dcr_weights": "workflows.dcr",
-    "demo": "workflows.train",
-    "extract_features": "workflows.features",
-    "find_similar": "workflows.similar",
-    "idf_table": "workflows.score",
-    "make_report": "workflows.report",
-    "preset_toml": "workflows.presets",
-    "presets": "workflows.presets",
-    "run": "workflows.train",
-    "score": "workflows.score",
-    "serve_study": "workflows.study",
-    "similar_references": "workflows.dcr",
-    "study_results": "workflows.study",
+    "caption": "api.caption",
+    "check_captions": "api.caption",
+    "create_study": "api.study",
+    "dcr_weights": "api.dcr",
+    "demo": "api.train",
+    "extract_features": "api.features",
+    "find_similar": "api.similar",
+    "idf_table": "api.score",
+    "make_report": "api.report",
+    "preset_toml": "api.presets",
+    "presets": "api.presets",
+    "run": "api.train",
+    "score": "api.score",
+    "serve_study": "api.study",
+    "similar_references": "api.dcr",
+    "study_results": "api.study",
     "tokenize": "text.tokenizer",
-    "train": "workflows.train",
+    "train": "api.train",
 }
 
 __all__ = [

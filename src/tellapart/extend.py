@@ -6,23 +6,23 @@ Each name loads on first use, so a metric needs no torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tellapart.errors import needing_models
-from tellapart.registry import register
+from tellapart.core.errors import needing_models
+from tellapart.core.registry import register
 
 if TYPE_CHECKING:
-    from tellapart.captioners.base import WordCaptioner
-    from tellapart.captioners.recurrent import Recurrent
-    from tellapart.listeners.base import Listener
-    from tellapart.objectives.rewards import Reward
+    from tellapart.models.captioners.base import WordCaptioner
+    from tellapart.models.captioners.recurrent import Recurrent
+    from tellapart.models.listeners.base import Listener
     from tellapart.scoring.metrics.base import Column, Metric
+    from tellapart.training.objectives.rewards import Reward
 
 _HOMES = {
     "Column": "scoring.metrics.base",
-    "Listener": "listeners.base",
+    "Listener": "models.listeners.base",
     "Metric": "scoring.metrics.base",
-    "Recurrent": "captioners.recurrent",
-    "Reward": "objectives.rewards",
-    "WordCaptioner": "captioners.base",
+    "Recurrent": "models.captioners.recurrent",
+    "Reward": "training.objectives.rewards",
+    "WordCaptioner": "models.captioners.base",
 }
 
 __all__ = ["Column", "Listener", "Metric", "Recurrent", "Reward", "WordCaptioner", "register"]

@@ -5,12 +5,12 @@ import hashlib
 import torch
 from torch.nn import functional
 
+from tellapart.captioning.backends.replies import Replies
 from tellapart.captioning.checks import CALIBRATED, Checker
 from tellapart.captioning.claims import content_words
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.prompted import PromptedCaptioner
-from tellapart.captioning.speakers.replies import Replies
 from tellapart.captioning.styles import LONG, STYLES
 
 

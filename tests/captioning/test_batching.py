@@ -10,11 +10,11 @@ import transformers as hf
 import tellapart
 from tellapart import ModelError
 from tellapart.captioning import composing
-from tellapart.captioning.speakers import replies, stepwise, towers
+from tellapart.captioning.backends import prefix_cached, replies, vision
 from tellapart.data.images import load_image
 from tests.captioning.scripted import World
 
-JOBS = (stepwise, "WRITING"), (stepwise, "ANSWERING"), (towers, "ENCODING")
+JOBS = (prefix_cached, "WRITING"), (prefix_cached, "ANSWERING"), (vision, "ENCODING")
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def caption(photos, tiny, tmp_path, monkeypatch):
     """Gives the candidates and verdicts, and the rows of each call of the tower and the decoder."""
     titles = tmp_path / "titles.csv"
     titles.write_text("file_name,title\n" + "".join(f"{n}.png,{'mug ' * n}\n" for n in range(4)))
-    monkeypatch.setattr(stepwise, "MOST_PADDING", 1000)  # as on a GPU
+    monkeypatch.setattr(prefix_cached, "MOST_PADDING", 1000)  # as on a GPU
     forwards = {kind: kind.forward for kind in (hf.CLIPVisionModel, hf.LlamaModel)}
 
     def run(size, fitting=1000, cache=None):
@@ -79,7 +79,7 @@ def test_memory_for_no_image_is_a_clear_error(caption):
 def test_a_bad_image_leaves_the_work_on_its_batch_in_the_cache(caption, tmp_path, monkeypatch):
     cache = str(tmp_path / "kept")
     with monkeypatch.context() as patch:
-        patch.setattr(towers, "load_image", lambda p: 1 / 0 if p.stem == "2" else load_image(p))
+        patch.setattr(vision, "load_image", lambda p: 1 / 0 if p.stem == "2" else load_image(p))
         with pytest.raises(ModelError, match=r"(?s)ZeroDivisionError.*working on 2\.png"):
             caption(64, cache=cache)
     assert caption(64, cache=cache)[1] == [1]

@@ -12,9 +12,9 @@ from PIL import Image
 import tellapart
 from tellapart import ConfigError, ModelError, OutputError, TellapartWarning
 from tellapart.captioning import drafts
-from tellapart.captioning.speakers.stepwise import StepwiseModel
+from tellapart.captioning.backends.prefix_cached import PrefixCachedModel
+from tellapart.core.formats import REPLIES, Format
 from tellapart.data import as_results
-from tellapart.formats import REPLIES, Format
 
 NAMES = ["=1+1.png", "B.PNG", "c.png", "sub folder/猫.png"]
 
@@ -234,7 +234,7 @@ def test_check_names_what_the_model_denies(photos, tiny, command, monkeypatch, t
     def answer(_, questions):
         yield {question: -9.0 if "lid" in question.text else 9.0 for question in questions}
 
-    monkeypatch.setattr(StepwiseModel, "answer", answer)
+    monkeypatch.setattr(PrefixCachedModel, "answer", answer)
     (photos / "c.txt").write_text("A mug with a lid.")
     models = "--model", tiny("llava"), "--listener", tiny("siglip")
     outputs = "--out", tmp_path / "table.jsonl", "--report", tmp_path / "gallery.html"

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from tellapart.captioning.backends.chat import Question, Request
 from tellapart.captioning.claims import content_words
 from tellapart.captioning.prompted import audit_claims
-from tellapart.captioning.speakers.chat import Question, Request
 from tests.captioning.scripted import Listener, World
 
 pytestmark = pytest.mark.usefixtures("empty_cache")

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from tellapart.captioning.look_alikes import LOOK_ALIKES, SAME_PICTURE, LookAlikes
-from tellapart.errors import DataError
-from tellapart.listeners import similarity
+from tellapart.core.errors import DataError
+from tellapart.models.listeners import similarity
 from tellapart.similar import triangle
 
 

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from tellapart import progress
+from tellapart.core import progress
+from tellapart.core.errors import ConfigError, DataError, TellapartWarning
 from tellapart.data import Reading, as_references, as_results, match_ids, read_dataset, read_fields
-from tellapart.errors import ConfigError, DataError, TellapartWarning
 
 HUMAN, MODEL, ASKED = "a kite over a beach", "a red kite", "Describe the picture."
 

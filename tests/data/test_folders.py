@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.data import as_references, as_results, locate_images, read_dataset
-from tellapart.errors import DataError, TellapartWarning
 
 
 def coco(*images):

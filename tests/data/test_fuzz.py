@@ -9,10 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tellapart.core.errors import DataError
 from tellapart.data import align_results, as_references, as_results, ensure_splits, locate_images
-from tellapart.errors import DataError
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 fuzz = settings(
     derandomize=True, deadline=None, max_examples=200, suppress_health_check=list(HealthCheck)
 )

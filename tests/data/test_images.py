@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.data.images import find_images, load_image
-from tellapart.errors import DataError, TellapartWarning
 
 
 def encoded(image, kind, **options):

@@ -6,9 +6,9 @@ import unicodedata
 import numpy as np
 import pytest
 
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.data import Reading, as_references, as_results, read_dataset
 from tellapart.data.files import MAX_FILE_BYTES
-from tellapart.errors import DataError, TellapartWarning
 
 CAPTIONS = {
     "a.jpg": ["A café, at night.", '"Stop" says the sign'],

@@ -2,8 +2,8 @@ import warnings
 
 import pytest
 
+from tellapart.core.errors import TellapartWarning
 from tellapart.data import Dataset, Example, locate_images
-from tellapart.errors import TellapartWarning
 
 # The names in the captions, the files on disk, and which file each name must get.
 CASES = {

@@ -7,9 +7,9 @@ import tarfile
 import pytest
 from PIL import Image
 
+from tellapart.core.errors import DataError, DependencyError, TellapartWarning
 from tellapart.data import Reading, as_references, as_results, locate_images, read_dataset
 from tellapart.data.images import load_image
-from tellapart.errors import DataError, DependencyError, TellapartWarning
 from tests.recipes import as_flags, quick
 
 pa = pytest.importorskip("pyarrow")

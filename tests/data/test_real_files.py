@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.data import align_results, as_references, as_results, locate_images, read_dataset
-from tellapart.errors import DataError, TellapartWarning
 
 
 def test_flickr8k(shared_data):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.data import Dataset, Example, align_results, as_results, match_ids, write_results
-from tellapart.errors import DataError, TellapartWarning
 
 
 def dataset_of(files, splits=()):

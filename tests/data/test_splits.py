@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.data import Dataset, Example, ensure_splits, read_dataset
-from tellapart.errors import DataError, TellapartWarning
 
 
 def dataset_of(**sizes):

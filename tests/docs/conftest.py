@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import tellapart
-from tellapart.config import CAPTION_MODEL, SMOLVLM
-from tellapart.config.recipe import Recipe
+from tellapart.api import train
+from tellapart.core.config import CAPTION_MODEL, SMOLVLM
+from tellapart.core.config.recipe import Recipe
 from tellapart.data import read_dataset
 from tellapart.data.spreadsheet import csv_text
-from tellapart.pretrained.hub import Pretrained
-from tellapart.workflows import train
+from tellapart.models.pretrained.hub import ModelRef
 from tests.chat_server import chat_server
 from tests.recipes import SMALL
 
@@ -25,7 +25,7 @@ RESULTS = ["a", "b", "baseline", "mine", "results", "outputs/tda_csgd", "outputs
 @pytest.fixture(scope="module")
 def tiny_world(tiny):
     """Hub ids lead to tiny random models, and each recipe trains for a few steps."""
-    find, load = Pretrained.find, Recipe.load
+    find, load = ModelRef.find, Recipe.load
 
     def find_tiny(name):
         return find(
@@ -41,7 +41,7 @@ def tiny_world(tiny):
 
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
         warnings.simplefilter("ignore", tellapart.TellapartWarning)  # such models babble
-        patch.setattr(Pretrained, "find", find_tiny)
+        patch.setattr(ModelRef, "find", find_tiny)
         patch.setattr(Recipe, "load", load_tiny)
         patch.setattr(train, "IMAGES", 72)
         yield

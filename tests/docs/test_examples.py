@@ -14,13 +14,13 @@ from typer.main import get_command
 
 import tellapart
 from tellapart.cli.main import app
-from tellapart.config.recipe import Recipe
+from tellapart.core.config.recipe import Recipe
 from tellapart.data import read_dataset
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 
 def blocks(*languages):

@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 
 from tellapart import DataError, ModelError
+from tellapart.captioning.backends.replies import Replies
 from tellapart.captioning.checks import CALIBRATED, Checker
 from tellapart.captioning.claims import Wording
-from tellapart.captioning.speakers.replies import Replies
 from tellapart.integrations.trl import ClaimReward
 from tellapart.integrations.trl.checking import CheckingModel
-from tellapart.pretrained.language import Prompt
+from tellapart.models.pretrained.language import Prompt
 from tests.captioning.scripted import World
 
 SHOWS = "a brown dog dogs catching a red frisbee lawn tree fence sky thing object picture"

@@ -11,7 +11,7 @@ from tellapart import ModelError
 from tellapart.integrations.trl import FluencyReward
 from tellapart.integrations.trl.fluency import worst_stretch
 from tests import tiny_models
-from tests.ngrams.plain import quick
+from tests.text.ngrams.plain import quick
 
 LONG = "A red mug and a blue vase stand on a table by a window."
 

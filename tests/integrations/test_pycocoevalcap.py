@@ -5,9 +5,9 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocotools.coco import COCO
 
-from tellapart.errors import DataError, TellapartWarning
+from tellapart.api.score import idf_table
+from tellapart.core.errors import DataError, TellapartWarning
 from tellapart.integrations import pycocoevalcap as ours
-from tellapart.workflows.score import idf_table
 
 GTS = {7: ["a red mug on a desk", "a  mug"], 2: ["a dog runs on grass"], "x": ["1\xa01/2 red pies"]}
 RES = {2: ["a dog runs on sand "], "x": ["red pies"], 7: ["a red mug"]}

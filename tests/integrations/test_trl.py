@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 
 import tellapart
 from tellapart import DataError
-from tellapart.config import SIGLIP
+from tellapart.core.config import SIGLIP
 from tellapart.integrations.trl import CiderReward, DcrReward, ListenerReward
 from tellapart.integrations.trl.keywords import listed_words
 from tests import toys

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tellapart.workflows.score import score
+from tellapart.api.score import score
 
 IMAGES = 400
 generator = np.random.default_rng(0)

@@ -6,9 +6,9 @@ import sys
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
 
-from tellapart.errors import DataError, DependencyError, TellapartWarning
+from tellapart.api.score import idf_table, score
+from tellapart.core.errors import DataError, DependencyError, TellapartWarning
 from tellapart.scoring.checks import MOST_CHARACTERS, MOST_WORDS
-from tellapart.workflows.score import idf_table, score
 
 REFERENCES = {1: ["a red mug on a desk"], 2: ["a dog runs on grass"], 3: ["two men ride bikes"]}
 CANDIDATES = {1: "a red mug", 2: "a dog runs on sand", 3: "two men ride bikes"}
@@ -128,7 +128,7 @@ def forbid(event, arguments):
         raise SystemExit(f"{{event}} {{arguments}}")
 
 sys.addaudithook(forbid)
-from tellapart.workflows.score import score
+from tellapart.api.score import score
 score({REFERENCES}, {CANDIDATES}, similar={{1: [2], 2: [3], 3: [1]}})
 sys.exit(" ".join({{"torch", "scipy", "rich", "pydantic"}} & set(sys.modules)) or 0)
 """

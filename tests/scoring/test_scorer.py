@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tellapart.errors import ConfigError, DataError, TellapartWarning
+from tellapart.api.score import idf_table, score
+from tellapart.core.errors import ConfigError, DataError, TellapartWarning
 from tellapart.similar import SimilarSets
 from tellapart.text.tokenizer import tokenize
-from tellapart.workflows.score import idf_table, score
 
 REFERENCES = {
     1: ["A red mug on a desk.", "a mug of tea"],

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tellapart.errors import ConfigError
+from tellapart.core.errors import ConfigError
 from tellapart.scoring.metrics import DEFAULT
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.seed_intervals import WORLDS, coverage
+from benchmarks.quality.seed_intervals import WORLDS, coverage
 from tellapart import ConfigError, score
 from tellapart.scoring.scorer import ScoreOptions
 from tellapart.scoring.seeds import score_seeds

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tellapart.ngrams import CiderD, IdfTable
 from tellapart.similar import by_cider, cider, nearest
-from tests.ngrams.plain import documents, plain_cider, quick
+from tellapart.text.ngrams import CiderD, IdfTable
+from tests.text.ngrams.plain import documents, plain_cider, quick
 
 
 def exhaustive(ids, captions, k):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tellapart.errors import ConfigError, DataError
+from tellapart.core.errors import ConfigError, DataError
 from tellapart.similar import at_random, nearest, ranking
 
 

@@ -10,7 +10,7 @@ import pytest
 import tellapart
 from tellapart import ConfigError, DataError, TellapartWarning
 from tests import toys
-from tests.ngrams.plain import plain_cider
+from tests.text.ngrams.plain import plain_cider
 
 CAPTIONS = toys.random_captions(9, seed=5)
 WORDS = [[text.split() for text in own] for own in CAPTIONS]

@@ -1,6 +1,6 @@
 import pytest
 
-from tellapart.errors import DataError
+from tellapart.core.errors import DataError
 from tellapart.similar import SimilarSets
 
 SETS = SimilarSets({"1": ["2", "3"], "2": ["3", "1"], "3": ["1", "2"]}, "cider")

@@ -3,9 +3,9 @@ from statistics import mean
 import numpy as np
 from hypothesis import given
 
-from tellapart.ngrams import IdfTable
 from tellapart.similar import caption_weights
-from tests.ngrams.plain import documents, plain_cider, quick
+from tellapart.text.ngrams import IdfTable
+from tests.text.ngrams.plain import documents, plain_cider, quick
 
 
 @quick

@@ -16,7 +16,7 @@ from tellapart.training.checkpoint import Checkpoint
 from tests.recipes import as_flags, quick
 
 # Models this small babble, which scoring rightly warns of.
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 SETTINGS = quick(epochs=2)
 STEPS_A_STAGE = 2 * 3
@@ -160,10 +160,12 @@ def ctrl_c_is_heard():
 
 @pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_during_an_update_saves_after_it(finished, scenes, tmp_path, command, monkeypatch):
-    descend = trainer.descend
+    step = trainer.optimizer_step
     with monkeypatch.context() as patch:
         patch.setattr(
-            trainer, "descend", lambda *a: (signal.raise_signal(signal.SIGINT), descend(*a))
+            trainer,
+            "optimizer_step",
+            lambda *a: (signal.raise_signal(signal.SIGINT), step(*a)),
         )
         outcome = command("run", scenes, "--out", tmp_path, *as_flags(SETTINGS))
     assert (outcome.code, "the same command goes on" in outcome.err) == (130, True)

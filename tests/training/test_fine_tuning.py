@@ -6,20 +6,20 @@ from safetensors.torch import load_file
 
 import tellapart
 from tellapart import ConfigError
-from tellapart.captioners.folder import TrainedModel
-from tellapart.config import PROMPT
+from tellapart.core.config import PROMPT
 from tellapart.data.images import load_image
-from tellapart.objectives.base import Batch
-from tellapart.objectives.corpus import SubwordCorpus
-from tellapart.objectives.policy_gradient import PolicyGradient
-from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.models.captioners.folder import TrainedModel
+from tellapart.models.pretrained.hub import ModelRef
+from tellapart.models.pretrained.language import VisionLanguageModel
 from tellapart.text.codec import SubwordCodec
 from tellapart.text.sentences import first_sentence
 from tellapart.training.checkpoint import Checkpoint
+from tellapart.training.objectives.base import Batch
+from tellapart.training.objectives.corpus import SubwordCorpus
+from tellapart.training.objectives.policy_gradient import PolicyGradient
 from tests import tiny_models, toys
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 CPU = torch.device("cpu")
 STAGE = {"images_per_step": 24, "captions_per_image": 2, "learning_rate": 0.05}
@@ -55,7 +55,7 @@ def test_peft_opens_the_adapter_and_says_what_caption_says(family, scenes, tiny,
 
     picture, base = (
         scenes / "scene-0001.png",
-        VisionLanguageModel(Pretrained.find(tiny(family)), CPU),
+        VisionLanguageModel(ModelRef.find(tiny(family)), CPU),
     )
     before = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
     base.model = PeftModel.from_pretrained(base.model, folder)

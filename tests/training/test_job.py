@@ -9,14 +9,14 @@ from safetensors.torch import load_file
 
 import tellapart
 from tellapart import ConfigError, DataError, TellapartWarning
-from tellapart.captioners.folder import TrainedModel
-from tellapart.config.recipe import Recipe
+from tellapart.core.config.recipe import Recipe
 from tellapart.data import read_dataset
-from tellapart.judges import LikelihoodJudge
-from tellapart.objectives.base import Batch
+from tellapart.models.captioners.folder import TrainedModel
+from tellapart.models.judges import LikelihoodJudge
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.job import Job, _warn_of_collapse, opened_job
 from tellapart.training.losses import Losses
+from tellapart.training.objectives.base import Batch
 from tests import toys
 from tests.recipes import quick
 

@@ -9,12 +9,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tellapart
 from tellapart import ModelError
-from tellapart.config.recipe import Recipe
+from tellapart.core.config.recipe import Recipe
 from tellapart.training import trainer
 from tellapart.training.checkpoint import Checkpoint
 from tests.recipes import quick
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 SETTINGS = quick(epochs=2, images_per_step=24)
 

@@ -9,7 +9,7 @@ from tellapart import ConfigError, ModelError, TellapartWarning
 from tellapart.training import trainer
 from tests.recipes import as_flags, quick
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 SETTINGS = quick(images_per_step=24) | {"seed": 4}
 STEPS_A_SEED = 3 * 2  # the two models share one of their two stages

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 import tellapart
-from tellapart.config.recipe import Recipe
-from tellapart.config.schema import SimilarConfig
+from tellapart.core.config.recipe import Recipe
+from tellapart.core.config.schema import SimilarConfig
+from tellapart.core.registry import LISTENERS
 from tellapart.data import read_dataset
-from tellapart.listeners.similarity import feature_closeness
-from tellapart.registry import LISTENERS
+from tellapart.models.listeners.similarity import feature_closeness
 from tellapart.text.tokenizer import tokenize_all
 from tellapart.training import similar_sets
 from tellapart.training.data import captioned, prepare

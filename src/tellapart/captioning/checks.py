@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tellapart.captioning.backends.chat import Question
+from tellapart.captioning.backends.replies import Replies
 from tellapart.captioning.claims import Claim, Kind, Wording, claims_in, content_words
-from tellapart.captioning.speakers.chat import Question
-from tellapart.captioning.speakers.replies import Replies
-from tellapart.config import CAPTION_MODEL
+from tellapart.core.config import CAPTION_MODEL
 from tellapart.text.phrases import Phrase, as_sentence, less_colours, phrases, without
 
 

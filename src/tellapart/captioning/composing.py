@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from tellapart import progress
 from tellapart.captioning.checks import Checker, Told
-from tellapart.captioning.choosing import embedded, merits
 from tellapart.captioning.claims import Claim, Kind, Wording, content_words, thing_claim
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.listeners.base import JointSpace
+from tellapart.captioning.rerank import embedded, merits
+from tellapart.core import progress
+from tellapart.models.listeners.base import JointSpace
 from tellapart.text.phrases import Phrase, joined, phrases, subject_of
 from tellapart.text.sentences import reads_well
 

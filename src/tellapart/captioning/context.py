@@ -1,8 +1,8 @@
 """What the user knows about each image, from a table."""
 
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import StrPath
 from tellapart.data import Dataset, Reading, match_ids, read_fields
-from tellapart.errors import DataError, name_some, warn
-from tellapart.storage import StrPath
 
 MOST_CHARACTERS = 1000
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tellapart.captioning.speakers.chat import Request
-from tellapart.captioning.speakers.replies import Replies
+from tellapart.captioning.backends.chat import Request
+from tellapart.captioning.backends.replies import Replies
 from tellapart.text.sentences import (
     first_sentence,
     mended,

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tellapart import progress
-from tellapart.errors import DataError, name_some
-from tellapart.listeners.similarity import earlier_products
-from tellapart.ngrams.ragged import Ints
+from tellapart.core import progress
+from tellapart.core.errors import DataError, name_some
+from tellapart.models.listeners.similarity import earlier_products
 from tellapart.similar.triangle import RunningBest
+from tellapart.text.ngrams.ragged import Ints
 
 LOOK_ALIKES = 3
 SAME_PICTURE = 0.9999  # a cosine; rounding alone keeps two copies from reaching 1

@@ -7,39 +7,43 @@ from pathlib import Path
 
 import torch
 
-from tellapart.captioners.base import WordCaptioner
-from tellapart.captioners.folder import TrainedModel, find_model_folder
-from tellapart.captioners.pretrained import PretrainedCaptioner
+from tellapart.captioning.backends.generating import GeneratingModel
+from tellapart.captioning.backends.prefix_cached import PrefixCachedModel
+from tellapart.captioning.backends.replies import Replies
+from tellapart.captioning.backends.served import Function
+from tellapart.captioning.backends.trained import BeamSpeaker
+from tellapart.captioning.backends.vision import CachedTower
 from tellapart.captioning.checks import AT_ITS_WORD, Checker, thresholds_for
-from tellapart.captioning.choosing import audit, distinctive_captions
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.options import MAX_SIDE, CaptionOptions
 from tellapart.captioning.prompted import PromptedCaptioner, audit_claims
+from tellapart.captioning.rerank import audit, distinctive_captions
 from tellapart.captioning.serving import AUDITED, less_failures, requests_an_image, service
-from tellapart.captioning.speakers.generating import GeneratingModel
-from tellapart.captioning.speakers.replies import Replies
-from tellapart.captioning.speakers.served import Function
-from tellapart.captioning.speakers.stepwise import StepwiseModel
-from tellapart.captioning.speakers.towers import CachedTower
-from tellapart.captioning.speakers.trained import BeamSpeaker
 from tellapart.captioning.styles import Style, style_named
 from tellapart.captioning.translating import translated
 from tellapart.captioning.verdicts import Captions
-from tellapart.compute.devices import settled
-from tellapart.config import PROMPT, SIGLIP
-from tellapart.config.schema import FeaturesConfig
+from tellapart.core.config import PROMPT, SIGLIP
+from tellapart.core.config.schema import FeaturesConfig
+from tellapart.core.errors import ConfigError, warn
 from tellapart.data import Dataset
-from tellapart.errors import ConfigError, warn
-from tellapart.features.datasets import image_paths
-from tellapart.features.encoders import IMPORTED
-from tellapart.features.images import Features, encode_images
-from tellapart.features.imported import import_features
-from tellapart.listeners.base import JointSpace
-from tellapart.listeners.clip import ClipLike
-from tellapart.pretrained.families import check_writes_captions
-from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel, captioning_precision, is_stepwise
+from tellapart.models.captioners.base import WordCaptioner
+from tellapart.models.captioners.folder import TrainedModel, find_model_folder
+from tellapart.models.captioners.pretrained import LoraCaptioner
+from tellapart.models.devices import resolve_precision
+from tellapart.models.features.datasets import image_paths
+from tellapart.models.features.encoders import IMPORTED
+from tellapart.models.features.images import Features, encode_images
+from tellapart.models.features.imported import import_features
+from tellapart.models.listeners.base import JointSpace
+from tellapart.models.listeners.clip import ClipLike
+from tellapart.models.pretrained.families import check_writes_captions
+from tellapart.models.pretrained.hub import ModelRef
+from tellapart.models.pretrained.language import (
+    VisionLanguageModel,
+    captioning_precision,
+    is_prefix_cached,
+)
 
 DISTINCT = 0.5
 
@@ -91,16 +95,16 @@ class OwnModels:
 
 
 @dataclass(frozen=True)
-class PretrainedModel:
+class LocalPipeline:
     """A vision-language model, as it was published or with the adapter of a `train`."""
 
-    source: Pretrained
-    adapted: PretrainedCaptioner | None
+    source: ModelRef
+    adapted: LoraCaptioner | None
     options: CaptionOptions
     device: torch.device
 
     def __post_init__(self) -> None:
-        if is_stepwise(self.source):
+        if is_prefix_cached(self.source):
             self.options.refuse("a model that scales each picture to one size", "max_side")
 
     def caption(self, dataset: Dataset, given: Texts, known: Texts) -> tuple[Captions, LookAlikes]:
@@ -135,10 +139,8 @@ class PretrainedModel:
             writing = self._opened(self.adapted) if self.adapted else base
             tower = CachedTower(writing, paths, keys)
 
-            def stepwise(
-                model: VisionLanguageModel, adapted: PretrainedCaptioner | None
-            ) -> Replies:
-                speaker = StepwiseModel(model, tower, keys, prompt or PROMPT)
+            def stepwise(model: VisionLanguageModel, adapted: LoraCaptioner | None) -> Replies:
+                speaker = PrefixCachedModel(model, tower, keys, prompt or PROMPT)
                 return Replies(speaker, _weights_of(model, adapted), keys, is_on_gpu)
 
             answers = stepwise(base, None)
@@ -148,7 +150,7 @@ class PretrainedModel:
             writer = answers = Replies(model, model.identity, keys, is_on_gpu)
         return writer, Checker(answers, thresholds_for(self.source.name))
 
-    def _opened(self, adapted: PretrainedCaptioner | None) -> VisionLanguageModel:
+    def _opened(self, adapted: LoraCaptioner | None) -> VisionLanguageModel:
         precision = captioning_precision(self.source, self.options.precision or "auto", self.device)
         pretrained = VisionLanguageModel(self.source, self.device, precision)
         if adapted:
@@ -156,7 +158,7 @@ class PretrainedModel:
         return pretrained
 
 
-def _weights_of(pretrained: VisionLanguageModel, adapted: PretrainedCaptioner | None) -> str:
+def _weights_of(pretrained: VisionLanguageModel, adapted: LoraCaptioner | None) -> str:
     weights = hashlib.sha256(f"{pretrained.source.revision} {pretrained.precision}".encode())
     for weight in adapted.weights().values() if adapted else ():
         weights.update(weight.cpu().numpy().tobytes())
@@ -220,7 +222,7 @@ def _prompted(
 
 def open_models(
     named: Sequence[Model], options: CaptionOptions, device: torch.device
-) -> OwnModels | PretrainedModel | OutsideModel:
+) -> OwnModels | LocalPipeline | OutsideModel:
     names = [name for name in named if not callable(name)]
     if options.endpoint is not None or len(names) < len(named):
         return _outside_model(named, options, device)
@@ -238,13 +240,13 @@ def open_models(
         raise ConfigError("A pretrained model cannot be part of an ensemble. Give one --model.")
     options.refuse("a pretrained model", "beam", "features")
     if not models:
-        return PretrainedModel(_language_model(names[0]), None, options, device)
+        return LocalPipeline(_language_model(names[0]), None, options, device)
     options.refuse("a fine-tuned model, which runs as it was trained", "prompt", "precision")
     (tuned,) = models
-    assert isinstance(tuned.captioner, PretrainedCaptioner)
-    precision = settled(tuned.config.precision, device)
+    assert isinstance(tuned.captioner, LoraCaptioner)
+    precision = resolve_precision(tuned.config.precision, device)
     options = replace(options, prompt=tuned.config.model.prompt, precision=precision)
-    return PretrainedModel(tuned.encoder.source, tuned.captioner, options, device)
+    return LocalPipeline(tuned.encoder.source, tuned.captioner, options, device)
 
 
 def _outside_model(
@@ -300,7 +302,7 @@ def _is_ours(path: Path) -> bool:
     return is_unfinished or find_model_folder(path) is not None
 
 
-def _language_model(name: str) -> Pretrained:
-    source = Pretrained.find(name)
+def _language_model(name: str) -> ModelRef:
+    source = ModelRef.find(name)
     check_writes_captions(source)
     return source

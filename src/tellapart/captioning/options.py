@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from tellapart.errors import ConfigError
-from tellapart.storage import StrPath
+from tellapart.core.errors import ConfigError
+from tellapart.core.storage import StrPath
 
 MOST_WORDS, WIDEST_BEAM = 200, 100
 MAX_SIDE, SHORTEST_SIDE = 1024, 32  # pixels

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tellapart import progress
 from tellapart.captioning.checks import Checker
-from tellapart.captioning.choosing import audit, distinctive_captions, embedded
 from tellapart.captioning.claims import Wording
 from tellapart.captioning.composing import Composer
 from tellapart.captioning.drafts import Drafter
 from tellapart.captioning.look_alikes import LookAlikes
+from tellapart.captioning.rerank import audit, distinctive_captions, embedded
 from tellapart.captioning.styles import Style
 from tellapart.captioning.verdicts import Captions, Verdict, judged
-from tellapart.listeners.base import JointSpace
+from tellapart.core import progress
+from tellapart.models.listeners.base import JointSpace
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tellapart import progress
+from tellapart.captioning.backends.replies import Replies
+from tellapart.captioning.backends.served import Function, FunctionServer, ServedModel, Server
 from tellapart.captioning.options import CONCURRENCY, MAX_SIDE, CaptionOptions
-from tellapart.captioning.speakers.replies import Replies
-from tellapart.captioning.speakers.served import Function, FunctionServer, ServedModel, Server
 from tellapart.captioning.verdicts import Captions
-from tellapart.compute import processes
-from tellapart.errors import ModelError, name_some, warn
-from tellapart.storage import cache_folder, write_text
+from tellapart.core import progress
+from tellapart.core.errors import ModelError, name_some, warn
+from tellapart.core.storage import cache_folder, write_text
+from tellapart.models import distributed
 
 if TYPE_CHECKING:
-    from tellapart.captioning.speakers.endpoint import Endpoint
+    from tellapart.captioning.backends.endpoint import Endpoint
 
 # Requests an image. docs/served.md says where the first comes from.
 CHECKED, CHECKED_IN_DETAIL, AUDITED = 16, 30, 4
@@ -58,7 +58,7 @@ def service(model: str | Function, options: CaptionOptions) -> Iterator[Service]
     if callable(model):
         yield Service(FunctionServer(model, options.concurrency or 1), None, max_side)
         return
-    from tellapart.captioning.speakers.endpoint import Endpoint
+    from tellapart.captioning.backends.endpoint import Endpoint
 
     assert options.endpoint is not None
     endpoint = Endpoint(
@@ -89,7 +89,7 @@ def less_failures(
     captions: Captions, model: ServedModel, firsts: Mapping[str, str], kept: Collection[str]
 ) -> Captions:
     """``firsts`` has the image that was sent for a copy; ``kept`` captions needed no request."""
-    failed = dict(processes.gathered(list(model.failed.items())))
+    failed = dict(distributed.all_gather(list(model.failed.items())))
     sent = {image: firsts.get(image, image) for image in captions if image not in kept}
     lost = {image: failed[first] for image, first in sent.items() if first in failed}
     causes: dict[str, list[str]] = {}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from tellapart.captioning.claims import Claim, Kind, Wording, content_words, thing_claim
 from tellapart.captioning.composing import Composer, Ranked
 from tellapart.captioning.drafts import Drafter
-from tellapart.config import PROMPT
-from tellapart.errors import ConfigError
+from tellapart.core.config import PROMPT
+from tellapart.core.errors import ConfigError
 from tellapart.text import word_classes as english
 from tellapart.text.phrases import colours_of, joined, kind_of, phrases
 from tellapart.text.sentences import mended, reads_well, shortened

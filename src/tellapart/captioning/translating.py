@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from tellapart import progress
-from tellapart.captioning.speakers.chat import Request
-from tellapart.captioning.speakers.replies import Replies
+from tellapart.captioning.backends.chat import Request
+from tellapart.captioning.backends.replies import Replies
 from tellapart.captioning.verdicts import Captions
-from tellapart.errors import name_some, warn
+from tellapart.core import progress
+from tellapart.core.errors import name_some, warn
 from tellapart.text.languages import first_sentences, is_still_english, within
 from tellapart.text.sentences import sentences
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from tellapart import progress
+from tellapart.api import called_with
 from tellapart.cli.options import Device, Encoding, IdField, Overwrite, Plugins, ReferenceField
-from tellapart.config import CAPTION_MODEL
-from tellapart.errors import ConfigError, visible
-from tellapart.workflows import called_with
+from tellapart.core import progress
+from tellapart.core.config import CAPTION_MODEL
+from tellapart.core.errors import ConfigError, visible
 
 if TYPE_CHECKING:
     from tellapart.captioning.verdicts import Verdict
@@ -142,7 +142,7 @@ def caption(
         raise ConfigError("--no-claims goes with --check. For unchecked captions: --distinct 0.")
     has_text_files = sidecar or append or prepend or (overwrite_sidecars and not xmp)
     arguments["sidecar"] = ".txt" if has_text_files and extension is None else extension
-    from tellapart.workflows import caption as workflow
+    from tellapart.api import caption as workflow
 
     if check:
         captions = called_with(

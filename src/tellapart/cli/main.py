@@ -10,12 +10,12 @@ from typing import Annotated
 
 import typer
 
-from tellapart import progress
 from tellapart.cli import caption, preparing, report, score, study, training
 from tellapart.cli.terminal import StandardOutput, Terminal, say
-from tellapart.compute import processes
-from tellapart.errors import TellapartError, TellapartWarning, needing_models
-from tellapart.version import __version__
+from tellapart.core import progress
+from tellapart.core.errors import TellapartError, TellapartWarning, needing_models
+from tellapart.core.version import __version__
+from tellapart.models import distributed
 
 FAILED = 2
 INTERRUPTED = 130  # typer's exit code after Ctrl-C
@@ -69,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with processes.joined(_warn, _abandon) as warn, _first_process_speaking(warn):
+        with distributed.joined(_warn, _abandon) as warn, _first_process_speaking(warn):
             _run(arguments)
     except TellapartError as error:
         say(f"error: {error}")
@@ -105,12 +105,12 @@ def _abandon(cause: str) -> None:
 
 
 @contextmanager
-def _first_process_speaking(warn: processes.Tell) -> Iterator[None]:
+def _first_process_speaking(warn: distributed.Tell) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("default", TellapartWarning)
         warnings.showwarning = lambda text, *_, **__: warn(str(text))
-        if processes.is_first():
+        if distributed.is_first():
             stack.enter_context(progress.shown_on(Terminal()))
             stack.enter_context(redirect_stdout(StandardOutput(sys.stdout)))
         else:

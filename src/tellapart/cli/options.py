@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tellapart.registry import import_plugin
+from tellapart.core.registry import import_plugin
 
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A caption file, or a dataset's folder as downloaded.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from tellapart.api import called_with
 from tellapart.cli.options import (
     Data,
     Device,
@@ -16,8 +17,7 @@ from tellapart.cli.options import (
     Plugins,
     ReferenceField,
 )
-from tellapart.config import SIGLIP
-from tellapart.workflows import called_with
+from tellapart.core.config import SIGLIP
 
 
 def features(
@@ -42,7 +42,7 @@ def features(
     tellapart features flickr8k/
     tellapart features flickr8k/ --encoder facebook/dinov2-small
     """
-    from tellapart.workflows.features import extract_features
+    from tellapart.api.features import extract_features
 
     print(called_with(extract_features, locals()))
 
@@ -72,7 +72,7 @@ def similar(
     tellapart similar flickr8k/ --split test --out similar.json
     tellapart similar captions.json --by cider --out similar.json
     """
-    from tellapart.workflows.similar import find_similar
+    from tellapart.api.similar import find_similar
 
     called_with(find_similar, locals())
     print(out)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from tellapart import progress
+from tellapart.api import called_with
 from tellapart.cli.options import (
     Data,
     Device,
@@ -22,7 +22,7 @@ from tellapart.cli.options import (
     Subset,
 )
 from tellapart.cli.score import MaybeResults, NoReferences, Objects, StripTags, Synonyms
-from tellapart.workflows import called_with
+from tellapart.core import progress
 
 
 def report(
@@ -59,7 +59,7 @@ def report(
     tellapart report flickr8k/ baseline.json mine.json --out report.html
     tellapart report --no-references a.json b.json --images photos/ --out report.html
     """
-    from tellapart.workflows import report as workflow
+    from tellapart.api import report as workflow
 
     called_with(workflow.make_report, locals(), results=results or None)
     progress.note(f"Wrote {out}. Open it in a browser.")

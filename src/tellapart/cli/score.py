@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tellapart import progress
+from tellapart.api import called_with
 from tellapart.cli.options import (
     Device,
     Encoding,
@@ -20,8 +20,8 @@ from tellapart.cli.options import (
     Similar,
     Subset,
 )
-from tellapart.errors import ConfigError
-from tellapart.workflows import called_with
+from tellapart.core import progress
+from tellapart.core.errors import ConfigError
 
 MaybeResults = Annotated[
     list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
@@ -111,10 +111,10 @@ def score(
     tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
     tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """
+    from tellapart.api import score as workflow
+    from tellapart.core.storage import check_outputs
     from tellapart.data import Reading, as_references
     from tellapart.scoring.bootstrap import RESAMPLES
-    from tellapart.storage import check_outputs
-    from tellapart.workflows import score as workflow
 
     atexit.register(gc.freeze)  # or Python's last search for cycles takes a twentieth of the time
     if style is Format.latex and bootstrap is None:

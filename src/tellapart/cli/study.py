@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from tellapart import progress
+from tellapart.api import called_with
 from tellapart.cli.options import (
     Data,
     Device,
@@ -23,7 +23,7 @@ from tellapart.cli.options import (
     Split,
     Subset,
 )
-from tellapart.workflows import called_with
+from tellapart.core import progress
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The file that `create` wrote.")]
 
@@ -83,7 +83,7 @@ def create(
     \b
     tellapart study create flickr8k/ baseline.json mine.json --out study.sqlite
     """
-    from tellapart.workflows.study import create_study
+    from tellapart.api.study import create_study
 
     called_with(create_study, locals())
     progress.note(f"Next: tellapart study serve {shlex.quote(str(out))}")
@@ -102,7 +102,7 @@ def serve(
     \b
     tellapart study serve study.sqlite
     """
-    from tellapart.workflows.study import serve_study
+    from tellapart.api.study import serve_study
 
     def announce(links: list[str]) -> None:
         print(*links, sep="\n", flush=True)
@@ -123,6 +123,6 @@ def results(
     \b
     tellapart study results study.sqlite --format csv > judgments.csv
     """
-    from tellapart.workflows.study import study_results
+    from tellapart.api.study import study_results
 
     print(study_results(path).format(style.value))

@@ -10,8 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TextIO
 
-from tellapart.errors import OutputError, visible
-from tellapart.progress import Advance
+from tellapart.core.errors import OutputError, visible
+from tellapart.core.progress import Advance
 
 SECONDS_BETWEEN_LOG_LINES = 30
 PIPE_CLOSED = 141  # the exit code of a program that SIGPIPE ends

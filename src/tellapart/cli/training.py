@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tellapart.api import called_with
 from tellapart.cli.options import (
     ConfigFile,
     Data,
@@ -17,7 +18,6 @@ from tellapart.cli.options import (
     Preset,
     ReferenceField,
 )
-from tellapart.workflows import called_with
 
 
 def demo(
@@ -29,8 +29,8 @@ def demo(
     \b
     tellapart demo --out runs/demo
     """
+    from tellapart.api import train as workflow
     from tellapart.training.experiment import summary
-    from tellapart.workflows import train as workflow
 
     scores = workflow.demo(out, device=device)
     print(workflow.ABOUT_THE_DATA, end="\n\n")
@@ -62,11 +62,11 @@ def run(
     tellapart run flickr8k/ --out runs/flickr8k
     tellapart run captions.csv --out runs/shop --set dcr.alpha_r=0.3
     """
-    from tellapart.config.recipe import parse_overrides
+    from tellapart.core.config.recipe import parse_overrides
 
     arguments = locals() | {"settings": parse_overrides(overrides or [])}
+    from tellapart.api import train as workflow
     from tellapart.training.experiment import summary
-    from tellapart.workflows import train as workflow
 
     print(summary(called_with(workflow.run, arguments)))
 
@@ -92,10 +92,10 @@ def train(
     tellapart train captions.csv --out models/shop
     tellapart train flickr8k/ --out models/tda --preset tda-cs-gd --set fit_to_data=true
     """
-    from tellapart.config.recipe import parse_overrides
+    from tellapart.core.config.recipe import parse_overrides
 
     arguments = locals() | {"settings": parse_overrides(overrides or [])}
-    from tellapart.workflows import train as workflow
+    from tellapart.api import train as workflow
 
     print(called_with(workflow.train, arguments))
 
@@ -109,7 +109,7 @@ def presets(
     tellapart presets
     tellapart presets updown-scst-dcr > recipe.toml
     """
-    from tellapart.workflows import presets as workflow
+    from tellapart.api import presets as workflow
 
     if name is None:
         for preset, description in workflow.presets().items():

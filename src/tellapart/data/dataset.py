@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 
+from tellapart.core.errors import DataError, warn
 from tellapart.data.names import SPLITS, split_named
-from tellapart.errors import DataError, warn
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 5000

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from tellapart.core.errors import name_some, warn
 from tellapart.data.names import is_image_name
 from tellapart.data.records import Flaw, Records, describe, is_collection, parsed, plain
-from tellapart.errors import name_some, warn
 
 
 def _names(text: str) -> list[str]:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tellapart.charsets import decoded
-from tellapart.errors import DataError, warn
-from tellapart.storage import StrPath
+from tellapart.core.charsets import decoded
+from tellapart.core.errors import DataError, warn
+from tellapart.core.storage import StrPath
 
 MAX_FILE_BYTES = 512 * 2**20
 

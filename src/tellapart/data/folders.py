@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
+from tellapart.core.errors import DataError, name_some
 from tellapart.data.entries import Entry, Origin, as_caption
 from tellapart.data.files import read_text, walk
 from tellapart.data.layouts import DATASET_SUFFIXES
@@ -16,7 +17,6 @@ from tellapart.data.names import (
     split_named,
     without_split,
 )
-from tellapart.errors import DataError, name_some
 
 SEARCH_DEPTH = 4
 # The names that datasets give their caption files, the most trusted first.

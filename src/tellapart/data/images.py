@@ -15,10 +15,10 @@ from typing import IO
 from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import StrPath
 from tellapart.data.files import existing_path, walk
 from tellapart.data.names import IMAGE_SUFFIXES, is_image_name
-from tellapart.errors import DataError, name_some, warn
-from tellapart.storage import StrPath
 
 MAX_PIXELS, MAX_JPEG_PIXELS = 120_000_000, 250_000_000
 

@@ -8,6 +8,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from tellapart.core.errors import name_some
 from tellapart.data import fields, packed
 from tellapart.data.entries import ids_in
 from tellapart.data.fields import Wanted
@@ -15,7 +16,6 @@ from tellapart.data.files import read_text
 from tellapart.data.names import is_image_name, split_named
 from tellapart.data.records import Flaw, Records, describe, is_collection, plain
 from tellapart.data.tables import read_table
-from tellapart.errors import name_some
 
 _TEXT = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".token")
 DATASET_SUFFIXES = (*_TEXT, ".parquet", ".tar", ".xlsx")

@@ -9,6 +9,8 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import StrPath
 from tellapart.data.dataset import Dataset, Example
 from tellapart.data.files import existing_path, walk
 from tellapart.data.folders import SEARCH_DEPTH
@@ -23,8 +25,6 @@ from tellapart.data.names import (
     stem,
 )
 from tellapart.data.packed import unpacked
-from tellapart.errors import DataError, name_some, warn
-from tellapart.storage import StrPath
 
 # A caption file in such a folder, as in COCO's annotations/, has its images in the folder above.
 _CAPTIONS_FOLDER = re.compile(r"(.*[\W_])?(annotation|caption|label|text|metadata)s?", re.I)

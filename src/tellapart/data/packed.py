@@ -10,15 +10,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tellapart.charsets import decoded
+from tellapart.core.charsets import decoded
+from tellapart.core.errors import DataError, DependencyError, TellapartError
+from tellapart.core.storage import cache_folder, write_bytes
 from tellapart.data.dataset import Example
 from tellapart.data.fields import ID_NAMES
 from tellapart.data.files import check_size
 from tellapart.data.names import is_image_name
 from tellapart.data.records import Records, plain
 from tellapart.data.spreadsheet import csv_text
-from tellapart.errors import DataError, DependencyError, TellapartError
-from tellapart.storage import cache_folder, write_bytes
 
 MAX_ROWS = 5_000_000
 _BARE = ("image", "jpg")  # columns that hold an image's bytes and no name

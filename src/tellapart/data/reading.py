@@ -9,7 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tellapart import progress
+from tellapart.core import progress
+from tellapart.core.errors import DataError, name_some
+from tellapart.core.storage import StrPath
 from tellapart.data.dataset import Dataset
 from tellapart.data.entries import Entry, entries_of, image_names
 from tellapart.data.examples import examples_of, with_listed_splits
@@ -20,8 +22,6 @@ from tellapart.data.layouts import records_in, records_in_file
 from tellapart.data.names import split_mentioned, split_named
 from tellapart.data.records import blamed_on
 from tellapart.data.results import counted
-from tellapart.errors import DataError, name_some
-from tellapart.storage import StrPath
 
 Source = StrPath | Mapping[Any, Any] | Sequence[Any]
 Origins = frozenset[tuple[Path, str]]

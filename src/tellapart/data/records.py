@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, TypeGuard, TypeVar
 
-from tellapart.errors import DataError
+from tellapart.core.errors import DataError
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import StrPath, write_text
 from tellapart.data.dataset import Dataset
 from tellapart.data.names import base_name, folded, folder_name, is_another_file, number_in, stem
-from tellapart.errors import DataError, name_some, warn
-from tellapart.storage import StrPath, write_text
 
 _BARE_NUMBER = re.compile(r"[0-9]+(\.0+)?")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # up to 15 digits, which every JSON reader holds

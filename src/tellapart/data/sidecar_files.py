@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tellapart.core.errors import ConfigError, OutputError, name_some
+from tellapart.core.storage import write_text
 from tellapart.data.files import read_text
 from tellapart.data.names import folded, is_image_name
-from tellapart.errors import ConfigError, OutputError, name_some
-from tellapart.storage import write_text
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from tellapart.core.errors import warn
 from tellapart.data.fields import Wanted, holds_words
 from tellapart.data.files import MAX_FILE_BYTES
 from tellapart.data.names import CLIP_SUFFIXES, IMAGE_SUFFIXES, split_named
 from tellapart.data.records import Flaw, Records, describe, plain
 from tellapart.data.spreadsheet import unguarded
-from tellapart.errors import warn
 
 _SEPARATORS = "\t,;|"
 _MOST_LINES_IN_A_ROW = 200

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from tellapart.errors import ConfigError, DataError, DependencyError, name_some, warn
-from tellapart.ngrams import IdfTable
-from tellapart.ngrams.cider import SIGMA
-from tellapart.ngrams.index import ORDERS
-from tellapart.ngrams.ragged import Floats
+from tellapart.core.errors import ConfigError, DataError, DependencyError, name_some, warn
+from tellapart.core.storage import StrPath
 from tellapart.scoring import checks
 from tellapart.scoring.corpus import Candidates, References
 from tellapart.scoring.metrics import bleu, cider, rouge
 from tellapart.scoring.metrics.base import PERCENT, Metric, UndefinedMetric
 from tellapart.scoring.metrics.java import meteor, spice
 from tellapart.scoring.tokenizing import Tokenizer
-from tellapart.storage import StrPath
+from tellapart.text.ngrams import IdfTable
+from tellapart.text.ngrams.cider import SIGMA
+from tellapart.text.ngrams.index import ORDERS
+from tellapart.text.ngrams.ragged import Floats
 from tellapart.text.tokenizer import tokenize
 
 __all__ = ["Bleu", "COCOEvalCap", "Cider", "Meteor", "PTBTokenizer", "Rouge", "Spice"]

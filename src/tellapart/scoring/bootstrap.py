@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from tellapart.ngrams.ragged import Floats
 from tellapart.scoring.metrics import in_order
 from tellapart.scoring.metrics.base import Metric
 from tellapart.scoring.scores import SystemScores
+from tellapart.text.ngrams.ragged import Floats
 
 RESAMPLES = 1000
 MOST_RESAMPLES = 100_000

@@ -7,11 +7,11 @@ from itertools import chain
 
 import numpy as np
 
-from tellapart.errors import DataError, name_some, warn
-from tellapart.ngrams import Sentence
-from tellapart.ngrams.cider import SIGMA
-from tellapart.ngrams.ragged import sizes_of
+from tellapart.core.errors import DataError, name_some, warn
 from tellapart.scoring.corpus import Candidates
+from tellapart.text.ngrams import Sentence
+from tellapart.text.ngrams.cider import SIGMA
+from tellapart.text.ngrams.ragged import sizes_of
 from tellapart.text.tokenizer import looks_unsegmented
 from tellapart.text.wrappers import has_wrappers
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from tellapart.core.errors import DataError
 from tellapart.data import Dataset, locate_images
-from tellapart.errors import DataError
 from tellapart.scoring.inputs import CaptionSource, Systems, read_sets
 from tellapart.scoring.objects import TrueObjects, read_objects
 from tellapart.scoring.scorer import ScoreOptions, judging_by, read_inputs, score_systems

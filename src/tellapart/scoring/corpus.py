@@ -9,13 +9,21 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tellapart.errors import ModelError
-from tellapart.ngrams import IdfTable, Sentence
-from tellapart.ngrams.cider import Vectors
-from tellapart.ngrams.index import NgramCounts, NgramIndex
-from tellapart.ngrams.matching import Matches, shared_ngrams
-from tellapart.ngrams.ragged import Floats, Ints, flattened, gather, offsets_of, owners_of, sizes_of
+from tellapart.core.errors import ModelError
 from tellapart.similar import SimilarSets, nearest
+from tellapart.text.ngrams import IdfTable, Sentence
+from tellapart.text.ngrams.cider import Vectors
+from tellapart.text.ngrams.index import NgramCounts, NgramIndex
+from tellapart.text.ngrams.matching import Matches, shared_ngrams
+from tellapart.text.ngrams.ragged import (
+    Floats,
+    Ints,
+    flattened,
+    gather,
+    offsets_of,
+    owners_of,
+    sizes_of,
+)
 
 _BATCH_SCORES = 1 << 22
 

@@ -9,6 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import StrPath
 from tellapart.data import (
     DATASET_SUFFIXES,
     Dataset,
@@ -19,9 +21,7 @@ from tellapart.data import (
     match_ids,
 )
 from tellapart.data.reading import collector_paused
-from tellapart.errors import DataError, name_some, warn
 from tellapart.similar import SimilarSets
-from tellapart.storage import StrPath
 
 Systems = Mapping[str, Mapping[str, str]]
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tellapart.errors import visible
+from tellapart.core.errors import visible
 from tellapart.scoring.metrics import column_of
 from tellapart.scoring.tables import SCALE, SIGNIFICANCE, blocks_of, bracketed, image_rows, number
 

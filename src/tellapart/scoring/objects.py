@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from tellapart.core.errors import DataError, name_some
+from tellapart.core.storage import StrPath
 from tellapart.data import Dataset, match_ids
 from tellapart.data.files import existing_path, read_text
-from tellapart.errors import DataError, name_some
-from tellapart.storage import StrPath
 from tellapart.text.function_words import FUNCTION_WORDS
 
 ObjectSource = StrPath | Sequence[StrPath] | Mapping[Any, Iterable[str]]

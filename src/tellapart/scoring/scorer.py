@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tellapart.config import SIGLIP
+from tellapart.core.config import SIGLIP
+from tellapart.core.errors import ConfigError, DataError, DependencyError, name_some, warn
+from tellapart.core.registry import METRICS
+from tellapart.core.storage import StrPath
+from tellapart.core.version import __version__
 from tellapart.data import Dataset, Reading, as_references, locate_images
 from tellapart.data.reading import collector_paused
-from tellapart.errors import ConfigError, DataError, DependencyError, name_some, warn
-from tellapart.ngrams import IdfTable, Sentence
-from tellapart.ngrams.ragged import Floats
-from tellapart.registry import METRICS
 from tellapart.scoring import checks
 from tellapart.scoring.bootstrap import MOST_RESAMPLES, RESAMPLES, summarise
 from tellapart.scoring.corpus import Candidates, Judge, Judging, Neighbours, References
@@ -36,9 +36,9 @@ from tellapart.scoring.objects import ObjectSource, TrueObjects, read_objects
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
 from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.similar import by_cider
-from tellapart.storage import StrPath
+from tellapart.text.ngrams import IdfTable, Sentence
+from tellapart.text.ngrams.ragged import Floats
 from tellapart.text.wrappers import without_wrappers
-from tellapart.version import __version__
 
 K = 5
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tellapart.errors import ConfigError
+from tellapart.core.errors import ConfigError
 from tellapart.scoring import latex, tables
 from tellapart.scoring.metrics import column_of
 

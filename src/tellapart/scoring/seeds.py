@@ -13,14 +13,14 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
+from tellapart.core.errors import ConfigError
 from tellapart.data import Dataset
-from tellapart.errors import ConfigError
-from tellapart.ngrams.ragged import Floats
 from tellapart.scoring.bootstrap import least_p, metrics_by_key, resampled_scores
 from tellapart.scoring.inputs import CaptionSource
 from tellapart.scoring.scorer import ScoreOptions, measure, score_systems
 from tellapart.scoring.scores import Interval, Scores, SystemScores
 from tellapart.scoring.tables import SIGNIFICANCE
+from tellapart.text.ngrams.ragged import Floats
 
 _LEAST_P = 1e-6
 

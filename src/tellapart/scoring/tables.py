@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tellapart.core.errors import visible
 from tellapart.data.spreadsheet import csv_text
-from tellapart.errors import visible
 
 if TYPE_CHECKING:
     from tellapart.scoring.scores import Interval, SystemScores

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 
-from tellapart.errors import ConfigError
-from tellapart.ngrams import Sentence
+from tellapart.core.errors import ConfigError
 from tellapart.scoring import checks
+from tellapart.text.ngrams import Sentence
 from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize
 
 Tokenize = Callable[[str], Iterable[str]]

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from tellapart.core.errors import name_some, warn
 from tellapart.data import Dataset
-from tellapart.errors import name_some, warn
 from tellapart.similar.cider import by_cider
 from tellapart.similar.ranking import at_random, nearest
 from tellapart.similar.sets import SimilarSets

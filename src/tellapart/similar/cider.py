@@ -12,13 +12,21 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart import progress
-from tellapart.ngrams import IdfTable, Sentence
-from tellapart.ngrams.cider import SCALE, Vectors, cider_d
-from tellapart.ngrams.index import ORDERS, NgramIndex
-from tellapart.ngrams.ragged import Floats, Ints, batches, gather, offsets_of, owners_of, sizes_of
+from tellapart.core import progress
 from tellapart.similar.ranking import best_in_rows, check_size, id_ranks, named_sets, reached_by
 from tellapart.similar.sets import SimilarSets
+from tellapart.text.ngrams import IdfTable, Sentence
+from tellapart.text.ngrams.cider import SCALE, Vectors, cider_d
+from tellapart.text.ngrams.index import ORDERS, NgramIndex
+from tellapart.text.ngrams.ragged import (
+    Floats,
+    Ints,
+    batches,
+    gather,
+    offsets_of,
+    owners_of,
+    sizes_of,
+)
 
 Bounds = NDArray[np.float32]
 

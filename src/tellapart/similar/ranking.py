@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tellapart import progress
-from tellapart.errors import ConfigError, DataError, name_some
-from tellapart.ngrams.ragged import Ints
+from tellapart.core import progress
+from tellapart.core.errors import ConfigError, DataError, name_some
 from tellapart.similar.sets import SimilarSets
+from tellapart.text.ngrams.ragged import Ints
 
 Real = TypeVar("Real", np.float32, np.float64)
 

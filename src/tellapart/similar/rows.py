@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from tellapart.core.errors import name_some
 from tellapart.data import Dataset, Example, Reading, fields
 from tellapart.data.entries import as_captions, image_names
 from tellapart.data.records import Flaw, Records, blamed_on, describe, is_collection
-from tellapart.errors import name_some
 
 SOURCE = "rows"
 

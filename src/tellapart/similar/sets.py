@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tellapart.errors import ConfigError, DataError, name_some
-from tellapart.formats import SIMILAR
-from tellapart.ngrams.ragged import Ints
-from tellapart.storage import StrPath
+from tellapart.core.errors import ConfigError, DataError, name_some
+from tellapart.core.formats import SIMILAR
+from tellapart.core.storage import StrPath
+from tellapart.text.ngrams.ragged import Ints
 
 _SHAPE = 'Similar sets look like {"image id": ["id of a similar image", ...]}.'
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tellapart.ngrams.ragged import Ints
 from tellapart.similar.ranking import best_in_rows, id_ranks, reached_by
+from tellapart.text.ngrams.ragged import Ints
 
 Scores = NDArray[np.float32]
 

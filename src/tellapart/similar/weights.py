@@ -4,11 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tellapart import progress
-from tellapart.ngrams import IdfTable, Sentence
-from tellapart.ngrams.cider import Vectors, cider_d
-from tellapart.ngrams.index import NgramIndex
-from tellapart.ngrams.ragged import Floats, Ints, flattened, gather, offsets_of, owners_of, sizes_of
+from tellapart.core import progress
+from tellapart.text.ngrams import IdfTable, Sentence
+from tellapart.text.ngrams.cider import Vectors, cider_d
+from tellapart.text.ngrams.index import NgramIndex
+from tellapart.text.ngrams.ragged import (
+    Floats,
+    Ints,
+    flattened,
+    gather,
+    offsets_of,
+    owners_of,
+    sizes_of,
+)
 
 _BATCH_CAPTIONS = 1 << 14
 

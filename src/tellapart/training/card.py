@@ -4,15 +4,15 @@ from pathlib import Path
 
 import tomli_w
 
-from tellapart.config.schema import Config
+from tellapart.core.config.schema import Config
+from tellapart.core.storage import write_text
+from tellapart.core.version import __version__
 from tellapart.scoring.metrics import column_of
 from tellapart.scoring.scores import Scores
 from tellapart.scoring.tables import SCALE, markdown_text, number
-from tellapart.storage import write_text
 from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData
 from tellapart.training.job import Job
-from tellapart.version import __version__
 
 CARD = "README.md"
 _HEAD = """---

@@ -11,10 +11,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from tellapart.checksums import SEAL, is_intact, sealed
-from tellapart.errors import DataError, ModelError, warn
-from tellapart.formats import CHECKPOINT
-from tellapart.storage import atomic_path
+from tellapart.core.checksums import SEAL, is_intact, sealed
+from tellapart.core.errors import DataError, ModelError, warn
+from tellapart.core.formats import CHECKPOINT
+from tellapart.core.storage import atomic_path
 
 Curve = list[dict[str, Any]]  # a row for each epoch
 TENSOR_GROUPS = ("weights", "best_weights", "optimizer")

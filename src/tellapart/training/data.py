@@ -6,20 +6,20 @@ from functools import cached_property
 
 import torch
 
-from tellapart.compute import processes
-from tellapart.config.recipe import Recipe
-from tellapart.config.schema import Config
+from tellapart.core.config.recipe import Recipe
+from tellapart.core.config.schema import Config
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import StrPath, cache_folder
 from tellapart.data import Dataset, Example, ensure_splits
-from tellapart.errors import DataError, name_some, warn
-from tellapart.features.datasets import with_features, with_images
-from tellapart.features.images import Features
-from tellapart.listeners.base import Listener, listener_named
-from tellapart.objectives.corpus import Corpus
-from tellapart.storage import StrPath, cache_folder
+from tellapart.models import distributed
+from tellapart.models.features.datasets import with_features, with_images
+from tellapart.models.features.images import Features
+from tellapart.models.listeners.base import Listener, listener_named
 from tellapart.text.codec import Codec
 from tellapart.text.tokenizer import tokenize, tokenize_all
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.training.listener import Kind, train_listener
+from tellapart.training.objectives.corpus import Corpus
 
 FEWEST_TRAINING_IMAGES = 20
 
@@ -55,7 +55,7 @@ class TrainingData:
         seed = self.config.seed if seed is None else seed
         path = cache_folder() / "listeners" / f"{kind.name}-{self.listener_key(seed)}.safetensors"
         settings, features = self.config.listener, self.features_of("train")
-        return processes.first_then_others(
+        return distributed.first_then_others(
             lambda: train_listener(kind, settings, seed, self.corpus, features, path)
         )
 

@@ -13,7 +13,7 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from tellapart.storage import write_bytes
+from tellapart.core.storage import write_bytes
 
 EVENTS, PREFIX = "tensorboard", "events.out.tfevents."
 

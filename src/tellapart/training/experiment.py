@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from tellapart import progress
-from tellapart.captioning.choosing import captions_of
-from tellapart.captioning.speakers.trained import best_captions
-from tellapart.compute import processes
-from tellapart.config.schema import Config, StageConfig
+from tellapart.captioning.backends.trained import best_captions
+from tellapart.captioning.rerank import captions_of
+from tellapart.core import progress
+from tellapart.core.config.schema import Config, StageConfig
+from tellapart.core.errors import warn
+from tellapart.core.storage import write_json
 from tellapart.data import Dataset, write_results
-from tellapart.errors import warn
-from tellapart.judges import ListenerJudge, open_judge
-from tellapart.report.findings import FEW_IMAGES
-from tellapart.report.page import write_report
+from tellapart.models import distributed
+from tellapart.models.judges import ListenerJudge, open_judge
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import Systems
@@ -23,11 +22,12 @@ from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.scoring.scores import Scores
 from tellapart.scoring.seeds import of_one_seed, score_seeds
 from tellapart.similar import SimilarSets
-from tellapart.storage import write_json
 from tellapart.training.card import write_card
 from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData
 from tellapart.training.job import Job
+from tellapart.web.report.findings import FEW_IMAGES
+from tellapart.web.report.page import write_report
 
 OWN_LISTENER = "listener"
 REPORTED = [
@@ -71,7 +71,7 @@ def compare(
         warn("This recipe uses neither DCR nor CS-GD, so the two models are the same.")
     trials = [_train_and_caption(replace(job, repeat=repeat), out) for repeat in range(seeds)]
     scores = _scores(test, trials, similar, judge, more, author)
-    if not processes.is_first():
+    if not distributed.is_first():
         return scores
     similar.save(out / "similar.json")
     for trial in trials:

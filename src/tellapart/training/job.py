@@ -8,24 +8,24 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from tellapart import progress
-from tellapart.captioners.base import Blueprint
-from tellapart.captioners.folder import TrainedModel
-from tellapart.captioning.speakers.trained import best_captions
-from tellapart.compute import processes
-from tellapart.compute.devices import choose_device, within_memory
-from tellapart.compute.machines import check_same
-from tellapart.compute.randomness import seeded
-from tellapart.config.effects import idle_settings, settings_through
-from tellapart.config.recipe import Recipe
-from tellapart.config.schema import Config, SimilarConfig
+from tellapart.captioning.backends.trained import best_captions
+from tellapart.core import progress
+from tellapart.core.config.recipe import Recipe
+from tellapart.core.config.schema import Config, SimilarConfig
+from tellapart.core.config.stage_settings import idle_settings, settings_through
+from tellapart.core.errors import DataError, TellapartWarning, warn
+from tellapart.core.registry import CAPTIONERS
+from tellapart.core.storage import StrPath
 from tellapart.data import Dataset
-from tellapart.errors import DataError, TellapartWarning, warn
-from tellapart.listeners.base import listener_named
-from tellapart.registry import CAPTIONERS
+from tellapart.models import distributed
+from tellapart.models.captioners.base import Blueprint
+from tellapart.models.captioners.folder import TrainedModel
+from tellapart.models.devices import choose_device, within_memory
+from tellapart.models.listeners.base import listener_named
+from tellapart.models.machines import check_same
+from tellapart.models.randomness import seeded
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.similar import SimilarSets
-from tellapart.storage import StrPath
 from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData, captioned, digest, prepare
 from tellapart.training.events import EVENTS, EventLog
@@ -58,8 +58,8 @@ def opened_job(
     check_same(dataset, recipe.config())
     with claimed(out) as work, within_memory(SMALLER):
         prepared = prepare(dataset, recipe, where)
-        data = processes.first_then_others(lambda: started_or_resumed(work, recipe, prepared))
-        processes.on_first(lambda: write_dataset(out, data.dataset))
+        data = distributed.first_then_others(lambda: started_or_resumed(work, recipe, prepared))
+        distributed.on_first(lambda: write_dataset(out, data.dataset))
         corpus = data.corpus
         progress.note(
             f"Training on {len(corpus.captions):,} images with {len(corpus.sentences):,} captions "
@@ -98,7 +98,7 @@ class Job:
         events = EventLog(self.work.parent / EVENTS / name, (self.work / MANIFEST).stat().st_mtime)
 
         def log(rows: Curve) -> None:
-            processes.on_first(lambda: events.catch_up(_joined(curve, rows)))
+            distributed.on_first(lambda: events.catch_up(_joined(curve, rows)))
 
         for stage, schedule in config.active_stages.items():
             rows = Stage(
@@ -119,7 +119,7 @@ class Job:
             if stage == until:
                 break
         if folder is not None:
-            processes.on_first(lambda: save_once(model, folder))
+            distributed.on_first(lambda: save_once(model, folder))
         return model, curve
 
     def sets(self, split: str, config: Config) -> SimilarSets:
@@ -141,7 +141,7 @@ class Job:
                 sets.save(path)
                 return sets
 
-        return processes.first_then_others(stored)
+        return distributed.first_then_others(stored)
 
     def named(self, system: str) -> str:
         """The first seed keeps the plain name, so that more seeds can follow any run."""

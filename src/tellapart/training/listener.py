@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tellapart import progress
-from tellapart.compute.randomness import generator, seeded
-from tellapart.config.schema import ListenerConfig
-from tellapart.features.images import Features
-from tellapart.listeners.base import MAX_WORDS, TrainableListener, warn_of_cuts
-from tellapart.ngrams.ragged import owners_of, sizes_of
-from tellapart.objectives.corpus import Corpus
+from tellapart.core import progress
+from tellapart.core.config.schema import ListenerConfig
+from tellapart.models.features.images import Features
+from tellapart.models.listeners.base import MAX_WORDS, TrainableListener, warn_of_cuts
+from tellapart.models.randomness import generator, seeded
+from tellapart.text.ngrams.ragged import owners_of, sizes_of
 from tellapart.training.checkpoint import Checkpoint
+from tellapart.training.objectives.corpus import Corpus
 
 Kind = TypeVar("Kind", bound=TrainableListener)
 

@@ -6,16 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from tellapart.config.schema import Config, StageConfig
-from tellapart.ngrams.ragged import Floats, Ints
-from tellapart.objectives.base import Objective
-from tellapart.objectives.corpus import Corpus
-from tellapart.objectives.cross_entropy import CrossEntropy, NegativeSamples, long_tail_weights
-from tellapart.objectives.policy_gradient import PolicyGradient
-from tellapart.objectives.rewards import RewardSum
-from tellapart.registry import REWARDS
+from tellapart.core.config.schema import Config, StageConfig
+from tellapart.core.registry import REWARDS
 from tellapart.similar import caption_weights
+from tellapart.text.ngrams.ragged import Floats, Ints
 from tellapart.training.data import TrainingData
+from tellapart.training.objectives.base import Objective
+from tellapart.training.objectives.corpus import Corpus
+from tellapart.training.objectives.cross_entropy import (
+    CrossEntropy,
+    NegativeSamples,
+    long_tail_weights,
+)
+from tellapart.training.objectives.policy_gradient import PolicyGradient
+from tellapart.training.objectives.rewards import RewardSum
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tellapart.captioners.folder import TrainedModel, is_finished, stored_config
-from tellapart.compute import processes
-from tellapart.compute.machines import check_shared
-from tellapart.config.recipe import Recipe, flattened
-from tellapart.config.schema import Config
+from tellapart.core.config.recipe import Recipe, flattened
+from tellapart.core.config.schema import Config
+from tellapart.core.errors import DivergedError, OutputError, name_some
+from tellapart.core.formats import RUN
+from tellapart.core.storage import check_folder, check_outputs, remove_partial_files, write_text
 from tellapart.data import Dataset
-from tellapart.errors import DivergedError, OutputError, name_some
-from tellapart.formats import RUN
+from tellapart.models import distributed
+from tellapart.models.captioners.folder import TrainedModel, is_finished, stored_config
+from tellapart.models.machines import check_shared
 from tellapart.similar import SimilarSets
-from tellapart.storage import check_folder, check_outputs, remove_partial_files, write_text
 from tellapart.training.data import TrainingData
 from tellapart.training.events import forget_events
 
@@ -30,7 +30,7 @@ MANIFEST, LOCK, MARK = "run.json", "tellapart.lock", ".tellapart"  # in WORK
 def claimed(out: Path) -> Iterator[Path]:
     """Lock ``out``, which must be new, empty or ours, and yield its folder of unfinished work."""
     with ExitStack() as held:
-        processes.on_first(lambda: held.enter_context(_locked(out)))
+        distributed.on_first(lambda: held.enter_context(_locked(out)))
         check_shared(out)
         try:
             yield out / WORK

@@ -2,22 +2,22 @@
 
 from dataclasses import replace
 
-from tellapart.compute.devices import choose_device
-from tellapart.config.recipe import Recipe
-from tellapart.config.schema import SimilarConfig
+from tellapart.core.config.recipe import Recipe
+from tellapart.core.config.schema import SimilarConfig
+from tellapart.core.errors import DataError, name_some
+from tellapart.core.registry import LISTENERS
+from tellapart.core.storage import StrPath
 from tellapart.data import Dataset
-from tellapart.errors import DataError, name_some
-from tellapart.features.datasets import features_of_all, with_features
-from tellapart.listeners.base import JointSpace, Listener, listener_named
-from tellapart.listeners.clip import ClipLike
-from tellapart.listeners.similarity import (
+from tellapart.models.devices import choose_device
+from tellapart.models.features.datasets import features_of_all, with_features
+from tellapart.models.listeners.base import JointSpace, Listener, listener_named
+from tellapart.models.listeners.clip import ClipLike
+from tellapart.models.listeners.similarity import (
     best_caption_scores,
     feature_cosines,
     shortlisted_caption_scores,
 )
-from tellapart.registry import LISTENERS
 from tellapart.similar import SimilarSets, nearest, pools_of, sets_from_text
-from tellapart.storage import StrPath
 from tellapart.training.data import TrainingData, captioned, prepare
 
 SHORTLIST = 50

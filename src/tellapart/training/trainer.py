@@ -11,18 +11,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tellapart import progress
-from tellapart.captioners.base import Captioner
-from tellapart.compute import processes
-from tellapart.compute.devices import in_precision
-from tellapart.compute.interrupts import uninterrupted
-from tellapart.compute.randomness import generator, seeded
-from tellapart.config.schema import StageConfig
-from tellapart.errors import DivergedError
-from tellapart.features.images import Features
-from tellapart.ngrams.ragged import Ints
-from tellapart.objectives.base import Batch, Objective
+from tellapart.core import progress
+from tellapart.core.config.schema import StageConfig
+from tellapart.core.errors import DivergedError
+from tellapart.models import distributed
+from tellapart.models.captioners.base import Captioner
+from tellapart.models.devices import in_precision
+from tellapart.models.features.images import Features
+from tellapart.models.interrupts import uninterrupted
+from tellapart.models.randomness import generator, seeded
+from tellapart.text.ngrams.ragged import Ints
 from tellapart.training.checkpoint import Checkpoint, Curve
+from tellapart.training.objectives.base import Batch, Objective
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
 STEPWISE_FACTOR, STEPWISE_EPOCHS = 0.8, 3
@@ -61,7 +61,7 @@ class Stage:
         self._steps_per_epoch = math.ceil(len(self.features) / self.config.images_per_step)
         self._steps = self.config.epochs * self._steps_per_epoch
         self._optimizer = build_optimizer(self.model, self.config.weight_decay)
-        self._state = processes.first_then_others(lambda: Checkpoint.load(self.path))
+        self._state = distributed.first_then_others(lambda: Checkpoint.load(self.path))
 
     def run(self) -> Curve:
         """Train what is left. Leaves the best weights in the model, and returns the curve."""
@@ -94,7 +94,7 @@ class Stage:
                         self._save()
                         last_saved = time.monotonic()
                 self._end_epoch()
-                processes.on_first(self._save)
+                distributed.on_first(self._save)
                 self.log(state.curve)
                 last_saved = time.monotonic()
 
@@ -109,7 +109,7 @@ class Stage:
             raise self._diverged(f"the loss became {loss} at step {state.step + 1}")
         rate = learning_rate(self.config, state.step, self._steps_per_epoch)
         with uninterrupted():
-            descend(self._optimizer, rate, self.config.gradient_clip)
+            optimizer_step(self._optimizer, rate, self.config.gradient_clip)
             state.epoch_loss += loss
             state.step += 1
             state.seconds += time.monotonic() - started
@@ -133,7 +133,7 @@ class Stage:
         )
 
     def _save(self) -> None:
-        if not processes.is_first():
+        if not distributed.is_first():
             return
         self._check_weights()
         with uninterrupted():
@@ -177,21 +177,21 @@ def backpropagate(
 ) -> float:
     """The loss of the whole batch (DCR eq. 5). Every process ends with its whole gradient."""
     # With too few images to go round, each process takes them all and counts for less.
-    is_short = len(rows) < processes.count()
-    scale = 1 / processes.count() if is_short else 1.0
-    with processes.alone() if is_short else nullcontext():
-        own = np.array(processes.share(rows.tolist()))
+    is_short = len(rows) < distributed.count()
+    scale = 1 / distributed.count() if is_short else 1.0
+    with distributed.alone() if is_short else nullcontext():
+        own = np.array(distributed.share(rows.tolist()))
         batch = Batch(own, features.batch(own), seed)
-        with seeded(seed, "dropout", processes.rank()), in_precision(precision, features.device):
+        with seeded(seed, "dropout", distributed.rank()), in_precision(precision, features.device):
             losses = [scale * weight * part(model, batch) for weight, part in objectives]
     loss = torch.stack(losses).sum()
     loss.backward()
-    if processes.count() > 1:
+    if distributed.count() > 1:
         _sum_gradients([weight.grad for weight in model.parameters() if weight.grad is not None])
-    return processes.summed(loss.detach()).item()
+    return distributed.all_reduce(loss.detach()).item()
 
 
-def descend(optimizer: torch.optim.Optimizer, learning_rate: float, clip: float) -> None:
+def optimizer_step(optimizer: torch.optim.Optimizer, learning_rate: float, clip: float) -> None:
     for group in optimizer.param_groups:
         group["lr"] = learning_rate
         for weight in group["params"]:
@@ -202,6 +202,6 @@ def descend(optimizer: torch.optim.Optimizer, learning_rate: float, clip: float)
 
 
 def _sum_gradients(gradients: Sequence[Tensor]) -> None:
-    total = processes.summed(torch.cat([gradient.flatten() for gradient in gradients]))
+    total = distributed.all_reduce(torch.cat([gradient.flatten() for gradient in gradients]))
     for gradient, part in zip(gradients, total.split([g.numel() for g in gradients]), strict=True):
         gradient.copy_(part.view_as(gradient))

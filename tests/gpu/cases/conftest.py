@@ -3,7 +3,7 @@ import shutil
 import pytest
 import torch
 
-from tellapart.scenes import write_scenes
+from tellapart.training.scenes import write_scenes
 
 
 def pytest_addoption(parser):

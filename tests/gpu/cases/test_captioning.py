@@ -1,17 +1,19 @@
 import torch
 
-from tellapart.captioning.speakers import stepwise
-from tellapart.captioning.speakers.chat import Question, Request
-from tellapart.captioning.speakers.towers import LiveTower
-from tellapart.features.images import image_keys
-from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.captioning.backends import prefix_cached
+from tellapart.captioning.backends.chat import Question, Request
+from tellapart.captioning.backends.vision import LiveTower
+from tellapart.models.features.images import image_keys
+from tellapart.models.pretrained.hub import ModelRef
+from tellapart.models.pretrained.language import VisionLanguageModel
 
 
 def speaker(model, scenes, device):
     paths = dict(zip("abcdef", sorted(scenes.glob("*.png")), strict=False))
-    pretrained = VisionLanguageModel(Pretrained.find(model), torch.device(device), "float32")
-    speaker = stepwise.StepwiseModel(pretrained, LiveTower(pretrained, paths), image_keys(paths))
+    pretrained = VisionLanguageModel(ModelRef.find(model), torch.device(device), "float32")
+    speaker = prefix_cached.PrefixCachedModel(
+        pretrained, LiveTower(pretrained, paths), image_keys(paths)
+    )
     list(speaker.answer([Question(image, "A mug?") for image in paths]))  # it loads, and sees all
     return speaker
 

@@ -6,7 +6,7 @@ import inspect
 import pytest
 import torch
 
-from tellapart.features.images import Standardize
+from tellapart.models.features.images import Standardize
 
 
 @pytest.fixture

@@ -10,13 +10,13 @@ from safetensors.torch import load_file
 import tellapart
 from tellapart.captioning import drafts
 from tellapart.data import locate_images, read_dataset
-from tellapart.features.images import Features, image_keys
-from tellapart.features.store import FeatureStore
-from tellapart.judges import open_judge
+from tellapart.models.features.images import Features, image_keys
+from tellapart.models.features.store import FeatureStore
+from tellapart.models.judges import open_judge
 from tellapart.training.checkpoint import Checkpoint
 from tests.gpu.cases.trainings import BRIEF, CS, TRAININGS, tuning
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 EXACT = {"precision": "float32", "model.dropout": 0.0}  # each device draws its own dropout
 

@@ -9,16 +9,16 @@ import torch
 
 import tellapart
 from tellapart.data.images import load_image
-from tellapart.decoding.contrast import Contrast
-from tellapart.decoding.ensemble import Ensemble
-from tellapart.decoding.search import beam, greedy, sample
-from tellapart.features.encoders import EncoderSpec, load_encoder
-from tellapart.features.images import ImageBatch
+from tellapart.models.decoding.contrast import Contrast
+from tellapart.models.decoding.ensemble import Ensemble
+from tellapart.models.decoding.search import beam, greedy, sample
+from tellapart.models.features.encoders import EncoderSpec, load_encoder
+from tellapart.models.features.images import ImageBatch
 from tellapart.training.trainer import Stage
 from tests import toys
 from tests.gpu.cases.trainings import BRIEF, TRAININGS, tuning
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 FEW, MANY = 3, 8
 SEARCHES = {

@@ -1,6 +1,6 @@
 """Short training runs, by preset."""
 
-from tellapart.config.recipe import flattened
+from tellapart.core.config.recipe import flattened
 from tests.recipes import quick
 
 BRIEF = flattened(quick(images_per_step=24)) | {"text.max_words": 6, "similar.k": 2}

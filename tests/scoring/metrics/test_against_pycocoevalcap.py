@@ -8,10 +8,10 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
-from tellapart.workflows.score import score
-from tests.ngrams.plain import plain_cider, quick, sentences
+from tellapart.api.score import score
+from tests.text.ngrams.plain import plain_cider, quick, sentences
 
-pytestmark = pytest.mark.filterwarnings("ignore::tellapart.errors.TellapartWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
 
 texts = sentences.map(" ".join)
 corpora = st.lists(

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tellapart import score
-from tellapart.errors import ConfigError, DataError
+from tellapart.core.errors import ConfigError, DataError
 from tellapart.scoring.objects import ObjectNames
 
 OBJECTS = {1: ["dog", "frisbee", "person"], 2: ["dining table", "pizza"], 3: []}

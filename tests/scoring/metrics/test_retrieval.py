@@ -3,9 +3,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from tellapart.errors import DataError, ModelError, TellapartWarning
+from tellapart.api.score import score
+from tellapart.core.errors import DataError, ModelError, TellapartWarning
 from tellapart.scoring import corpus
-from tellapart.workflows.score import score
 
 IMAGES = 30
 REFERENCES = {i: [f"picture {i}"] for i in range(IMAGES)}

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tellapart.api.score import score
 from tellapart.scoring.metrics.wording import dangles, repeats
-from tellapart.workflows.score import score
-from tests.ngrams.plain import quick
+from tests.text.ngrams.plain import quick
 
 
 @pytest.mark.parametrize(

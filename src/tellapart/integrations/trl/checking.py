@@ -4,23 +4,23 @@ from collections.abc import Mapping
 
 from PIL import Image
 
+from tellapart.captioning.backends.generating import GeneratingModel
+from tellapart.captioning.backends.prefix_cached import PrefixCachedModel
+from tellapart.captioning.backends.replies import Replies
+from tellapart.captioning.backends.vision import LiveTower
 from tellapart.captioning.checks import Checker, thresholds_for
-from tellapart.captioning.speakers.generating import GeneratingModel
-from tellapart.captioning.speakers.replies import Replies
-from tellapart.captioning.speakers.stepwise import StepwiseModel
-from tellapart.captioning.speakers.towers import LiveTower
-from tellapart.compute.devices import choose_device
-from tellapart.errors import ModelError
-from tellapart.pretrained.families import check_writes_captions
-from tellapart.pretrained.hub import Pretrained
-from tellapart.pretrained.language import VisionLanguageModel
+from tellapart.core.errors import ModelError
+from tellapart.models.devices import choose_device
+from tellapart.models.pretrained.families import check_writes_captions
+from tellapart.models.pretrained.hub import ModelRef
+from tellapart.models.pretrained.language import VisionLanguageModel
 
 Pictures = Mapping[str, Image.Image]  # by a hash of their pixels
 
 
 class CheckingModel:
     def __init__(self, name: str, device: str) -> None:
-        source = Pretrained.find(name)
+        source = ModelRef.find(name)
         check_writes_captions(source)
         self.pretrained = VisionLanguageModel(source, choose_device(device))
         self._thresholds = thresholds_for(source.name)
@@ -33,7 +33,7 @@ class CheckingModel:
     def checker(self, pictures: Pictures) -> Checker:
         keys = {key: key for key in pictures}
         model = (
-            StepwiseModel(self.pretrained, LiveTower(self.pretrained, pictures), keys)
+            PrefixCachedModel(self.pretrained, LiveTower(self.pretrained, pictures), keys)
             if self._reads_once
             else GeneratingModel(self.pretrained, pictures, keys)
         )

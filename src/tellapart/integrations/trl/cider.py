@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from tellapart.errors import ConfigError, DataError
+from tellapart.core.errors import ConfigError, DataError
 from tellapart.integrations.trl.columns import Completion, column, text_of, texts_in
-from tellapart.ngrams import IdfTable, Sentence
-from tellapart.ngrams.ragged import Floats, sizes_of
-from tellapart.objectives import rewards
-from tellapart.objectives.corpus import END_WORD, Corpus
 from tellapart.scoring.metrics.wording import dangles
 from tellapart.scoring.tokenizing import JAVA
 from tellapart.similar import caption_weights
+from tellapart.text.ngrams import IdfTable, Sentence
+from tellapart.text.ngrams.ragged import Floats, sizes_of
 from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize_all
 from tellapart.text.vocabulary import Vocabulary
+from tellapart.training.objectives import rewards
+from tellapart.training.objectives.corpus import END_WORD, Corpus
 
 Groups = Sequence[Sequence[Sentence]]
 

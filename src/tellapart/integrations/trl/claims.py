@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tellapart.config import CAPTION_MODEL
-from tellapart.errors import needing_models
+from tellapart.core.config import CAPTION_MODEL
+from tellapart.core.errors import needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, pictures_in, text_of
 from tellapart.integrations.trl.keywords import listed_words
 from tellapart.integrations.trl.pickling import PicklesWithoutModel

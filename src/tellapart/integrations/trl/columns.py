@@ -8,8 +8,8 @@ from typing import Any
 
 from PIL import Image
 
+from tellapart.core.errors import DataError
 from tellapart.data.images import in_rgb, load_image
-from tellapart.errors import DataError
 from tellapart.text.wrappers import without_wrappers
 
 Completion = str | Sequence[Mapping[str, Any]]  # text, or chat messages

@@ -6,13 +6,13 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from tellapart.errors import ModelError, needing_models
+from tellapart.core.errors import ModelError, needing_models
 from tellapart.integrations.trl.columns import Completion, text_of
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
 from tellapart.text.languages import capitalized
 
 if TYPE_CHECKING:
-    from tellapart.pretrained.hub import Pretrained
+    from tellapart.models.pretrained.hub import ModelRef
 
 LEAD_IN = "Description of the photo:"
 # Surprise in nats, set for the default model on PhotoBook's tuning groups.
@@ -66,12 +66,12 @@ class FluencyReward(PicklesWithoutModel):
         return surprises.tolist()
 
     @cached_property
-    def _reader(self) -> "tuple[Pretrained, Any, Any]":
+    def _reader(self) -> "tuple[ModelRef, Any, Any]":
         with needing_models():
-            from tellapart.compute.devices import choose_device
-            from tellapart.pretrained.hub import Pretrained
+            from tellapart.models.devices import choose_device
+            from tellapart.models.pretrained.hub import ModelRef
 
-        source, device = Pretrained.find(self.model), choose_device(self.device)
+        source, device = ModelRef.find(self.model), choose_device(self.device)
         model = source.load_model("AutoModelForCausalLM").to(device)
         return source, source.load("AutoTokenizer"), model
 

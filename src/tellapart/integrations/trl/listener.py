@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
-from tellapart.config import SIGLIP
-from tellapart.errors import needing_models
+from tellapart.core.config import SIGLIP
+from tellapart.core.errors import needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, picture_in, pictures_in, text_of
 from tellapart.integrations.trl.keywords import listed_words
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
@@ -17,8 +17,8 @@ from tellapart.text.tokenizer import tokenize
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from tellapart.features.encoders import Encoder
-    from tellapart.listeners.clip import ClipLike
+    from tellapart.models.features.encoders import Encoder
+    from tellapart.models.listeners.clip import ClipLike
 
 LIST_COST = 0.03  # in cosines, for each word of a list; far more than a true keyword adds
 
@@ -44,7 +44,7 @@ class ListenerReward(PicklesWithoutModel):
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
         with needing_models():
-            from tellapart.captioning.choosing import merits
+            from tellapart.captioning.rerank import merits
 
         pictures = pictures_in(columns, self.image)
         others = columns.get(self.look_alikes) or [()] * len(pictures)
@@ -63,9 +63,9 @@ class ListenerReward(PicklesWithoutModel):
 
     @cached_property
     def _towers(self) -> "tuple[ClipLike, Encoder]":
-        from tellapart.compute.devices import choose_device
-        from tellapart.features.encoders import load_encoder
-        from tellapart.listeners.clip import ClipLike
+        from tellapart.models.devices import choose_device
+        from tellapart.models.features.encoders import load_encoder
+        from tellapart.models.listeners.clip import ClipLike
 
         device = choose_device(self.device)
         listener = ClipLike(self.model, 1, device)

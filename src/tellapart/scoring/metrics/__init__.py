@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import chain
 
-from tellapart.errors import ConfigError
-from tellapart.registry import METRICS
+from tellapart.core.errors import ConfigError
+from tellapart.core.registry import METRICS
 from tellapart.scoring.metrics.base import Column
 
 RECALL = ("r1", "r5", "r10")

@@ -7,11 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tellapart.errors import DataError
-from tellapart.ngrams.ragged import Floats
-from tellapart.registry import METRICS, Registered
+from tellapart.core.errors import DataError
+from tellapart.core.registry import METRICS, Registered
 from tellapart.scoring.corpus import Candidates, Judging, Neighbours, References
 from tellapart.scoring.objects import TrueObjects
+from tellapart.text.ngrams.ragged import Floats
 
 PERCENT = 100.0  # the papers print every score x 100
 

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from tellapart.ngrams.index import ORDERS
-from tellapart.ngrams.ragged import Floats, Ints
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Metric, minor
+from tellapart.text.ngrams.index import ORDERS
+from tellapart.text.ngrams.ragged import Floats, Ints
 
 # pycocoevalcap adds these to the two sides of each ratio.
 _NUMERATOR, _DENOMINATOR = 1e-15, 1e-9

@@ -4,10 +4,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from tellapart.ngrams.ragged import Floats
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Column, Context, Metric, minor
 from tellapart.scoring.objects import TrueObjects
+from tellapart.text.ngrams.ragged import Floats
 
 
 class Chair(Metric):

@@ -5,9 +5,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from tellapart.ngrams import IdfTable
-from tellapart.ngrams.cider import Vectors, cider_d
-from tellapart.ngrams.ragged import Floats, Ints, owners_of
 from tellapart.scoring.corpus import Candidates, Neighbours, Pairs, References
 from tellapart.scoring.metrics.base import (
     PERCENT,
@@ -17,6 +14,9 @@ from tellapart.scoring.metrics.base import (
     UndefinedMetric,
     for_mean,
 )
+from tellapart.text.ngrams import IdfTable
+from tellapart.text.ngrams.cider import Vectors, cider_d
+from tellapart.text.ngrams.ragged import Floats, Ints, owners_of
 
 IDF_SOURCES = ("similar", "cider")
 _ROUNDING = 1e-9  # equal references in another order must still tie

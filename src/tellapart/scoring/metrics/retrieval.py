@@ -4,10 +4,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from tellapart.config import SIGLIP
-from tellapart.ngrams.ragged import Floats, gather, owners_of
+from tellapart.core.config import SIGLIP
 from tellapart.scoring.corpus import Candidates, Judging, Neighbours
 from tellapart.scoring.metrics.base import PERCENT, Column, Context, Metric, for_mean, minor
+from tellapart.text.ngrams.ragged import Floats, gather, owners_of
 
 RANKS = (1, 5, 10)
 

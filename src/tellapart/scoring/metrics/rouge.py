@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
-from tellapart.ngrams import Sentence
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Metric, minor
+from tellapart.text.ngrams import Sentence
 
 BETA = 1.2
 _EMPTY = ("",)  # to pycocoevalcap, an empty caption is one empty word

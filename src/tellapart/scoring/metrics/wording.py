@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tellapart.ngrams import Sentence
-from tellapart.ngrams.index import ORDERS
-from tellapart.ngrams.ragged import Floats, flattened, owners_of, sizes_of
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Column, Metric, minor
 from tellapart.text.function_words import FUNCTION_WORDS, PARTICLES, TAKE_A_PARTICLE, UNFINISHED
+from tellapart.text.ngrams import Sentence
+from tellapart.text.ngrams.index import ORDERS
+from tellapart.text.ngrams.ragged import Floats, flattened, owners_of, sizes_of
 
 
 class Variety(Metric):

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from tellapart.api.score import score
 from tellapart.integrations.pycocoevalcap import Meteor, Spice
 from tellapart.scoring.metrics.java import meteor, spice
 from tellapart.scoring.metrics.java.meteor import meteor_from_statistics
-from tellapart.workflows.score import score
 
 GTS, RES = {1: ["a red mug"], 2: ["a dog"]}, {1: ["a mug"], 2: ["two cats run"]}
 COUNTS = np.zeros((2, 23))

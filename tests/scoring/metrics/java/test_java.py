@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tellapart.errors import DependencyError
+from tellapart.core.errors import DependencyError
 from tellapart.scoring.metrics.java.running import java_version, run_java
 from tests.scoring.metrics.java.fake_java import install_fake_java
 

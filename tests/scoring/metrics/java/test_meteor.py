@@ -4,7 +4,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from tellapart.errors import DataError, DependencyError
+from tellapart.core.errors import DataError, DependencyError
 from tellapart.scoring.metrics.java import meteor
 from tellapart.scoring.metrics.java.meteor import meteor_from_statistics, meteor_statistics
 from tellapart.text.tokenizer import tokenize

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tellapart.errors import DependencyError
+from tellapart.core.errors import DependencyError
 from tellapart.scoring.metrics.java import spice
 from tellapart.scoring.metrics.java.spice import spice_scores
 from tests.scoring.metrics.java.fake_java import install_fake_java

@@ -8,12 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from tellapart import progress
-from tellapart.errors import DataError, DependencyError
-from tellapart.ngrams.ragged import Floats
+from tellapart.core import progress
+from tellapart.core.errors import DataError, DependencyError
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Metric, minor
 from tellapart.scoring.metrics.java.running import INSTALL_JARS, find_java, packaged_file, run_java
+from tellapart.text.ngrams.ragged import Floats
 
 # The jar's parameters for English, and its weights for exact, stem, synonym and paraphrase matches.
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tellapart.errors import DependencyError
-from tellapart.progress import Advance
+from tellapart.core.errors import DependencyError
+from tellapart.core.progress import Advance
 
 INSTALL_JARS = "pip install 'tellapart[meteor]'"
 

@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tellapart import progress
-from tellapart.errors import DependencyError, name_some
+from tellapart.core import progress
+from tellapart.core.errors import DependencyError, name_some
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Metric, minor
 from tellapart.scoring.metrics.java.running import (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tellapart.errors import DependencyError
+from tellapart.core.errors import DependencyError
 from tellapart.scoring.metrics.java.running import INSTALL_JARS, find_java, packaged_file, run_java
 
 _PROGRAM = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")

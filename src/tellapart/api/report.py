@@ -1,0 +1,76 @@
+"""`tellapart report`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tellapart.api.score import score_options, split_inputs
+from tellapart.core.config import SIGLIP
+from tellapart.core.errors import ConfigError
+from tellapart.core.storage import StrPath, check_outputs
+from tellapart.data import Dataset
+from tellapart.scoring.bootstrap import RESAMPLES
+from tellapart.scoring.comparison import read_comparison
+from tellapart.scoring.inputs import CaptionSource, Similar
+from tellapart.scoring.objects import ObjectSource
+from tellapart.scoring.scores import Scores
+from tellapart.web.report.page import write_report
+
+
+def make_report(
+    data: Dataset | CaptionSource | None = None,
+    results: CaptionSource | None = None,
+    out: StrPath | None = None,
+    *,
+    similar: Similar = None,
+    split: str | None = None,
+    subset: bool = False,
+    images: StrPath | None = None,
+    metrics: str | Iterable[str] | None = None,
+    judge: str | None = None,
+    sample: int | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    no_references: bool = False,
+    objects: ObjectSource | None = None,
+    synonyms: StrPath | None = None,
+    strip_tags: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    result_field: str | None = None,
+    encoding: str | None = None,
+) -> Scores:
+    """Score systems, write one HTML file that shows them side by side, and return the scores.
+
+    The arguments from ``no_references`` on are those of ``score``.
+
+    Args:
+        data: The human captions: a dataset's folder, a caption file, or ``{id: [captions]}``.
+        results: One system or several, as for ``score``. The first is the baseline.
+        out: The HTML file to write.
+        similar: Each image's similar images. By default they are found by CIDEr similarity.
+        split: Use only this split. Results that cover exactly one split need not name it.
+        subset: Use the images that all systems have, where otherwise a gap is an error.
+        images: The folder of the images, if it is not the dataset's.
+        metrics: As for ``score``. With references, CIDEr, CIDErBtw and CIDEr-pick are always there.
+        judge: An image-text model, which adds recall and look-alike accuracy.
+        sample: Show only this many sets, drawn at random. Fewer sets get sharper pictures.
+        device: Where the judge runs.
+        overwrite: Replace ``out`` if it exists.
+    """
+    if out is None:
+        raise ConfigError("Give the HTML file to write, as out=.")
+    if sample is not None and sample < 1:
+        raise ConfigError(f"--sample must be at least 1, not {sample}.")
+    inputs = [data, results, similar, images, judge, objects, synonyms]
+    check_outputs({"report": out}, inputs, overwrite)
+    if metrics is not None and not no_references:
+        metrics = [*([metrics] if isinstance(metrics, str) else metrics), "ciderbtw", "cider_pick"]
+    if no_references and images is not None:
+        judge = judge or SIGLIP
+    options = score_options(locals() | {"bootstrap": RESAMPLES})
+    given = read_comparison(*split_inputs(data, results, no_references), options)
+    check_outputs({"report": out}, [given.dataset], overwrite)
+    scores = given.score(options)
+    parts = given.dataset, given.systems, given.similar, scores
+    write_report(Path(out), *parts, sample=sample, objects=given.objects)
+    return scores

@@ -1,0 +1,123 @@
+"""`tellapart score`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tellapart.api import called_with
+from tellapart.core.errors import ConfigError, needing_models
+from tellapart.core.storage import StrPath
+from tellapart.data import Dataset, Reading, as_references
+from tellapart.scoring.corpus import Judge
+from tellapart.scoring.inputs import CaptionSource, Similar
+from tellapart.scoring.objects import ObjectSource
+from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems, stripped
+from tellapart.scoring.scores import Scores
+from tellapart.scoring.tokenizing import Tokenize, Tokenizer
+from tellapart.text.ngrams import IdfTable
+
+
+def score(
+    references: Dataset | CaptionSource | None = None,
+    candidates: CaptionSource | None = None,
+    *,
+    similar: Similar = None,
+    k: int | None = None,
+    metrics: str | Iterable[str] | None = None,
+    split: str | None = None,
+    subset: bool = False,
+    idf: IdfTable | StrPath | None = None,
+    btw_idf: str | None = None,
+    tokenizer: str | Tokenize | None = None,
+    judge: str | Judge | None = None,
+    images: StrPath | None = None,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    per_image: bool = False,
+    device: str = "auto",
+    no_references: bool = False,
+    objects: ObjectSource | None = None,
+    synonyms: StrPath | None = None,
+    strip_tags: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    result_field: str | None = None,
+    encoding: str | None = None,
+) -> Scores:
+    """Score one system, or several side by side. Scores are x 100, as papers print them.
+
+    Args:
+        references: A path, ``{id: [captions]}``, or a list of each image's captions.
+        candidates: One system (a path, ``{id: caption}``, a list of captions or of COCO
+            results), or several (a list of paths, or ``{name: system}``).
+        similar: Each image's similar images. By default they are found by CIDEr similarity.
+        k: How many similar images count: by default 5, or all of those given.
+        metrics: Names such as ``"bleu,cider"`` or ``["default", "meteor"]``.
+        split: Use only this split of the references.
+        subset: Score the images that all systems have, where otherwise a gap is an error.
+        idf: A table from ``idf_table``, or its file. A score then does not depend on the batch.
+        btw_idf: CIDErBtw's idf: from the ``"similar"`` sets (the default without ``idf``), or
+            the same as ``"cider"``'s.
+        tokenizer: ``"ptb"``, ``"ptb-java"``, ``"whitespace"``, ``"characters"``, or a function.
+        judge: An image-text model's name, or an object that scores captions against all images
+            of the references. It adds recall and look-alike accuracy to the default metrics.
+        images: The folder of the images, for the judge.
+        bootstrap: How many resamples: by default 1,000 for several systems, and none for one.
+        seed: For the bootstrap.
+        per_image: Keep each image's scores, in ``systems[i].per_image``.
+        device: Where the judge runs.
+        no_references: Every argument is a system, and only what needs no references is measured.
+        objects: Each image's true objects, which add CHAIR: COCO's instances files, or
+            ``{id: [names]}`` or its file.
+        synonyms: A file with the names of one object on each line. By default, our list for COCO.
+        strip_tags: Score the captions without reasoning, ``<answer>`` tags or ``<start>`` markers.
+        id_field: The field of a table or of records that holds each image's id.
+        reference_field: The field that holds the references.
+        result_field: The field that holds the captions to score.
+        encoding: Of files that are not Unicode, such as ``"cp1250"``.
+    """
+    options = score_options(locals())
+    return score_systems(*split_inputs(references, candidates, no_references), options)
+
+
+def idf_table(
+    references: Dataset | CaptionSource,
+    *,
+    split: str | None = None,
+    tokenizer: str | Tokenize | None = None,
+    strip_tags: bool = False,
+    id_field: str | None = None,
+    reference_field: str | None = None,
+    encoding: str | None = None,
+) -> IdfTable:
+    """The idf of these references, to ``save`` or to give to ``score`` for a few images."""
+    dataset = as_references(references, split, called_with(Reading, locals()))
+    return idf_of(stripped(dataset) if strip_tags else dataset, Tokenizer.of(tokenizer))
+
+
+def split_inputs(
+    first: Dataset | CaptionSource | None, second: CaptionSource | None, no_references: bool
+) -> tuple[Dataset | CaptionSource | None, CaptionSource]:
+    """A verb's first two arguments as references and systems."""
+    if not no_references:
+        if first is None or second is None:
+            raise ConfigError("Give references and captions to score, or pass --no-references.")
+        return first, second
+    given = [one for one in (first, second) if one is not None]
+    if len(given) == 1 and not isinstance(given[0], Dataset):
+        return None, given[0]
+    paths = [path for one in given for path in (one if isinstance(one, list | tuple) else [one])]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ConfigError("Without references, give paths, or one {name: captions} of all systems.")
+    return None, paths
+
+
+def score_options(arguments: Mapping[str, Any]) -> ScoreOptions:
+    def judge_of(name: str, dataset: Dataset) -> Judge:
+        with needing_models():
+            from tellapart.models.judges import open_judge
+
+        return open_judge(name, dataset, arguments["device"])
+
+    reading = called_with(Reading, arguments)
+    return called_with(ScoreOptions, arguments, reading=reading, open_judge=judge_of)

@@ -1,0 +1,1 @@
+"""Where captions live, and what may be overwritten."""

@@ -1,0 +1,149 @@
+"""Where captions go: a table, a gallery, and files beside the images."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tellapart.captioning.look_alikes import LookAlikes
+from tellapart.captioning.outputs.fill_table import OwnTable
+from tellapart.captioning.outputs.overwrite_guard import check_sidecars
+from tellapart.captioning.outputs.xmp import XmpSidecars
+from tellapart.captioning.verdicts import Captions
+from tellapart.core import progress
+from tellapart.core.errors import ConfigError, OutputError, name_some, warn
+from tellapart.core.storage import StrPath, check_outputs, write_text
+from tellapart.data import Dataset, Reading, write_results
+from tellapart.data.sidecar_files import Sidecars
+from tellapart.data.spreadsheet import as_inert_path, csv_text
+from tellapart.models import distributed
+from tellapart.models.features.datasets import image_paths
+from tellapart.similar import SimilarSets
+from tellapart.web.report.page import write_caption_report
+
+COLUMNS = (
+    "file_name",
+    "text",
+    "look_alike",
+    "tells_apart",
+    "confused_with",
+    "reason",
+    "unsupported",
+)
+
+
+def write_table(out: Path, captions: Captions, paths: Mapping[str, Path]) -> None:
+    rows = _rows(captions, _file_names(paths, out.absolute().parent))
+    if out.suffix.lower() == ".json":
+        write_results(out, captions)
+    elif out.suffix.lower() == ".jsonl":
+        records = (dict(zip(COLUMNS, row, strict=True)) for row in rows)
+        write_text(out, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
+    else:
+        cells = ([as_inert_path(str(file)), *rest] for file, *rest in rows)
+        write_text(out, "\ufeff" + csv_text([COLUMNS, *cells]))  # Excel needs the mark for UTF-8
+
+
+def _file_names(paths: Mapping[str, Path], home: Path) -> dict[str, str]:
+    """A metadata.jsonl names images from its own folder, if that holds them all."""
+    home, files = home.resolve(), {i: p.parent.resolve() / p.name for i, p in paths.items()}
+    if not all(file.is_relative_to(home) for file in files.values()):
+        return {}
+    return {image: file.relative_to(home).as_posix() for image, file in files.items()}
+
+
+def _rows(captions: Captions, names: Mapping[str, str]) -> Iterator[list[object]]:
+    def named(image: str | None) -> str:
+        return "" if image is None else names.get(image, image)
+
+    for image, text in captions.items():
+        verdict = captions.verdicts[image]
+        apart, confused = verdict.tells_apart, named(verdict.confused_with)
+        why = verdict.reason or "", "; ".join(verdict.unsupported)
+        yield [named(image), text, named(verdict.look_alike), apart, confused, *why]
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    """`tellapart.caption` describes each."""
+
+    out: StrPath | None = None
+    report: StrPath | None = None
+    sidecar: str | None = None
+    xmp: bool = False
+    fill: StrPath | None = None
+    column: str | None = None
+    append: bool = False
+    prepend: bool = False
+    overwrite: bool = False
+    overwrite_sidecars: bool = False
+
+    def __post_init__(self) -> None:
+        if self.append + self.prepend + self.overwrite_sidecars > 1:
+            raise ConfigError("Give only one of --append, --prepend and --overwrite-sidecars.")
+        if (self.append or self.prepend) and self.sidecar is None:
+            raise ConfigError("append and prepend need a sidecar, such as '.txt'.")
+        if self.column is not None and self.fill is None:
+            raise ConfigError("--column goes with --fill.")
+        suffix = None if self.out is None else Path(self.out).suffix.lower()
+        if self.fill is not None and suffix not in (".csv", ".tsv", ".txt"):
+            raise ConfigError("--fill writes a copy of the table. Name that with --out FILE.csv.")
+        if self.fill is None and suffix not in (None, ".json", ".jsonl", ".csv"):
+            raise ConfigError(f"{self.out} must end in .json (COCO results), .jsonl or .csv.")
+
+
+class Outputs:
+    """Checked before any work. ``kept`` are the captions that these files have already."""
+
+    def __init__(
+        self, options: OutputOptions, dataset: Dataset, inputs: Iterable[object], reading: Reading
+    ) -> None:
+        self.options, self.dataset = options, dataset
+        out, report, fill = options.out, options.report, options.fill
+        check_outputs({"table": out, "report": report}, [*inputs, fill, dataset], options.overwrite)
+        if options.xmp and any(example.packed for example in dataset.examples):
+            raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
+        paths, sidecar = image_paths(dataset), options.sidecar
+        self.xmp = XmpSidecars.beside(paths) if options.xmp else None
+        self.table = None if fill is None else OwnTable.read(fill, dataset, options.column, reading)
+        self.sidecars = None if sidecar is None else Sidecars.beside(paths, sidecar)
+        self.kept = self.table.captions if self.table else {}
+        if self.sidecars:
+            files = [Path(f) for f in (out, report, fill, *inputs) if isinstance(f, str | Path)]
+            is_changed = options.overwrite_sidecars or options.append or options.prepend
+            check_sidecars(self.sidecars, dataset, files, is_changed)
+            present = {} if is_changed else self.sidecars.read()
+            if empty := name_some(image for image, text in present.items() if not text):
+                warn(f"The sidecars of {empty} are empty, and stay so until you delete them.")
+            self.kept |= {image: text for image, text in present.items() if text}
+
+    def write(self, captions: Captions, look_alikes: LookAlikes) -> None:
+        distributed.on_first(lambda: self._write(captions, look_alikes))
+
+    def _write(self, captions: Captions, look_alikes: LookAlikes) -> None:
+        options, dataset = self.options, self.dataset
+        if self.sidecars and (options.append or options.prepend):
+            # An earlier call may have added another of the candidates.
+            known = {image: [text, *captions.candidates[image]] for image, text in captions.items()}
+            added = self.sidecars.add(known, in_front=options.prepend)
+            progress.note(f"Added a caption to {added:,} of {len(captions):,} sidecars.")
+        elif self.sidecars:
+            written = self.sidecars.write(captions, options.overwrite_sidecars)
+            _note_sidecars("sidecar", written, len(captions) - written)
+        if self.xmp:
+            _note_sidecars("XMP sidecar", *self.xmp.write(captions, options.overwrite_sidecars))
+        if options.out is not None and self.table:
+            self.table.write(Path(options.out), captions)
+        elif options.out is not None:
+            loose = {e.id: e.path for e in dataset.examples if e.path and not e.packed}
+            write_table(Path(options.out), captions, loose)
+        if options.report is not None:
+            sets = {i: look_alikes.nearest[first] for i, first in look_alikes.first_of.items()}
+            notes = {image: str(verdict) for image, verdict in captions.verdicts.items()}
+            similar, paths = SimilarSets(sets, "image"), image_paths(dataset)
+            write_caption_report(Path(options.report), paths, captions, similar, notes)
+
+
+def _note_sidecars(kind: str, written: int, kept: int) -> None:
+    rest = f", and kept {kept:,} that existed (see --overwrite-sidecars)" if kept else ""
+    progress.note(f"Wrote {written:,} {kind}{'' if written == 1 else 's'}{rest}.")

@@ -1,1 +1,0 @@
-"""Where the work runs: devices, precision, seeds, several processes, and Ctrl-C."""

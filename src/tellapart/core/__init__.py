@@ -1,0 +1,1 @@
+"""Settings, errors, atomic files, stored formats, the registry and progress."""

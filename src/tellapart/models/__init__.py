@@ -1,0 +1,1 @@
+"""Everything that runs on torch: captioners, listeners, decoding, features and devices."""

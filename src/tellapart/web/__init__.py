@@ -1,0 +1,1 @@
+"""Pages: the report, the user studies and the review."""
