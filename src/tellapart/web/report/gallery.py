@@ -33,6 +33,7 @@ class Entry:
     merits: Sequence[float | None] = ()
     invented: Sequence[Sequence[tuple[int, int]]] = ()  # where each starts and ends
     note: str = ""
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def _text_of(entry: Entry) -> dict[str, Any]:
         "between": _rounded(entry.between),
         "references": list(entry.references),
         "weights": _rounded(entry.weights),
+        "confidence": entry.confidence,
     } | {key: value for key, value in optional.items() if value}
 
 

@@ -152,8 +152,9 @@ def write_caption_report(
     captions: Mapping[str, str],
     similar: SimilarSets | None,
     notes: Mapping[str, str] | None = None,
+    confidences: Mapping[str, float] | None = None,
 ) -> None:
-    """The gallery alone, with no scores. A note, such as a verdict, follows each caption."""
+    """The gallery alone. A note, such as a verdict, and a confidence follow each caption."""
     neighbours = similar.neighbours if similar else {}
     entries = {
         name: Entry(
@@ -162,6 +163,7 @@ def write_caption_report(
             [other for other in neighbours.get(name, ()) if other in captions],
             [caption],
             note=(notes or {}).get(name, ""),
+            confidence=(confidences or {}).get(name),
         )
         for name, caption in captions.items()
     }

@@ -151,6 +151,7 @@ function picture(image) {
 
 const systemName = (system) => [markers[system].cloneNode(true), " ", systems[system]];
 const note = (image) => image.note && foldable("note", image.note, {});
+const confidence = (image) => image.confidence !== null && element("span", { className: "merit" }, `Confidence ${image.confidence.toFixed(2)}`);
 
 function captionCell(image, set, system) {
   const between = image.between[system];
@@ -162,6 +163,7 @@ function captionCell(image, set, system) {
     highlighted(image.captions[system], image, set, invented),
     note(image),
     element("span", { className: "facts" },
+      confidence(image),
       merit != null && element("span", { className: "merit" }, `${data.merit} ${merit.toFixed(1)}`),
       between != null && element("span", { className: "between" }, `CIDErBtw ${between.toFixed(1)}`),
       invented?.length > 0 && element("span", { className: "fault" }, `${invented.length} invented`),
@@ -212,7 +214,8 @@ function setCard(set) {
 function plainCard(set) {
   const [image] = set;
   return element("article", { className: "card single", tabIndex: -1 },
-    picture(image), fileName(image), highlighted(image.captions[0], image, set, image.invented?.[0]), note(image));
+    picture(image), fileName(image), highlighted(image.captions[0], image, set, image.invented?.[0]), note(image),
+    element("span", { className: "facts" }, confidence(image)));
 }
 
 // Order ---------------------------------------------------------------------------------------
@@ -228,6 +231,7 @@ const RANKS = { // the highest comes first, and a set that gets `false` is left 
   improved: (set) => gain(set) >= data.leastChange && gain(set),
   // By the share lost, so that a ruined caption comes before a good one that lost more points.
   worsened: (set) => -gain(set) >= data.leastChange && -gain(set) / (set[0].merits[rival()] + 0.01),
+  doubtful: ([target]) => -(target.confidence ?? 2), // unchecked captions come last
   confusable: ([target]) => target.between[chosen.system],
   invented: ([target]) => target.invented[chosen.system].length || false,
   identical: (set) => twins(set[0], set, chosen.system) || false,
