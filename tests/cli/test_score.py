@@ -95,7 +95,7 @@ def test_warnings_go_to_standard_error(command):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ([], "REFERENCES RESULTS"),
+        ([], "Give references and captions to score"),
         (["absent.json"], "absent.json"),
         (["one.json"], "one.json has no caption for 3 images (2, 3, 4)"),
         (["good.json", "--similar", "good.json"], "good.json: image 1 has no list"),

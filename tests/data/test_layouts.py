@@ -100,8 +100,10 @@ SAVED = {
 def test_every_layout_reads_the_same_however_it_was_saved(layout, save):
     for way, saved in SAVED.items():
         assert read_dataset(save("file", saved(LAYOUTS[layout]))).references == CAPTIONS, way
-    with pytest.warns(TellapartWarning, match="read as Windows-1252.*--encoding"):
-        assert read_dataset(save("file", LAYOUTS[layout].encode("cp1252"))).references == CAPTIONS
+    western = save("file", LAYOUTS[layout].encode("cp1252"))
+    with pytest.raises(DataError, match=r"line \d+ is not UTF-8: .*\\xe9.*--encoding cp1252"):
+        read_dataset(western)
+    assert read_dataset(western, Reading(encoding="cp1252")).references == CAPTIONS
     unmarked = save("file", LAYOUTS[layout].encode("utf-16-le"))
     assert read_dataset(unmarked, Reading(encoding="utf-16-le")).references == CAPTIONS
 
@@ -239,7 +241,8 @@ def test_half_an_emoji_is_replaced(save):
             "image,caption\na.jpg,ネコがソファ".encode("shift_jis") + b"\x81",
             "not UTF-8.*--encoding",
         ),
-        ("image,caption".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("image,caption\n" + "a.jpg,a mug\n" * 500 + "\0" * 99 + "b.jpg,a cat", "line 502 has NUL"),
+        ("image,caption\na.jpg,a mug\n\0\0\0\0", "line 3 has NUL"),
     ],
     ids=lambda value: ascii(value)[:30],
 )

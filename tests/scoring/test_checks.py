@@ -136,13 +136,14 @@ sys.exit(" ".join({{"torch", "scipy", "rich", "pydantic"}} & set(sys.modules)) o
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
-def test_tags_are_counted_and_left_out_on_request():
+def test_tags_are_left_out_unless_they_are_kept():
     references = [["a red mug on a desk"], ["a dog runs on grass"], ["a boat on a lake"]]
     captions = ["a red mug", "a dog runs", "a boat"]
-    wrapped = ["<think>A desk?</think>a red mug", "<answer>a dog runs</answer>", "a boat"]
+    wrapped = ["<think>A desk?</think>a red mug", "<answer>a dog runs</answer>"]
+    wrapped += ["<thought>A lake.</thought> a boat"]
     marked = [[f"<start> {text} <end>"] for (text,) in references]
-    with pytest.warns(TellapartWarning, match="2 captions hold tags.*--strip-tags"):
-        score(references, wrapped)
-    stripped = score(marked, wrapped, strip_tags=True)
+    stripped, kept = score(marked, wrapped), score(references, wrapped, strip_tags=False)
     assert dict(stripped) == dict(score(references, captions))
+    assert kept["bleu1"] < stripped["bleu1"]
     assert "|tags:stripped|" in stripped.signature
+    assert "|tags:kept|" in kept.signature

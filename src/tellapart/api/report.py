@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tellapart.api.score import score_options, split_inputs
+from tellapart.api.score import judge_opener, split_inputs
 from tellapart.core.config import SIGLIP
 from tellapart.core.errors import ConfigError
 from tellapart.core.storage import StrPath, check_outputs
-from tellapart.data import Dataset
+from tellapart.data import Dataset, Reading
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.comparison import read_comparison
 from tellapart.scoring.inputs import CaptionSource, Similar
 from tellapart.scoring.objects import ObjectSource
+from tellapart.scoring.scorer import ScoreOptions
 from tellapart.scoring.scores import Scores
 from tellapart.web.report.page import write_report
 
@@ -33,7 +34,7 @@ def make_report(
     no_references: bool = False,
     objects: ObjectSource | None = None,
     synonyms: StrPath | None = None,
-    strip_tags: bool = False,
+    strip_tags: bool = True,
     id_field: str | None = None,
     reference_field: str | None = None,
     result_field: str | None = None,
@@ -67,7 +68,21 @@ def make_report(
         metrics = [*([metrics] if isinstance(metrics, str) else metrics), "ciderbtw", "cider_pick"]
     if no_references and images is not None:
         judge = judge or SIGLIP
-    options = score_options(locals() | {"bootstrap": RESAMPLES})
+    options = ScoreOptions(
+        similar=similar,
+        metrics=metrics,
+        split=split,
+        subset=subset,
+        judge=judge,
+        images=images,
+        bootstrap=RESAMPLES,
+        no_references=no_references,
+        objects=objects,
+        synonyms=synonyms,
+        strip_tags=strip_tags,
+        reading=Reading(id_field, reference_field, result_field, encoding),
+        open_judge=judge_opener(device),
+    )
     given = read_comparison(*split_inputs(data, results, no_references), options)
     check_outputs({"report": out}, [given.dataset], overwrite)
     scores = given.score(options)

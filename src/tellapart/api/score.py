@@ -1,19 +1,18 @@
 """`tellapart score`."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
-from tellapart.api import called_with
+from tellapart.core import progress
 from tellapart.core.errors import ConfigError, needing_models
-from tellapart.core.storage import StrPath
+from tellapart.core.storage import StrPath, check_outputs
 from tellapart.data import Dataset, Reading, as_references
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import CaptionSource, Similar
 from tellapart.scoring.objects import ObjectSource
-from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems, stripped
+from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems
 from tellapart.scoring.scores import Scores
-from tellapart.scoring.tokenizing import Tokenize, Tokenizer
+from tellapart.scoring.tokenizing import Tokenize
 from tellapart.text.ngrams import IdfTable
 
 
@@ -38,7 +37,7 @@ def score(
     no_references: bool = False,
     objects: ObjectSource | None = None,
     synonyms: StrPath | None = None,
-    strip_tags: bool = False,
+    strip_tags: bool = True,
     id_field: str | None = None,
     reference_field: str | None = None,
     result_field: str | None = None,
@@ -76,7 +75,27 @@ def score(
         result_field: The field that holds the captions to score.
         encoding: Of files that are not Unicode, such as ``"cp1250"``.
     """
-    options = score_options(locals())
+    options = ScoreOptions(
+        similar=similar,
+        k=k,
+        metrics=metrics,
+        split=split,
+        subset=subset,
+        idf=idf,
+        btw_idf=btw_idf,
+        tokenizer=tokenizer,
+        judge=judge,
+        images=images,
+        bootstrap=bootstrap,
+        seed=seed,
+        per_image=per_image,
+        no_references=no_references,
+        objects=objects,
+        synonyms=synonyms,
+        strip_tags=strip_tags,
+        reading=Reading(id_field, reference_field, result_field, encoding),
+        open_judge=judge_opener(device),
+    )
     return score_systems(*split_inputs(references, candidates, no_references), options)
 
 
@@ -85,14 +104,38 @@ def idf_table(
     *,
     split: str | None = None,
     tokenizer: str | Tokenize | None = None,
-    strip_tags: bool = False,
+    strip_tags: bool = True,
     id_field: str | None = None,
     reference_field: str | None = None,
     encoding: str | None = None,
 ) -> IdfTable:
     """The idf of these references, to ``save`` or to give to ``score`` for a few images."""
-    dataset = as_references(references, split, called_with(Reading, locals()))
-    return idf_of(stripped(dataset) if strip_tags else dataset, Tokenizer.of(tokenizer))
+    dataset = as_references(references, split, Reading(id_field, reference_field, None, encoding))
+    return idf_of(dataset, ScoreOptions(tokenizer=tokenizer, strip_tags=strip_tags))
+
+
+def score_and_save_idf(
+    references: StrPath,
+    results: Sequence[StrPath],
+    options: ScoreOptions,
+    save_idf: StrPath | None,
+    overwrite: bool,
+) -> Scores | None:
+    """What the command does: score the results, write the references' idf table, or both."""
+    if save_idf is None:
+        return score_systems(
+            *split_inputs(references, results or None, options.no_references), options
+        )
+    if options.no_references:
+        raise ConfigError("--save-idf needs references, so it cannot go with --no-references.")
+    dataset = as_references(references, options.split, options.reading)
+    inputs = [references, dataset, results, options.similar, options.idf, options.images]
+    inputs += [options.judge, options.objects, options.synonyms]
+    check_outputs({"idf table": save_idf}, inputs, overwrite)
+    scores = score_systems(dataset, results, options) if results else None
+    idf_of(dataset, options).save(save_idf)
+    progress.note(f"Wrote the idf table of {len(dataset):,} images to {save_idf}.")
+    return scores
 
 
 def split_inputs(
@@ -112,12 +155,13 @@ def split_inputs(
     return None, paths
 
 
-def score_options(arguments: Mapping[str, Any]) -> ScoreOptions:
+def judge_opener(device: str) -> Callable[[str, Dataset], Judge]:
+    """For ``ScoreOptions.open_judge``. torch is imported only if a judge is opened."""
+
     def judge_of(name: str, dataset: Dataset) -> Judge:
         with needing_models():
             from tellapart.models.judges import open_judge
 
-        return open_judge(name, dataset, arguments["device"])
+        return open_judge(name, dataset, device)
 
-    reading = called_with(Reading, arguments)
-    return called_with(ScoreOptions, arguments, reading=reading, open_judge=judge_of)
+    return judge_of

@@ -5,12 +5,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tellapart.api import called_with
-from tellapart.api.score import score_options
+from tellapart.api.score import judge_opener
 from tellapart.core.errors import DependencyError
 from tellapart.core.storage import StrPath
-from tellapart.data import Dataset
+from tellapart.data import Dataset, Reading
 from tellapart.scoring.comparison import read_comparison
 from tellapart.scoring.inputs import CaptionSource, Similar
+from tellapart.scoring.scorer import ScoreOptions
 from tellapart.web.study.analysis import analyse
 from tellapart.web.study.creation import StudyOptions, create, protect
 from tellapart.web.study.results import StudyResults
@@ -60,7 +61,16 @@ def create_study(
         id_field, reference_field, result_field, encoding: As for ``score``.
     """
     protect(Path(out), overwrite, [data, results, similar, images, judge])
-    options, scoring = called_with(StudyOptions, locals()), score_options(locals() | {"seed": 0})
+    options = called_with(StudyOptions, locals())
+    scoring = ScoreOptions(
+        similar=similar,
+        split=split,
+        subset=subset,
+        judge=judge,
+        images=images,
+        reading=Reading(id_field, reference_field, result_field, encoding),
+        open_judge=judge_opener(device),
+    )
     return create(read_comparison(data, results, scoring), Path(out), options, scoring)
 
 

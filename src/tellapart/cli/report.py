@@ -47,7 +47,7 @@ def report(
     no_references: NoReferences = False,
     objects: Objects = None,
     synonyms: Synonyms = None,
-    strip_tags: StripTags = False,
+    strip_tags: StripTags = True,
     id_field: IdField = None,
     reference_field: ReferenceField = None,
     result_field: ResultField = None,

@@ -8,7 +8,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tellapart.api import called_with
 from tellapart.cli.options import (
     Device,
     Encoding,
@@ -20,8 +19,6 @@ from tellapart.cli.options import (
     Similar,
     Subset,
 )
-from tellapart.core import progress
-from tellapart.core.errors import ConfigError
 
 MaybeResults = Annotated[
     list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
@@ -38,7 +35,8 @@ Synonyms = Annotated[
     Path | None, Option(metavar="FILE", help="An object's names a line. Default: ours for COCO.")
 ]
 StripTags = Annotated[
-    bool, Option("--strip-tags", help="Leave out <think>, <answer>, <start> and the like.")
+    bool,
+    Option("--strip-tags/--keep-tags", help="Leave out <think>, <answer>, <start> and the like."),
 ]
 
 
@@ -97,7 +95,7 @@ def score(
     no_references: NoReferences = False,
     objects: Objects = None,
     synonyms: Synonyms = None,
-    strip_tags: StripTags = False,
+    strip_tags: StripTags = True,
     id_field: IdField = None,
     reference_field: ReferenceField = None,
     result_field: ResultField = None,
@@ -111,30 +109,32 @@ def score(
     tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
     tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """
-    from tellapart.api import score as workflow
-    from tellapart.core.storage import check_outputs
-    from tellapart.data import Reading, as_references
+    from tellapart.api.score import judge_opener, score_and_save_idf
+    from tellapart.data import Reading
     from tellapart.scoring.bootstrap import RESAMPLES
+    from tellapart.scoring.scorer import ScoreOptions
 
     atexit.register(gc.freeze)  # or Python's last search for cycles takes a twentieth of the time
-    if style is Format.latex and bootstrap is None:
-        bootstrap = RESAMPLES
-    if no_references and save_idf is not None:
-        raise ConfigError("--save-idf needs references, so it cannot go with --no-references.")
-    if not (results or no_references or save_idf):
-        raise ConfigError("Give the captions to score too: tellapart score REFERENCES RESULTS...")
-    if no_references:
-        scores = called_with(workflow.score, locals(), candidates=results)
+    options = ScoreOptions(
+        similar=similar,
+        k=k,
+        metrics=metrics,
+        split=split,
+        subset=subset,
+        idf=idf,
+        btw_idf=btw_idf,
+        tokenizer=tokenizer,
+        judge=judge,
+        images=images,
+        bootstrap=RESAMPLES if style is Format.latex and bootstrap is None else bootstrap,
+        seed=seed,
+        per_image=per_image,
+        no_references=no_references,
+        objects=objects,
+        synonyms=synonyms,
+        strip_tags=strip_tags,
+        reading=Reading(id_field, reference_field, result_field, encoding),
+        open_judge=judge_opener(device),
+    )
+    if scores := score_and_save_idf(references, results or [], options, save_idf, overwrite):
         print(scores.format(style.value, per_image=per_image))
-        return
-    dataset = as_references(references, split, called_with(Reading, locals()))
-    inputs = [references, dataset, results, similar, idf, images, judge, objects, synonyms]
-    check_outputs({"idf table": save_idf}, inputs, overwrite)
-    if results:
-        scores = called_with(
-            workflow.score, locals(), references=dataset, candidates=results, split=None
-        )
-        print(scores.format(style.value, per_image=per_image))
-    if save_idf is not None:
-        workflow.idf_table(dataset, tokenizer=tokenizer, strip_tags=strip_tags).save(save_idf)
-        progress.note(f"Wrote the idf table of {len(dataset):,} images to {save_idf}.")

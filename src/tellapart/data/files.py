@@ -52,9 +52,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     for signatures, verdict in _NOT_TEXT.items():
         if content.startswith(signatures):
             raise DataError(f"{path} is {verdict}.")
-    text = decoded(content, path, encoding).rstrip("\x00\x1a")
-    if text.count("\x00", 0, 4096) > 1 + len(text[:4096]) // 20:
-        raise DataError(f"{path} is not text. If it is UTF-16, pass --encoding utf-16-le or -be.")
+    text = decoded(content, path, encoding).rstrip("\x1a")
     if "\r" in text:
         text = re.sub("\r+\n?", "\n", text)
     return text.replace("\ufeff", "")  # files that were joined together have one at each seam

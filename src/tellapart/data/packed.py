@@ -68,7 +68,7 @@ def _samples(path: Path, encoding: str | None) -> list[Row]:
                 sample.setdefault("image", {"path": folder + slash + name, "bytes": fetch})
             elif kind.lower().endswith(("txt", "json", "caption", "text")):
                 check_size(size := size + member.size, path)
-                text = decoded(fetch(), path, encoding).lstrip("\ufeff")
+                text = decoded(fetch(), path, encoding)
                 sample[kind] = json.loads(text) if kind.endswith("json") else text
     rows = list(samples.values())
     if any("txt" in row for row in rows):

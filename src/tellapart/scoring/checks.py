@@ -13,7 +13,6 @@ from tellapart.text.ngrams import Sentence
 from tellapart.text.ngrams.cider import SIGMA
 from tellapart.text.ngrams.ragged import sizes_of
 from tellapart.text.tokenizer import looks_unsegmented
-from tellapart.text.wrappers import has_wrappers
 
 MOST_CHARACTERS = 500_000
 MOST_WORDS = 50_000
@@ -60,16 +59,6 @@ def warn_of_unsegmented(source: str, captions: Mapping[str, Sequence[str]]) -> N
             f"{source}: the text is not split into words for {_images(images)}, so a whole phrase "
             "counts as one word. Put spaces between the words, or choose another tokenizer "
             "(--tokenizer characters, or your own function in Python)."
-        )
-
-
-def warn_of_wrappers(source: str, captions: Mapping[str, Sequence[str]]) -> None:
-    if count := sum(map(has_wrappers, chain.from_iterable(captions.values()))):
-        images = [image for image, own in captions.items() if any(map(has_wrappers, own))]
-        _caution(
-            f"{source}: {count:,} {'caption holds' if count == 1 else 'captions hold'} tags such "
-            f"as <think>, <answer> or <start> ({name_some(images)}). The tags, and any reasoning "
-            "in them, are scored as words. Pass --strip-tags to score the captions alone."
         )
 
 

@@ -63,7 +63,7 @@ class ScoreOptions:
     no_references: bool = False
     objects: ObjectSource | TrueObjects | None = None
     synonyms: StrPath | None = None
-    strip_tags: bool = False
+    strip_tags: bool = True
     reading: Reading | None = None
     open_judge: Callable[[str, Dataset], Judge] | None = None  # by name, for these images
 
@@ -190,8 +190,7 @@ def measure(
     resamples *= len(ids) > 1
     settings: dict[str, object] = {"tellapart": __version__, "scale": "x100", "images": len(ids)}
     settings |= {"refs": "none" if options.no_references else _digest(texts), "tok": words.name}
-    if options.strip_tags:
-        settings["tags"] = "stripped"
+    settings["tags"] = "stripped" if options.strip_tags else "kept"
     for metric in statistics:
         settings |= metric.signature()
     if resamples:
@@ -240,7 +239,9 @@ def _name_words(
                 record[key] = words
 
 
-def idf_of(dataset: Dataset, words: Tokenizer) -> IdfTable:
+def idf_of(dataset: Dataset, options: ScoreOptions) -> IdfTable:
+    dataset = stripped(dataset) if options.strip_tags else dataset
+    words = Tokenizer.of(options.tokenizer)
     sentences = _reference_words(dataset.source, _texts(dataset, dataset.ids), words)
     return replace(IdfTable.from_documents(sentences), tokenizer=words.name)
 
@@ -325,7 +326,6 @@ def _reference_words(
     source: str, texts: Mapping[str, Sequence[str]], words: Tokenizer
 ) -> list[list[Sentence]]:
     sentences = words.words(source, texts)
-    checks.warn_of_wrappers(source, texts)
     checks.warn_of_empty_references(source, sentences)
     return list(sentences.values())
 
@@ -335,7 +335,6 @@ def _candidates(
 ) -> Candidates:
     texts = {image: [text] for image, text in captions.items()}
     sentences = words.words(name, texts)
-    checks.warn_of_wrappers(name, texts)
     candidates = Candidates(list(captions.values()), [one for (one,) in sentences.values()], corpus)
     checks.warn_of_empty_candidates(name, list(captions), candidates)
     if any("references" in column_of(key).needs for key in keys):

@@ -6,6 +6,7 @@ import re
 REASONING_TAGS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
     "<reasoning>": "</reasoning>",
     "[think]": "[/think]",  # Mistral
     "◁think▷": "◁/think▷",  # Kimi
