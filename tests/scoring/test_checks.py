@@ -97,14 +97,31 @@ def test_an_empty_reference_is_named():
         score(REFERENCES | {2: ["a dog", "."]}, CANDIDATES)
 
 
-def test_text_without_spaces_draws_a_warning_unless_it_is_split():
-    references, candidates = (
-        [["一只狗在草地上奔跑。"], ["桌子上有一个红色杯子"]],
-        ["一只狗在草地", "红色杯子"],
-    )
+@pytest.mark.parametrize(
+    ("references", "candidates"),
+    [
+        (["一只狗在草地上奔跑。", "桌子上有一个红色杯子"], ["一只狗在草地", "红色 杯子"]),
+        (["犬が芝生を走っている。", "机の上の赤いカップ"], ["犬が走っている", "赤いカップ"]),
+        (["สุนัขวิ่งบนสนามหญ้า ในสวน", "แก้วสีแดงบนโต๊ะ"], ["สุนัขวิ่ง", "แก้วสีแดง"]),
+    ],
+    ids=["Chinese", "Japanese", "Thai"],
+)
+def test_text_without_spaces_is_scored_by_character(references, candidates):
+    references = [[text] for text in references]
+    gts = {n: [" ".join(text.strip("。"))] for n, (text,) in enumerate(references)}
+    res = {n: [" ".join(text)] for n, text in enumerate(candidates)}
+    result = score(references, candidates, metrics="bleu2")
+    assert result["bleu2"] == pytest.approx(100 * Bleu().compute_score(gts, res)[0][1])
+    assert "|tok:ptb+characters|" in result.signature
+    assert idf_table(references).tokenizer == "ptb+characters"
     with pytest.warns(TellapartWarning, match="not split into words"):
-        score(references, candidates, metrics="rouge_l")
-    assert score(references, candidates, metrics="rouge_l", tokenizer="characters")["rouge_l"] > 50
+        score(references, candidates, metrics="bleu2", tokenizer="whitespace")
+
+
+def test_chinese_that_is_split_into_words_keeps_them():
+    references = [["一只 狗 在 草地 上 奔跑"], ["桌子 上 有 一个 红色 杯子"]]
+    result = score(references, ["一只 狗 在 草地", "红色 杯子"], metrics="length")
+    assert (result["length"], "|tok:ptb|" in result.signature) == (3, True)
 
 
 def test_without_java_the_other_metrics_remain(monkeypatch, tmp_path):

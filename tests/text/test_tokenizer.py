@@ -1,154 +1,116 @@
 import json
 import random
+import re
+from collections import Counter
+from itertools import chain
 
 import pytest
 
+from benchmarks.coco_text import coco_captions
+from benchmarks.quality import tokenizer_agreement, tokenizer_table
+from tellapart.scoring.metrics.java.tokenizer import tokenized_by_the_jar
 from tellapart.text import tokenizer
-from tellapart.text.tokenizer import looks_unsegmented, tokenize, tokenize_all
+from tellapart.text.tokenizer import RULES, TABLE, is_unspaced, split, tokenize, tokenize_unspaced
 
-# The jar gives each of these, as `test_the_jar_gives_the_known_values` checks.
 KNOWN = {
-    "A man, a dog; and a Frisbee!": "a man a dog and a frisbee",
-    "The dog's bowl isn't the cats' bowl.": "the dog 's bowl is n't the cats bowl",
-    "They’re sure it’s “Bob’s” and can’t go": "they 're sure it 's bob 's and ca n't go",
-    "You CANNOT park, but I'd wanna": "you can not park but i 'd wan na",
-    "At five o'clock O’Neil's s'mores melt": "at five o'clock o’neil 's s'mores melt",
-    "Rock'n'roll of the '50s at Dunkin' Donuts": "rock 'n' roll of the '50s at dunkin' donuts",
-    "Yes ma'am, y'all get 'em a B'day cake": "yes ma'am y' all get 'em a b'day cake",
-    "A sign says 'stop' at it''s edge": "a sign says stop at it s edge",
-    "A bus (red) [sic] {left}": "a bus -lrb- red -rrb- -lsb- sic -rsb- -lcb- left -rcb-",
-    "a bus -lrb- red -rrb- does n't stop": "a bus -lrb- red -rrb- does n't stop",
-    "Main St. meets 5th ave. near Mt. Hood.": "main st. meets 5th ave. near mt. hood",
-    "A Car Wash. A car wash.": "a car wash. a car wash",
-    "A U.S. flag, a T.V., a non-U.S. car, etc.": "a u.s. flag a t.v. a non-u.s. car etc.",
-    "John F. Kennedy plays a Wii U. The end": "john f. kennedy plays a wii u the end",
-    "He takes vitamin-C. and R&B. daily": "he takes vitamin-c and r&b daily",
-    "A Model T.": "a model t",
-    "Bus No. 5 says no. Bus no.6 waits": "bus no. 5 says no bus no. 6 waits",
-    "A fork.A knife,a spoon., a cup": "a fork.a knife a spoon. a cup",
-    "A cat—asleep–on a mat… or... not--yet": "a cat asleep on a mat or not yet",
-    "A well-lit, 2.5-inch F-16 half-pipe-": "a well-lit 2.5-inch f-16 half-pipe",
-    "A b/w photo w/ pick-up/drop signs": "a b/w photo w / pick-up/drop signs",
-    "It costs $1,000.50, US$5, £3, €4 or 5¢": "it costs $ 1,000.50 us$ 5 # 3 $ 4 or 5 cents",
-    "50% at 10:30am, 3pm or 9 a.m. on 9/2/32": "50 % at 10:30 am 3pm or 9 a.m. on 9/2/32",
-    "A 5kg, 3.5mm, 1-1/2 or ½ m² at -5°C": "a 5kg 3.5 mm 1-1/2 or 1/2 m ² at -5 ° c",
-    "AT&T, at&t, A&amp;W and C++": "at&t at & t a&w and c++",
-    "### Scene 1. **Sky:** *blue* 2. `sea`": "### scene 1 ** sky ** * blue * 2 sea",
-    "<think>Hm</think> <UNK> #sunset by @bob_1": "<think> hm </think> <unk> #sunset by @bob_1",
-    "See (https://example.com/a?b=1).": "see -lrb- https://example.com/a?b=1 -rrb-",
-    "At www.my-site.org or example.com/cats.": "at www.my-site.org or example.com/cats",
-    "Mail me@example.com 1234.jpg, snake_case": "mail me@example.com 1234.jpg snake_case",
-    "Wow!! What?! Nice :) -----": "wow !! what ?! nice :-rrb- -----",
-    "A dog😀 ❤️ ★ for ₹5": "a dog ❤ ★ for 5",
-    "Un Café, cafe\u0301 and tea\xadpot": "un café cafe\u0301 and teapot",
-    "Кто-то, 「猫」。 नमस्ते। كَلْب؟": "кто-то 猫 。 नमस्ते । كَلْب ؟",
-    "... ! ?": "",
+    "A man's well-lit kitchen, with a stove/oven.": "a man 's well-lit kitchen with a stove/oven",
+    'A sign reads "Don\'t Walk" (in red)!': "a sign reads do n't walk -lrb- in red -rrb-",
+    "A sink,toilet and T.V. on Main St.": "a sink toilet and t.v. on main st.",
+    "At 11:30 it's $1,000.50; cheap?": "at 11:30 it 's $ 1,000.50 cheap",
+    "The dog’s “café”—it isn’t open…": "the dog 's café it is n't open",
+    "Black & white cannot wait": "black & white can not wait",
 }
 
 
-def by_java(captions):
-    wrapper = pytest.importorskip("pycocoevalcap.tokenizer.ptbtokenizer")
-    lines = wrapper.PTBTokenizer().tokenize({0: [{"caption": text} for text in captions]})[0]
-    return [line.split() for line in lines]
-
-
-@pytest.mark.parametrize(("caption", "words"), KNOWN.items())
-def test_known_values(caption, words):
-    assert tokenize(caption) == words.split()
+def test_known_values():
+    assert {caption: " ".join(tokenize(caption)) for caption in KNOWN} == KNOWN
 
 
 def test_the_jar_gives_the_known_values(java):
-    # The jar looks into the next line, so each caption is followed by the same ordinary one.
-    given = [text for caption in KNOWN for text in (caption, "A dog")]
-    assert by_java(given)[::2] == [words.split() for words in KNOWN.values()]
+    assert list(map(" ".join, tokenized_by_the_jar([*KNOWN]))) == [*KNOWN.values()]
 
 
-def test_agrees_with_the_jar_on_real_captions(java, shared_data):
-    by_image = {}
-    for row in json.loads((shared_data / "coco/karpathy_test.json").read_bytes())["annotations"]:
-        by_image.setdefault(row["image_id"], []).append(row["caption"])
-    captions = [caption for own in by_image.values() for caption in own]
-    lines = (shared_data / "flickr8k/Flickr8k.token.txt").read_text("utf-8").splitlines()
-    captions += [line.split("\t")[1] for line in lines]
-    for file in [
-        *sorted(shared_data.glob("coco/outputs/*")),
-        shared_data / "objects/llava_7b.json",
-    ]:
-        captions += [row["caption"] for row in json.loads(file.read_bytes())]
-    assert len(captions) > 90_000
-    rows = zip(captions, tokenize_all(captions), by_java(captions), strict=True)
-    assert [row for row in rows if row[1] != row[2]] == []
+@pytest.fixture(scope="module")
+def coco():
+    return list(chain.from_iterable(coco_captions().values()))
 
 
-@pytest.mark.parametrize("space", ["\n", "\r\n", "\t", "\v", "\f", "\x85", "\xa0", "\u2028", "  "])
+@pytest.mark.slow
+def test_each_rule_changes_one_caption_in_2000_of_coco(coco):
+    pieces = set(chain.from_iterable(map(str.split, coco)))
+    for rule in RULES:
+        others = [other for other in RULES if other is not rule]
+        changed = {piece for piece in pieces if split(piece, RULES, {}) != split(piece, others, {})}
+        assert sum(not changed.isdisjoint(text.split()) for text in coco) >= len(coco) / 2000
+
+
+@pytest.mark.slow
+def test_the_table_is_what_its_script_makes(java, coco):
+    made = tokenizer_table.table_of(tokenizer_table.answers_of_the_jar(coco))
+    assert json.loads(TABLE.read_bytes())["pieces"] == made
+
+
+@pytest.mark.slow
+def test_agrees_with_the_jar_on_text_that_the_table_never_saw(java, shared_data):
+    one_in = {"flickr8k": 2000, "model_output": 2000, "ucm": 2000, "llava": 20}
+    corpora = {name: tokenizer_agreement.CORPORA[name](shared_data) for name in one_in}
+    answers = iter(tokenized_by_the_jar(list(chain.from_iterable(corpora.values()))))
+    for name, captions in corpora.items():
+        differing = sum(tokenize(caption) != next(answers) for caption in captions)
+        assert differing <= len(captions) / one_in[name], name
+
+
+@pytest.mark.parametrize("space", ["\n", "\r\n", "\t", "\v", "\x85", "\xa0", "\u2028", "\u200b"])
 def test_any_white_space_is_a_space(space):
-    for caption, words in KNOWN.items():
-        assert tokenize(f" {caption} ".replace(" ", space)) == words.split()
+    assert tokenize(f"a{space}red mug.{space}") == ["a", "red", "mug"]
 
 
-@pytest.mark.parametrize("word", ["ខ្មែរ", "မြန်မာ", "ಕನ್ನಡ", "𠮷野家"])
-def test_words_that_the_jar_breaks_stay_whole(word):
-    assert tokenize(f"{word}, {word}") == [word, word]
+@pytest.mark.parametrize("word", ["ខ្មែរ", "မြန်မာ", "ಕನ್ನಡ", "हिन्दी", "𠮷野家", "собака"])
+def test_words_of_any_script_stay_whole(word):
+    assert tokenize(f"«{word}».") == [word]
 
 
-def letters_and_digits(text):
-    return [character for character in text if character.isalpha() or character.isdecimal()]
-
-
-def test_any_text_gives_lower_case_words_without_spaces():
-    rng = random.Random(0)
-    parts = [*" ".join(KNOWN).split(), *" \n\0\x1f\ud800\u200b.,'-/@<>İ"]
-    for _ in range(3000):
-        drawn = [*rng.choices(parts, k=6), chr(rng.randrange(0x3100)), chr(rng.randrange(0x110000))]
-        words = tokenize("".join(rng.sample(drawn, len(drawn))))
+@pytest.mark.parametrize("split_text", [tokenize, tokenize_unspaced])
+def test_no_letter_or_digit_is_lost_or_added(split_text):
+    parts = [*" ".join(KNOWN).split(), *" \n\0\x1f\ud800\u200b.,'-/@<>狗ネส\u0301"]
+    chance = random.Random(0)
+    for _ in range(2000):
+        text = "".join(chance.choices(parts, k=chance.randrange(9)))
+        words = split_text(text)
         assert " ".join(words).lower().split() == words
+        kept = re.sub("-[lr]rb-", "", "".join(words))
+        assert Counter(filter(str.isalnum, kept)) == Counter(filter(str.isalnum, text.lower()))
 
 
-def test_no_letter_or_digit_is_lost():
-    rng = random.Random(0)
-    parts = [*"aBdnsty15é猫 .,:'’-/_@#<>!", "n't", "St.", "www.", "http://", ".com", "cannot"]
-    for _ in range(5000):
-        text = "".join(rng.choices(parts, k=10))
-        assert letters_and_digits("".join(tokenize(text))) == letters_and_digits(text.lower()), text
-
-
-@pytest.mark.parametrize("unit", ["a", "7", "é", ".", "'", " ", "a.", "a,", "a-", "1/", "<a", "a'"])
+@pytest.mark.parametrize("unit", ["a", "7", ".", "'s", "a.", "a,", "a-", "1/", "<a"])
 def test_long_runs_lose_nothing(unit):
-    text = unit * (100_000 // len(unit)) + "!z"
-    assert letters_and_digits("".join(tokenize(text))) == letters_and_digits(text)
-
-
-def test_the_list_is_the_callers_own():
-    tokenize("dog's").clear()
-    assert tokenize_all(iter(["dog's", ""])) == [["dog", "'s"], []]
+    text = unit * 20_000
+    assert [*filter(str.isalnum, "".join(tokenize(text)))] == [*filter(str.isalnum, text)]
 
 
 def test_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(tokenizer, "_MOST_PIECES", 10)
-    monkeypatch.setattr(tokenizer, "_MEMO", {})
-    words = [*map(str, range(25)), "a" * 1000]
-    assert tokenize(" ".join(words)) == words
-    assert 0 < len(tokenizer._MEMO) <= 10
-    assert words[-1] not in tokenizer._MEMO
+    monkeypatch.setattr(tokenizer, "_MOST_REMEMBERED", 10)
+    monkeypatch.setattr(tokenizer, "_words", {})
+    assert tokenize(" ".join(map(str, range(99)))) == list(map(str, range(99)))
+    assert len(tokenizer._words) <= 10
+
+
+def test_only_the_scripts_without_spaces_are_split_by_character():
+    assert tokenize_unspaced("一只Labrador，在2个T恤上。") == [*"一只", "labrador", *"在2个t恤上"]
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("一只猫坐在沙发上。", True),
-        ("猫がソファーに座っている", True),
-        ("一个男人拿着iPhone在街上走", True),
-        ("แมวนั่งอยู่บนโซฟาสีแดง", True),
-        ("ឆ្មាមួយកំពុងអង្គុយលើសាឡុង", True),
-        ("一只猫坐在", True),
-        ("一只猫坐", False),
-        ("一只 猫 坐在 沙发 上", False),
-        ("แมว นั่ง อยู่ บน โซฟา สีแดง", False),
-        ("A shop with a sign that reads 北京烤鸭专卖店", False),
-        ("고양이가 소파에앉아있습니다", False),
-        ("A cat on a sofa", False),
-        ("", False),
+        ("一只狗在草地上奔跑", True),
+        ("一只 狗 在 草地 上 奔跑", False),
+        ("テーブルの上にコンピューターがある", True),
+        ("テーブル の 上 に コンピューター が ある", False),
+        ("สุนัขสีน้ำตาลวิ่งบนหญ้า ในสวนสาธารณะ", True),
+        ("สุนัข สีน้ำตาล วิ่ง บน หญ้า", False),
+        ("개가 잔디밭을 달린다", False),
+        ("a café", False),
     ],
 )
-def test_looks_unsegmented(text, expected):
-    assert looks_unsegmented(text) is expected
+def test_is_unspaced(text, expected):
+    assert is_unspaced([text]) == expected

@@ -12,7 +12,7 @@ from tellapart.scoring.corpus import Candidates
 from tellapart.text.ngrams import Sentence
 from tellapart.text.ngrams.cider import SIGMA
 from tellapart.text.ngrams.ragged import sizes_of
-from tellapart.text.tokenizer import looks_unsegmented
+from tellapart.text.tokenizer import is_unspaced
 
 MOST_CHARACTERS = 500_000
 MOST_WORDS = 50_000
@@ -52,13 +52,10 @@ def refuse_oversized(
 
 
 def warn_of_unsegmented(source: str, captions: Mapping[str, Sequence[str]]) -> None:
-    if all(map(str.isascii, chain.from_iterable(captions.values()))):
-        return
-    if images := [image for image, own in captions.items() if any(map(looks_unsegmented, own))]:
+    if is_unspaced(chain.from_iterable(captions.values())):
         _caution(
-            f"{source}: the text is not split into words for {_images(images)}, so a whole phrase "
-            "counts as one word. Put spaces between the words, or choose another tokenizer "
-            "(--tokenizer characters, or your own function in Python)."
+            f"{source}: the text is not split into words, so a whole phrase counts as one word. "
+            "Put spaces between the words, or use the default tokenizer."
         )
 
 

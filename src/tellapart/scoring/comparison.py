@@ -9,8 +9,7 @@ from tellapart.scoring.inputs import CaptionSource, Systems, read_sets
 from tellapart.scoring.objects import TrueObjects, read_objects
 from tellapart.scoring.scorer import ScoreOptions, judging_by, read_inputs, score_systems
 from tellapart.scoring.scores import Scores
-from tellapart.similar import SimilarSets, by_cider
-from tellapart.text.tokenizer import tokenize_all
+from tellapart.similar import SimilarSets, sets_from_text
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,8 @@ def read_comparison(
     if options.similar is not None:
         sets = read_sets(options.similar, dataset, ids)
     elif not options.no_references:
-        sets = by_cider(ids, [tokenize_all(examples[image].captions) for image in ids], k)
+        scored = replace(dataset, examples=tuple(map(examples.__getitem__, ids)))
+        sets = sets_from_text(scored, "cider", k, 0)
     else:
         seen = options.judge and judging_by(None, dataset, ids, options).look_alikes(ids, k)
         sets = seen or SimilarSets({image: [] for image in ids}, "none")

@@ -38,6 +38,7 @@ from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.similar import by_cider
 from tellapart.text.ngrams import IdfTable, Sentence
 from tellapart.text.ngrams.ragged import Floats
+from tellapart.text.tokenizer import TOKENIZER_NAME, UNSPACED_NAME
 from tellapart.text.wrappers import without_wrappers
 
 K = 5
@@ -147,8 +148,7 @@ def score_systems(
 def measure(
     references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
 ) -> Measured:
-    keys, words = options.keys(), Tokenizer.of(options.tokenizer)
-    table = _given_table(options.idf, words)
+    keys, table = options.keys(), _given_table(options.idf)
     needs_sets = any("similar" in column_of(key).needs for key in keys)
     with collector_paused(), checks.collected() as cautions:
         dataset, captions = read_inputs(references, candidates, options)
@@ -160,6 +160,8 @@ def measure(
             sets = sets if options.k is None else sets.top(options.k)
         pool = list(dict.fromkeys(chain(ids, *sets.neighbours.values()))) if sets else ids
         texts = dict.fromkeys(pool, ()) if options.no_references else _texts(dataset, pool)
+        sources = chain(*texts.values()), *(own.values() for own in captions.values())
+        words = _tokenizer(options.tokenizer, table, sources)
         sentences = _reference_words(dataset.source, texts, words)
         corpus = References(sentences[: len(ids)], sentences[len(ids) :], table)
         systems = [_candidates(name, own, words, corpus, keys) for name, own in captions.items()]
@@ -241,8 +243,9 @@ def _name_words(
 
 def idf_of(dataset: Dataset, options: ScoreOptions) -> IdfTable:
     dataset = stripped(dataset) if options.strip_tags else dataset
-    words = Tokenizer.of(options.tokenizer)
-    sentences = _reference_words(dataset.source, _texts(dataset, dataset.ids), words)
+    texts = _texts(dataset, dataset.ids)
+    words = Tokenizer.of(options.tokenizer, chain(*texts.values()))
+    sentences = _reference_words(dataset.source, texts, words)
     return replace(IdfTable.from_documents(sentences), tokenizer=words.name)
 
 
@@ -301,18 +304,26 @@ def judging_by(
     return Judging(options.open_judge(judge, ours), len(ours), np.arange(len(ours)))
 
 
-def _given_table(idf: IdfTable | StrPath | None, words: Tokenizer) -> IdfTable | None:
+def _given_table(idf: IdfTable | StrPath | None) -> IdfTable | None:
     table = IdfTable.load(idf) if isinstance(idf, str | os.PathLike) else idf
     if table is not None and not isinstance(table, IdfTable):
         raise ConfigError("idf must be a table from idf_table(), or the path of a saved one.")
-    if table and (table.tokenizer or words.name).removesuffix("-java") != words.name.removesuffix(
-        "-java"
-    ):
+    return table
+
+
+def _tokenizer(
+    choice: str | Tokenize | None, table: IdfTable | None, sources: Iterable[Iterable[str]]
+) -> Tokenizer:
+    of_table = table.tokenizer if table else None
+    if choice in (None, TOKENIZER_NAME) and of_table == UNSPACED_NAME:
+        choice = of_table
+    words = Tokenizer.of(choice, *sources)
+    if of_table and of_table.removesuffix("-java") != words.name.removesuffix("-java"):
         warn(
-            f"The idf table was made with the tokenizer {table.tokenizer}, and these captions are "
+            f"The idf table was made with the tokenizer {of_table}, and these captions are "
             f"split by {words.name}. Words that they spell differently count as very rare."
         )
-    return table
+    return words
 
 
 def _texts(dataset: Dataset, ids: Sequence[str]) -> dict[str, Sequence[str]]:

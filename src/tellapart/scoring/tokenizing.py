@@ -8,7 +8,13 @@ from itertools import chain, islice
 from tellapart.core.errors import ConfigError
 from tellapart.scoring import checks
 from tellapart.text.ngrams import Sentence
-from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize
+from tellapart.text.tokenizer import (
+    TOKENIZER_NAME,
+    UNSPACED_NAME,
+    tokenize,
+    tokenize_unspaced,
+    tokenizer_for,
+)
 
 Tokenize = Callable[[str], Iterable[str]]
 
@@ -23,6 +29,7 @@ def _characters(text: str) -> list[str]:
 
 _NAMED: dict[str, Callable[[str], Sentence]] = {
     TOKENIZER_NAME: tokenize,
+    UNSPACED_NAME: tokenize_unspaced,
     "whitespace": str.split,
     "characters": _characters,
 }
@@ -34,13 +41,16 @@ class Tokenizer:
     split_all: Callable[[Sequence[str]], Iterable[Sentence]]
 
     @classmethod
-    def of(cls, choice: str | Tokenize | None) -> "Tokenizer":
+    def of(cls, choice: str | Tokenize | None, *sources: Iterable[str]) -> "Tokenizer":
+        """The default one splits by character if one of the ``sources`` of text needs it."""
+        if choice in (None, TOKENIZER_NAME, tokenize):
+            choice = tokenizer_for(*sources)
         if choice == JAVA:
             from tellapart.scoring.metrics.java.tokenizer import tokenized_by_the_jar
 
             return cls(JAVA, tokenized_by_the_jar)
         for name, split in _NAMED.items():
-            if choice == name or choice is split or choice is None:
+            if choice == name or choice is split:
                 return cls(name, partial(map, split))
         if not callable(choice):
             raise ConfigError(
@@ -55,7 +65,7 @@ class Tokenizer:
     ) -> dict[str, list[Sentence]]:
         """Tokenize each image's captions; ``source`` names them in messages."""
         checks.refuse_oversized(source, captions, checks.MOST_CHARACTERS, "characters")
-        if self.name in (TOKENIZER_NAME, JAVA, "whitespace"):
+        if self.name in (JAVA, "whitespace"):
             checks.warn_of_unsegmented(source, captions)
         split = iter(self.split_all(list(chain.from_iterable(captions.values()))))
         words = {image: list(islice(split, len(own))) for image, own in captions.items()}

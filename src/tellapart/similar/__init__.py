@@ -8,7 +8,7 @@ from tellapart.similar.cider import by_cider
 from tellapart.similar.ranking import at_random, nearest
 from tellapart.similar.sets import SimilarSets
 from tellapart.similar.weights import caption_weights
-from tellapart.text.tokenizer import tokenize_all
+from tellapart.text.tokenizer import tokenizer_for
 
 __all__ = [
     "SimilarSets",
@@ -36,4 +36,5 @@ def sets_from_text(pool: Dataset, by: str, k: int, seed: int) -> SimilarSets:
     """By "cider" or at "random", which need no model."""
     if by == "random":
         return at_random(pool.ids, k, seed)
-    return by_cider(pool.ids, [tokenize_all(e.captions) for e in pool.examples], k)
+    split = tokenizer_for(text for example in pool.examples for text in example.captions)
+    return by_cider(pool.ids, [list(map(split, e.captions)) for e in pool.examples], k)

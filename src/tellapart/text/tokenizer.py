@@ -1,193 +1,122 @@
-"""A caption's words as pycocoevalcap gives them, without Java.
+"""Split a caption into the words that pycocoevalcap scores, without Java.
 
-Written from what its Java tokenizer outputs for captions and for chosen inputs. Each piece of text
-between white space is split on its own and remembered, since captions repeat their words.
+Four general rules do nearly all of it. Where they differ from what pycocoevalcap's tokenizer gives
+for COCO's captions, `pieces.json` has its answer: benchmarks/quality/tokenizer_table.py makes it.
 """
 
+import json
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import chain
+from pathlib import Path
 from unicodedata import category
 
 TOKENIZER_NAME = "ptb"
+UNSPACED_NAME = "ptb+characters"
+TABLE = Path(__file__).with_name("pieces.json")
 
-# Words of captions, and dates, after which the jar was seen to leave a full stop.
-_SHORTENED = (
-    "ave blvd ct rd st mt ft bldg dept  mr mrs ms dr prof jr  bros co corp inc ltd  etc vs ph "
-    "ky penn  jan feb mar apr jun jul aug sep sept oct nov dec  mon tue tues wed thu thurs fri"
+Rule = Callable[[str], Iterable[str]]
+
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 200_000, 50
+_words: dict[str, Sequence[str]] = {}  # of the pieces met so far, each split once
+_WORD_OR_SIGN = re.compile("[LN](?:[LNM]|-[LN]|(?<=N).N)*|.")
+_THAI = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"  # with Lao, Burmese and Khmer
+_HAN_AND_KANA = (
+    "\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f"
+    "\U00020000-\U000323af"
 )
-_SHORTENED_IF_CAPITAL = "La Mass Miss Pa Wash"
-# Words that begin a caption's sentences, before which it takes "B." for the end of a sentence.
-_OPENERS = (
-    "A An The This That These There Here It He She They Her Their One Some Many Other "
-    "In At As While When Additionally"
-)
-_TWO_WORDS_IN_ONE = frozenset(["cannot", "gonna", "gotta", "wanna"])
-_NOT_SIMPLE = _TWO_WORDS_IN_ONE.union(f"{_SHORTENED} {_SHORTENED_IF_CAPITAL}".lower().split())
-_ESCAPES = {"&quot;": '"', "&apos;": "'", "&lt;": "<", "&gt;": ">", "&nbsp;": " ", "&amp;": "&"}
-_RESPELLED = {
-    "(": "-lrb-",
-    ")": "-rrb-",
-    "[": "-lsb-",
-    "]": "-rsb-",
-    "{": "-lcb-",
-    "}": "-rcb-",
-    "£": "#",
-    "€": "$",
-    "¢": "cents",
-    "¼": "1/4",
-    "½": "1/2",
-    "¾": "3/4",
-    "⅓": "1/3",
-    "⅔": "2/3",
-}
+_UNSPACED = f"[{_HAN_AND_KANA}{_THAI}]"
 
 
-def _stand_in(character: str) -> str:
-    """One character for each kind outside ASCII, so that the patterns need no Unicode tables."""
-    if character.isascii():
-        return character if character.isprintable() else " "
-    if character in "’‐‑":
-        return "'" if character == "’" else "‐"
-    kind = category(character)
-    if kind[0] == "L" or (kind in ("Mn", "Mc") and not "\ufe00" <= character <= "\ufe0f"):
-        return "é"
-    if kind == "Nd":
-        return "0"
-    if character in "‘“”«»‹›‒–—―…‼" or (kind == "Sc" and character not in "£€¢¥฿￥"):
-        return " "
-    # The jar has no token for emoji beyond the old dingbats, nor for CJK brackets.
-    known = character < "\u2c00" or character in "、。・" or "！" <= character <= "￦"
-    return "§" if known and (kind[0] in "PS" or kind == "No") else " "
+@lru_cache(maxsize=1 << 14)
+def _kind(character: str) -> str:
+    """Its Unicode class: L for a letter, M for a letter's mark, N for a digit, S for a symbol."""
+    return "-" if character in "-/.'" else category(character)[0]
 
 
-@cache
-def _scanner() -> re.Pattern[str]:
-    """What a piece can hold, with the first form that fits taken.
-
-    A form that may read past punctuation and then fail has a bound, which keeps time linear.
-    """
-    letter, plain, alnum = "[A-Za-zé]", "[A-Za-z0-9]", "[A-Za-z0-9é]"
-    ending = "'(?i:s|re|ve|ll|d|m)(?![A-Za-z])"
-    part = rf"(?:[dDlLoO]'(?={alnum}{{2}})(?!(?i:re|ve|ll)\b))?{alnum}++"  # dog, o'clock
-    slashed = rf"{plain}++(?:-[A-Za-z]++){{0,2}}"
-    path = r"""[^ "<>|(){}]+[^ "<>|(){}.,!?-]"""
-    stop = r"(?:\.(?=[,;:]))?"  # a full stop before a comma cannot end the sentence
-    capital = [f"(?-i:{word[0]}){word[1:]}" for word in _SHORTENED_IF_CAPITAL.split()]
-    shortened = "|".join(_SHORTENED.split() + capital)
-    forms = [
-        # The web.
-        r"</?[A-Za-z][\w:.-]*+/?>",
-        rf"(?i:https?)://{path}",
-        rf"www(?:\.[\w-]{{1,63}}){{1,4}}\.[A-Za-z]{{2,4}}\b(?:/{path})?",
-        rf"(?:[a-z]{{1,63}}\.){{1,4}}(?:com|org|net|edu)/{path}",
-        rf"{plain}[\w.+-]{{0,63}}+@[\w-]++(?:\.[\w-]++)*",
-        rf"{plain}++\.(?:jpe?g|png|gif|pdf)\b(?![.-]\w)",
-        rf"@[A-Za-z_]\w*|#{letter}+",
-        r"-(?i:[lr][rsc]b)-",  # text that is tokenized already
-        # Words with an apostrophe.
-        r"[A-Za-z]+(?=(?i:n't))",  # the "is" of "isn't"
-        rf"(?P<ending>(?i:n't)|{ending})",
-        r"'(?i:n'|n$|em|till?|cause|[2-9]0s|\d\d$)",
-        r"(?i:c'est|c'mon|s'mores|li'l|ne'er)",
-        rf"(?i:dunkin|ol|y(?='{letter}))(?!{ending})'",
-        rf"[A-CE-HJKMNP-XZ](?!{ending})'{letter}{{2,}}",  # B'day
-        rf"{letter}+[aeiouy](?!{ending})'[aeiou]{letter}*",  # ma'am
-        # Words with full stops, commas or slashes inside.
-        rf"{plain}++[.,][A-Za-z0-9.,]{{0,40}}+(?:-{plain}++)+{stop}",  # 2.5-inch
-        rf"(?:{plain}++-)?(?:[A-Za-z]\.){{2,12}}(?!{letter})",  # U.S.
-        rf"(?i:ph\.d|{shortened})\.(?!{letter})",
-        rf"{letter}{alnum}*+(?:[.!?]{letter}{alnum}*+)+{stop}",  # a space left out, or a domain
-        r"[A-Za-z]\.(?!$)|(?i:no|fig)\.(?=\d)",
-        r"(?:\d{1,4}-)?\d{1,4}/\d{1,4}(?:[/-]\d{2,4})?(?![\w/]|-[A-Za-z])",  # 1-1/2, 9/2/32
-        rf"{slashed}(?:/{slashed}){{1,2}}",
-        # Numbers, names made with signs, and all other words.
-        r"[-+]?\d*+(?:[.,:]\d++)+|[-+]\d+",
-        rf"[A-Z]++(?:[&+][A-Z]++)+{stop}|[A-Z]++\$|[Cc]\+\+|[CcFf]#",
-        rf"{part}(?:[-‐_]{part})*{stop}",
-        # Punctuation: faces and runs count as words, and most single marks are dropped.
-        rf"(?P<face>[:;=]-?[()DPp](?!{alnum}))",
-        r"[!?]{2,}|\*+|_+|#+|-{5,}|<<|>>",
-        r"""(?P<dropped>\.{3,}|''|-+|[ "'`.,:;!?‐])""",
-        r".",
-    ]
-    return re.compile("|".join(forms))
+def lower_case(piece: str) -> list[str]:
+    """Letters become lower case, and apostrophes straight."""
+    return [piece.lower().replace("’", "'")]
 
 
-def _scan(piece: str) -> Iterator[str]:
-    piece = piece.replace("\xad", "")  # a soft hyphen
-    for escape, character in _ESCAPES.items():
-        piece = piece.replace(escape, character)
-    for found in _scanner().finditer("".join(map(_stand_in, piece))):
-        word = piece[found.start() : found.end()].lower()
-        if found.lastgroup == "ending":
-            yield word.replace("’", "'")
-        elif found.lastgroup == "face":
-            yield word[:-1] + _RESPELLED.get(word[-1], word[-1])
-        elif word in _TWO_WORDS_IN_ONE:
-            yield from (word[:3], word[3:])
-        elif found.lastgroup != "dropped":
-            yield _RESPELLED.get(word, word)
+def signs(piece: str) -> list[str]:
+    """Each sign is cut off, unless it joins two digits, or is a - / . or ' that joins two words."""
+    if piece[:-1].isalpha() and piece[-1] in ".,":  # the usual case, quickly
+        return [piece[:-1], piece[-1]]
+    kinds = "".join(map(_kind, piece))
+    return [piece[found.start() : found.end()] for found in _WORD_OR_SIGN.finditer(kinds)]
 
 
-_MEMO: dict[str, tuple[str, ...]] = {}
-_MOST_PIECES, _LONGEST_PIECE = 100_000, 40
+def possessive(piece: str) -> list[str]:
+    """A final 's is a word of its own."""
+    return [piece[:-2], "'s"] if piece.endswith("'s") and piece != "'s" else [piece]
 
 
-def _learn(piece: str) -> tuple[str, ...]:
-    # Nearly every piece is a word, perhaps with one mark after it, and needs no scanning.
-    word = (piece[:-1] if piece[-1] in ".," else piece).lower()
-    words = (word,) if word.isalpha() and word not in _NOT_SIMPLE else tuple(_scan(piece))
-    if len(piece) <= _LONGEST_PIECE:
-        if len(_MEMO) >= _MOST_PIECES:
-            _MEMO.clear()
-        _MEMO[piece] = words
+def punctuation(piece: str) -> list[str]:
+    """What has no letter, digit or symbol is dropped."""
+    return [] if {"L", "N", "S"}.isdisjoint(map(_kind, piece)) else [piece]
+
+
+RULES = (lower_case, signs, possessive, punctuation)
+
+
+def split(piece: str, rules: Sequence[Rule], table: Mapping[str, str]) -> list[str]:
+    """The words in text without spaces. The table is asked first, and again after each rule."""
+    if piece in table:
+        return table[piece].split()
+    if not rules or (piece.isalpha() and piece.islower()):
+        return [piece]
+    words = []
+    for part in rules[0](piece):
+        words += split(part, rules[1:], table)
     return words
 
 
 @cache
-def _inner_stops() -> re.Pattern[str]:
-    """The only full stops whose fate the next piece decides: "John F. Kennedy" and "No. 5"."""
-    openers = "|".join([*_OPENERS.split(), *_OPENERS.upper().split()])
-    initial = rf"(?<=\b[A-Za-z]\.)(?<![-.&+]..)(?=\s++(?!(?:{openers})(?!\S))\S)"
-    numbered = r"(?i:(?<=\bno\.)|(?<=\bfig\.))(?=\s++\d)"
-    return re.compile(rf"\.(?:{initial}|{numbered})")
+def _table() -> dict[str, str]:
+    return dict(json.loads(TABLE.read_bytes())["pieces"])
+
+
+def _learn(piece: str) -> Sequence[str]:
+    words = tuple(split(piece, RULES, _table()))
+    if len(_words) >= _MOST_REMEMBERED:
+        _words.clear()
+    if len(piece) <= _LONGEST_REMEMBERED:
+        _words[piece] = words
+    return words
 
 
 def tokenize(text: str) -> list[str]:
-    """The words that pycocoevalcap scores for this caption: lower case, most punctuation dropped.
-
-    Any white space separates words, line breaks included.
-
-    >>> tokenize("The dog's bowl isn't full (yet).")
-    ['the', 'dog', "'s", 'bowl', 'is', "n't", 'full', '-lrb-', 'yet', '-rrb-']
-    """
-    if "." in text.rstrip()[:-1]:
-        # The comma, itself dropped, tells the piece that its full stop does not end a sentence.
-        text = _inner_stops().sub(".,", text)
+    """The words that pycocoevalcap would score: lower case, and without punctuation."""
     words: list[str] = []
     for piece in text.split():
         try:
-            words += _MEMO[piece]
+            words += _words[piece]
         except KeyError:
             words += _learn(piece)
     return words
 
 
 def tokenize_all(texts: Iterable[str]) -> list[list[str]]:
-    """The words of each caption."""
     return list(map(tokenize, texts))
 
 
-_HAN_AND_KANA = (
-    "[\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
-)
-_THAI_AND_THE_LIKE = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
+def tokenize_unspaced(text: str) -> list[str]:
+    """As `tokenize`, with each Chinese, Japanese or Thai character a word."""
+    parts = enumerate(re.split(f"({_UNSPACED})", text))
+    return list(chain.from_iterable([part] if n % 2 else tokenize(part) for n, part in parts))
 
 
-def looks_unsegmented(text: str) -> bool:
-    """Whether this is mostly Chinese, Japanese, Thai, Lao, Khmer or Burmese, not cut into words."""
-    if text.isascii() or not re.search(f"{_HAN_AND_KANA}{{5}}|{_THAI_AND_THE_LIKE}{{12}}", text):
+def is_unspaced(texts: Iterable[str]) -> bool:
+    """Whether their Chinese, Japanese or Thai has too few spaces to be split into words already."""
+    if not (text := "\n".join(text for text in texts if not text.isascii())):
         return False
-    rest, count = re.subn(f"{_HAN_AND_KANA}|{_THAI_AND_THE_LIKE}", "", text)
-    return count > sum(map(str.isalpha, rest))
+    # A word has about two Chinese or Japanese characters, or five Thai ones.
+    words = re.subn(f"[{_HAN_AND_KANA}]", "", text)[1] / 2 + re.subn(f"[{_THAI}]", "", text)[1] / 5
+    return words > 2.5 * re.subn(f"{_UNSPACED} +(?={_UNSPACED})", "", text)[1]
+
+
+def tokenizer_for(*sources: Iterable[str]) -> Callable[[str], list[str]]:
+    """One way to split all of these, so that their words can match."""
+    return tokenize_unspaced if any(map(is_unspaced, sources)) else tokenize

@@ -1,6 +1,6 @@
 """Rewards that compare a completion with references."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from tellapart.scoring.tokenizing import JAVA
 from tellapart.similar import caption_weights
 from tellapart.text.ngrams import IdfTable, Sentence
 from tellapart.text.ngrams.ragged import Floats, sizes_of
-from tellapart.text.tokenizer import TOKENIZER_NAME, tokenize_all
+from tellapart.text.tokenizer import TOKENIZER_NAME, UNSPACED_NAME, tokenize, tokenize_unspaced
 from tellapart.text.vocabulary import Vocabulary
 from tellapart.training.objectives import rewards
 from tellapart.training.objectives.corpus import END_WORD, Corpus
@@ -38,7 +38,7 @@ class CiderReward:
 
     def __post_init__(self) -> None:
         self.__name__ = "cider"
-        if self.idf.tokenizer not in (None, TOKENIZER_NAME, JAVA):
+        if self.idf.tokenizer not in (None, TOKENIZER_NAME, UNSPACED_NAME, JAVA):
             raise ConfigError(
                 f"The idf table needs the default tokenizer, not {self.idf.tokenizer}."
             )
@@ -58,16 +58,20 @@ class CiderReward:
 
     def _said(self, completions: Sequence[Completion]) -> tuple[list[Sentence], Floats]:
         """Each completion's words, and the share of their fit that it gets."""
-        sentences = tokenize_all(map(text_of, completions))
+        sentences = self._words(map(text_of, completions))
         whole = sentences if self.plain else list(map(_without_loose_end, sentences))
         shares = np.where(sizes_of(whole) < sizes_of(sentences), LOOSE_END_SHARE, 1.0)
         return list(map(self._closed, whole)), shares
 
     def _captions(self, columns: Mapping[str, Any], name: str) -> Groups:
-        rows = [tokenize_all(texts_in(row, name)) for row in column(columns, name)]
+        rows = [self._words(texts_in(row, name)) for row in column(columns, name)]
         if not all(map(any, rows)):
             raise DataError(f"Each row of the column {name!r} needs a caption with words in it.")
         return [list(map(self._closed, row)) for row in rows]
+
+    def _words(self, texts: Iterable[str]) -> list[list[str]]:
+        split = tokenize_unspaced if self.idf.tokenizer == UNSPACED_NAME else tokenize
+        return list(map(split, texts))
 
     def _closed(self, sentence: Sentence) -> Sentence:
         return sentence if self.plain else [*sentence, END_WORD]
