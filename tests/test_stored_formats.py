@@ -1,5 +1,6 @@
 """tests/stored holds a tiny sample of each format version. They are never written again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -73,6 +74,17 @@ def test_a_model_with_one_wrong_bit_is_refused(name, v2):
     flip_a_bit(v2 / "model" / name)
     with pytest.raises(tellapart.ModelError, match=f"damaged: {name} has changed"):
         TrainedModel.load(v2 / "model", CPU)
+
+
+def test_a_changed_letter_in_a_models_vocabulary_is_noticed(v2, tmp_path):
+    TrainedModel.load(v2 / "model", CPU).save(tmp_path / "saved")
+    path = tmp_path / "saved" / "model.json"
+    content = json.loads(path.read_text())
+    path.write_text(json.dumps(content, indent=4, sort_keys=True), newline="\r\n")
+    assert "mug" in TrainedModel.load(path.parent, CPU).vocabulary.words
+    path.write_text(path.read_text().replace('"mug"', '"rug"'))
+    with pytest.raises(tellapart.ModelError, match=r"damaged: model\.json .* has changed"):
+        TrainedModel.load(path.parent, CPU)
 
 
 @pytest.mark.parametrize("in_the_header", [False, True])

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from tellapart import DataError, IdfTable, SimilarSets, TellapartError
+from tellapart.core.formats import REPLIES
 from tellapart.models.captioners.folder import TrainedModel
 
 OPENERS = {
@@ -68,6 +69,12 @@ def test_no_version_is_damage_and_a_later_one_needs_an_upgrade(name, stored):
     path.write_text(json.dumps(content))
     with pytest.raises(DataError, match=r"damaged: it does not say which format version it has\.$"):
         OPENERS[name](path)
+
+
+def test_replies_of_every_kind_come_back_as_they_were(tmp_path):
+    replies = {"name \udcff": "text \udcff", "odds": 0.5, "texts": ["a", "b"], "all": [1.0, 2]}
+    REPLIES.write(tmp_path / "replies.json", {"replies": replies})
+    assert REPLIES.read(tmp_path / "replies.json")["replies"] == replies
 
 
 @pytest.mark.parametrize(

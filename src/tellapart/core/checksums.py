@@ -1,5 +1,6 @@
 """Checksums that show damage to a stored file. CRC-32 runs at gigabytes a second."""
 
+import json
 import zlib
 from functools import partial, reduce
 from pathlib import Path
@@ -15,6 +16,11 @@ def checksum(path: Path) -> str:
         return _of_the_rest(file, 0)
 
 
+def checksum_of_json(content: object) -> str:
+    """The same however the file is indented, and whatever ends its lines."""
+    return f"{zlib.crc32(json.dumps(content, sort_keys=True).encode()):08x}"
+
+
 def sealed(content: bytes) -> bytes:
     """A safetensors file with the checksum of all its other bytes in its header."""
     at, view = content.index(_KEY) + len(_KEY), memoryview(content)
@@ -23,12 +29,15 @@ def sealed(content: bytes) -> bytes:
 
 
 def is_intact(path: Path) -> bool:
-    """For a sealed file that safetensors has opened, so that its header's length is sound."""
+    """For a file that safetensors has opened, so that its header's length is sound.
+
+    Files of format version 1 have no seal, and pass.
+    """
     with path.open("rb") as file:
         length = file.read(8)
         before, key, after = file.read(int.from_bytes(length, "little")).partition(_KEY)
         so_far = zlib.crc32(length + before + key + after[_DIGITS:])
-        return _of_the_rest(file, so_far).encode() == after[:_DIGITS]
+        return not key or _of_the_rest(file, so_far).encode() == after[:_DIGITS]
 
 
 def _of_the_rest(file: BinaryIO, so_far: int) -> str:

@@ -1,30 +1,34 @@
-"""The stored formats: each one's version and schema."""
+"""The stored formats: each one's version, its schema, and its migration from older versions."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NotRequired
+
+from annotated_types import Interval
+from typing_extensions import TypedDict  # before Python 3.12, pydantic refuses typing's
 
 from tellapart.core.errors import DataError, cause_of
 from tellapart.core.storage import write_json
 
-NATURAL, POSITIVE = range(2**63), range(1, 2**63)
+Content = dict[str, Any]
+Natural = Annotated[int, Interval(ge=0, lt=2**63)]
+Positive = Annotated[int, Interval(ge=1, lt=2**63)]
 
 
 @dataclass(frozen=True)
 class Format:
-    """In a schema, a type or a range stands for a value, ``[schema]`` for a list, ``{str: schema}``
-    for a mapping, and any other dict for a record, whose keys may be absent if they end in "?".
-    """
-
     name: str
     version: int
-    schema: dict[str, object]
+    schema: type
+    migrated: Callable[[Content], Content] = dict  # from any older version to this one
 
-    def write(self, path: Path, content: dict[str, Any], indent: int | None = 1) -> None:
+    def write(self, path: Path, content: Content, indent: int | None = 1) -> None:
         write_json(path, {"format": self.name, "version": self.version} | content, indent=indent)
 
-    def read(self, path: Path) -> dict[str, Any]:
+    def read(self, path: Path) -> Content:
         try:
             content = json.loads(path.read_bytes())
         except OSError as error:
@@ -34,102 +38,127 @@ class Format:
         if not isinstance(content, dict) or content.get("format") != self.name:
             raise DataError(f"{path} is not a {self.name} file.")
         self.check_version(content.get("version"), path)
-        return self.checked(content, path)
+        is_old = content["version"] < self.version
+        return self.checked(self.migrated(content) if is_old else content, path)
 
     def check_version(self, version: object, path: Path) -> None:
-        if _fault(version, POSITIVE, ""):
+        if type(version) is not int or version < 1:
             raise DataError(f"{path} is damaged: it does not say which format version it has.")
-        if version not in range(self.version + 1):
+        if version > self.version:
             raise DataError(
                 f"{path} has format version {version}, and this tellapart reads up to "
                 f"{self.version}. Upgrade tellapart."
             )
 
-    def checked(self, content: Any, path: Path) -> dict[str, Any]:
-        if fault := _fault(content, self.schema, ""):
-            raise DataError(f"{path} is damaged: {fault.removeprefix('.')}.")
+    def checked(self, content: Any, path: Path) -> Content:
+        validated(self.schema, content, path)
         return dict(content)
 
 
-MODEL = Format(
-    "tellapart-model",
-    2,
-    {
-        "encoder": {
-            "name": str,
-            "revision": str,
-            "grid": NATURAL,
-            "preprocessing": dict,
-            "detector?": str,
-            "detector_revision?": str,
-        },
-        "config": dict,
-        "vocabulary": [str],
-        "sizes?": {str: POSITIVE},
-        "checksums?": {str: str},  # by file, since version 2
-    },
-)
-RUN = Format("tellapart-run", 2, {"data": str, "request": dict, "config": dict})
-CHECKPOINT = Format(
-    "tellapart-checkpoint",
-    2,
-    {"step": NATURAL, "seconds": float, "epoch_loss": float, "best_score": float, "curve": [dict]},
-)
-IDF = Format(
-    "tellapart-idf",
-    1,
-    {
-        "tokenizer": str | None,
-        "documents": POSITIVE,
-        "words": [str],
-        "ngrams": [{"prefix": [NATURAL], "word": [NATURAL]}],
-        "frequencies": [POSITIVE],
-    },
-)
-SIMILAR = Format("tellapart-similar", 1, {"method?": str, "neighbours": dict})
-STUDY = Format(
-    "tellapart-study",
-    1,
-    {
-        "plan": {
-            "systems": [str],
-            "protocols": [str],
-            "participants": POSITIVE,
-            "trials": POSITIVE,
-            "seed": int,
-        },
-        "items": [{"image": str, "look_alike": str, "captions": {str: str}}],
-        "measures": {str: {str: {str: float}}},
-        "signature": str,
-    },
-)
-REPLIES = Format("tellapart-replies", 1, {"replies": {str: str | int | float}})
-FEATURE_LINES = Format("tellapart-feature-lines", 1, {"names": [str], "checksums": [NATURAL]})
+def validated(schema: type, content: object, path: Path) -> Any:
+    """The content of a stored file as an instance of its schema."""
+    from pydantic import ValidationError  # slow to import, and often not needed
+
+    try:
+        return _adapter(schema).validate_python(content, strict=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "its content"
+        raise DataError(f"{path} is damaged: {place}: {fault['msg']}.") from error
 
 
-def _fault(value: Any, schema: Any, place: str) -> str | None:
-    """The first way in which a value of JSON departs from its schema."""
-    if isinstance(schema, range):
-        fits = type(value) is int and value in schema
-    elif isinstance(schema, list | dict):
-        fits = type(value) is type(schema)
-    else:
-        fits = isinstance(value, int | float if schema is float else schema)
-    if not fits or isinstance(value, bool):
-        return f"{place or 'its content'} cannot be {json.dumps(value)[:40]}"
-    if isinstance(schema, list):
-        faults = (_fault(item, schema[0], place) for item in value)
-    elif isinstance(schema, dict) and str in schema:
-        faults = (_fault(item, schema[str], f"{place}.{key}") for key, item in value.items())
-    elif isinstance(schema, dict):
-        fields = {key.removesuffix("?"): own for key, own in schema.items()}
-        faults = (
-            _fault(value[key], own, f"{place}.{key}")
-            if key in value
-            else f"{place}.{key} is missing"
-            for key, own in fields.items()
-            if key in value or key in schema
-        )
-    else:
-        return None
-    return next(filter(None, faults), None)
+@cache
+def _adapter(schema: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(schema)
+
+
+class _Encoder(TypedDict):
+    name: str
+    revision: str
+    grid: Natural
+    preprocessing: Content
+    detector: NotRequired[str]
+    detector_revision: NotRequired[str]
+
+
+class _Model(TypedDict):
+    encoder: _Encoder
+    config: Content
+    vocabulary: list[str]
+    sizes: NotRequired[dict[str, Positive]]
+    checksums: dict[str, str]  # of the weights, by file
+    checksum: NotRequired[str]  # of all the above
+
+
+class _Run(TypedDict):
+    data: str
+    request: Content
+    config: Content
+
+
+class _Checkpoint(TypedDict):
+    step: Natural
+    seconds: float
+    epoch_loss: float
+    best_score: float
+    curve: list[Content]
+
+
+class _Level(TypedDict):
+    prefix: list[Natural]
+    word: list[Natural]
+
+
+class _Idf(TypedDict):
+    tokenizer: str | None
+    documents: Positive
+    words: list[str]
+    ngrams: list[_Level]
+    frequencies: list[Positive]
+
+
+class _Similar(TypedDict):
+    method: NotRequired[str]
+    neighbours: Content
+
+
+class _Plan(TypedDict):
+    systems: list[str]
+    protocols: list[str]
+    participants: Positive
+    trials: Positive
+    seed: int
+
+
+class _Item(TypedDict):
+    image: str
+    look_alike: str
+    captions: dict[str, str]
+
+
+class _Study(TypedDict):
+    plan: _Plan
+    items: list[_Item]
+    measures: dict[str, dict[str, dict[str, float]]]
+    signature: str
+
+
+class _Replies(TypedDict):
+    replies: dict[str, str | float | list[str] | list[float]]
+
+
+class _FeatureLines(TypedDict):
+    names: list[str]
+    checksums: list[Natural]
+
+
+MODEL = Format("tellapart-model", 2, _Model, migrated=lambda old: old | {"checksums": {}})
+RUN = Format("tellapart-run", 2, _Run)
+CHECKPOINT = Format("tellapart-checkpoint", 2, _Checkpoint)
+IDF = Format("tellapart-idf", 1, _Idf)
+SIMILAR = Format("tellapart-similar", 1, _Similar)
+STUDY = Format("tellapart-study", 1, _Study)
+REPLIES = Format("tellapart-replies", 1, _Replies)
+FEATURE_LINES = Format("tellapart-feature-lines", 1, _FeatureLines)

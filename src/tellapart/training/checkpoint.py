@@ -73,9 +73,9 @@ class Checkpoint:
     @classmethod
     def _read(cls, path: Path) -> "Checkpoint":
         with safe_open(path, framework="pt") as file:
-            if (version := int(file.metadata()["version"])) > CHECKPOINT.version:
+            if int(file.metadata()["version"]) > CHECKPOINT.version:
                 raise ModelError(f"{path} was written by a newer tellapart. Upgrade tellapart.")
-            if version > 1 and not is_intact(path):
+            if not is_intact(path):
                 raise ValueError("its checksum is wrong")
             checkpoint = cls(**CHECKPOINT.checked(json.loads(file.metadata()["facts"]), path))
             for key in file.offset_keys():

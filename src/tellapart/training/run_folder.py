@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 from tellapart.core.config.recipe import Recipe, flattened
 from tellapart.core.config.schema import Config
 from tellapart.core.errors import DivergedError, OutputError, name_some
-from tellapart.core.formats import RUN
+from tellapart.core.formats import RUN, validated
 from tellapart.core.storage import check_folder, check_outputs, remove_partial_files, write_text
 from tellapart.data import Dataset
 from tellapart.models import distributed
-from tellapart.models.captioners.folder import TrainedModel, is_finished, stored_config
+from tellapart.models.captioners.folder import TrainedModel, is_finished
 from tellapart.models.machines import check_shared
 from tellapart.similar import SimilarSets
 from tellapart.training.data import TrainingData
@@ -113,7 +113,8 @@ def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> Traini
         RUN.write(path, {"data": inputs, "request": request, "config": wanted.model_dump()})
         return data
     stored = RUN.read(path)
-    asked, trained_on, config = stored["request"], stored["data"], stored_config(stored, path)
+    asked, trained_on = stored["request"], stored["data"]
+    config = validated(Config, stored["config"], path)
     # The same request may meet a newer preset; the work that was begun goes on as it was.
     if asked != request and config != wanted:
         old, new = flattened(config.model_dump()), flattened(wanted.model_dump())

@@ -50,11 +50,6 @@ def test_the_default_recipe_grows_with_the_data():
     assert fitted(Recipe.load(), 160, words=30).text.max_words == 31
 
 
-@pytest.mark.parametrize(("alpha_w", "lambda_w"), [(0.5, 1), (1, 1), (1.25, 1.25)])
-def test_the_default_recipe_takes_every_alpha_w_that_the_first_release_took(alpha_w, lambda_w):
-    assert Recipe.load(overrides={"dcr.alpha_w": alpha_w}).config().dcr.lambda_w == lambda_w
-
-
 def test_one_switch_scales_a_preset_down_but_not_what_the_user_set():
     assert fitted(Recipe.load("updown"), 6000).model.width == 1000
     config = fitted(

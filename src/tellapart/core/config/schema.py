@@ -12,7 +12,6 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0)]
 
 OTHER_SIMILARITIES = ("clip", "cider", "image", "random")
-RELEASED_LAMBDA_W = 1.25  # release 3030100's default recipe takes an alpha_w up to this
 # A baseline keeps these settings. Any other, also one that is added later, may aim at distinctness.
 SHARED_WITH_THE_BASELINE = (
     "seed",
@@ -103,17 +102,10 @@ class DcrConfig(Section):
     negatives_per_image: Count = 2
     alpha_r: Weight = 0.0
 
-    @model_validator(mode="before")
-    @classmethod
-    def _an_unset_lambda_leaves_room_for_alpha(cls, given: object) -> object:
-        if isinstance(given, dict) and isinstance(alpha_w := given.get("alpha_w"), int | float):
-            return {"lambda_w": RELEASED_LAMBDA_W} | given if alpha_w > 1 else given
-        return given
-
     @model_validator(mode="after")
     def _weights_stay_positive(self) -> Self:
         if self.alpha_w > self.lambda_w:
-            raise ValueError("alpha_w above lambda_w would give captions a negative weight")
+            raise ValueError("lambda_w must reach alpha_w, or captions get a negative weight")
         return self
 
 

@@ -6,14 +6,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from tellapart.core.checksums import checksum
+from tellapart.core.checksums import checksum, checksum_of_json
 from tellapart.core.config.schema import Config
-from tellapart.core.errors import ConfigError, DataError, ModelError
-from tellapart.core.formats import MODEL
+from tellapart.core.errors import ConfigError, ModelError
+from tellapart.core.formats import MODEL, validated
 from tellapart.core.registry import CAPTIONERS
 from tellapart.core.storage import write_bytes
 from tellapart.models.captioners.base import Blueprint, Captioner
@@ -50,6 +49,7 @@ class TrainedModel:
         description["checksums"] = {
             file.name: checksum(file) for file in sorted(folder.glob("[!.]*.safetensors"))
         }
+        description["checksum"] = checksum_of_json(description)
         MODEL.write(folder / DESCRIPTION, description)  # last: a folder with a description is whole
 
     def is_saved_in(self, folder: Path) -> bool:
@@ -84,17 +84,13 @@ class TrainedModel:
     def _built(
         cls, description: dict[str, Any], folder: Path, device: torch.device
     ) -> "TrainedModel":
-        for name, right in (description["checksums"] if description["version"] > 1 else {}).items():
-            if checksum(folder / name) != right:
-                raise ModelError(
-                    f"The model in {folder} is damaged: {name} has changed since it was saved. "
-                    f"Copy it again, or delete {DESCRIPTION} and repeat the training command."
-                )
-        config = stored_config(description, folder / DESCRIPTION)
+        config = validated(Config, description["config"], folder / DESCRIPTION)
+        kind = CAPTIONERS[config.model.kind]
+        _check_unchanged(description, folder)
         vocabulary = Vocabulary(description["vocabulary"])
         encoder = EncoderSpec(**description["encoder"])
         plan = Blueprint(config, vocabulary, encoder, device)
-        captioner = CAPTIONERS[config.model.kind].load(plan, folder, description).eval()
+        captioner = kind.load(plan, folder, description).eval()
         if not captioner.keeps_a_listener:
             return cls(captioner, vocabulary, encoder, config)
         width = description["sizes"]["pooled"]
@@ -114,13 +110,16 @@ def is_finished(folder: Path) -> bool:
     return (folder / DESCRIPTION).is_file()
 
 
-def stored_config(content: dict[str, Any], path: Path) -> Config:
-    try:
-        return Config.model_validate(content["config"])
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, ["config", *first["loc"]]))
-        raise DataError(f"{path} is damaged: {place}: {first['msg']}.") from error
+def _check_unchanged(description: dict[str, Any], folder: Path) -> None:
+    changed = [n for n, right in description["checksums"].items() if checksum(folder / n) != right]
+    covered = {k: v for k, v in description.items() if k not in ("format", "version", "checksum")}
+    if description.get("checksum") not in (None, checksum_of_json(covered)):
+        changed.append(f'{DESCRIPTION} (if you edited it, remove its "checksum")')
+    if changed:
+        raise ModelError(
+            f"The model in {folder} is damaged: {changed[0]} has changed since it was saved. "
+            f"Copy it again, or delete {DESCRIPTION} and repeat the training command."
+        )
 
 
 def _same_tensors(file: Path, other: Path) -> bool:

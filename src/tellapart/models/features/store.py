@@ -25,7 +25,7 @@ from tellapart.core.storage import write_bytes
 from tellapart.models import distributed
 from tellapart.models.interrupts import uninterrupted
 
-FORMAT_VERSION = 2  # version 1 has no checksum
+FORMAT_VERSION = 2
 ITEMS_PER_SHARD = 128
 SECONDS_PER_SHARD = 60
 
@@ -72,7 +72,7 @@ class Store(ABC, Generic[Item]):
             except (SafetensorError, KeyError, TypeError, ValueError):
                 self._discard(path)
             else:
-                self._unchecked |= set() if path.name.startswith("v1-") else {path}
+                self._unchecked.add(path)
 
     def __contains__(self, key: str) -> bool:
         """A shard's checksum is checked when one of its keys is first asked for."""
