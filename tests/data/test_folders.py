@@ -132,14 +132,15 @@ def test_images_are_found_whatever_the_case_accents_slashes_or_extension(save, t
 
 
 def test_a_missing_image_is_never_taken_for_its_namesake(save, tmp_path):
-    names = ["cats/1.jpg", "dogs/1.jpg", "7.jpg", "07.jpg", "test/2.jpg", "3.jpg"]
+    names = ["cats/1.jpg", "dogs/1.jpg", "7.jpg", "07.jpg", "test/2.jpg"]
     for name in ("dogs/1.jpg", "7.jpg", "train/2.jpg", "a/3.jpg", "other/3.jpg"):
         save(f"images/{name}", name)
     dataset = read_dataset(save("captions.json", dict.fromkeys(names, "a pet")))
-    message = r"cats/1.jpg, 07.jpg, test/2.jpg, 3.jpg\. Other folders have namesakes of"
-    with pytest.warns(TellapartWarning, match=message):
+    with pytest.warns(TellapartWarning, match=r"not found: cats/1.jpg, 07.jpg, test/2.jpg\."):
         assert locate_images(dataset).ids == ["dogs/1.jpg", "7.jpg"]
     assert locate_images(dataset, required=False).ids == names
+    with pytest.raises(DataError, match=r"3\.jpg could mean several pictures: images/a/3"):
+        locate_images(read_dataset(save("captions.json", {"3.jpg": "a pet"})))
 
 
 def test_one_file_under_two_names_is_reported(save):

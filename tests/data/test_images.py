@@ -1,5 +1,6 @@
 import importlib.util
 import io
+import os
 import struct
 import zlib
 
@@ -159,3 +160,21 @@ def test_a_folder_without_images_is_named(save):
         find_images([empty])
     with pytest.warns(TellapartWarning, match=r"no images in .*empty"):
         assert list(find_images([empty, save("a.jpg")])) == ["a.jpg"]
+
+
+@pytest.mark.parametrize(("ink", "is_on_white"), [("white", False), ("red", True), ("black", True)])
+def test_a_logo_on_transparency_shows_on_its_ground(ink, is_on_white, tmp_path):
+    logo = Image.new("RGBA", (20, 20), (255, 255, 255, 0))
+    logo.paste(ink, (5, 5, 10, 10))
+    logo.save(tmp_path / "logo.png")
+    shown = load_image(tmp_path / "logo.png").convert("L")
+    ground = shown.getpixel((0, 0))
+    assert (abs(shown.getpixel((7, 7)) - ground) > 100, ground == 255) == (True, is_on_white)
+
+
+def test_a_named_pipe_is_skipped(tmp_path):
+    (tmp_path / "a.jpg").touch()
+    os.mkfifo(tmp_path / "x.jpg")
+    with pytest.warns(TellapartWarning, match=r"x\.jpg: a pipe"):
+        found = find_images([tmp_path])
+    assert (list(found), found.skipped) == (["a.jpg"], [tmp_path / "x.jpg"])

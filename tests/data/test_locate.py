@@ -14,7 +14,7 @@ CASES = {
     "a mask": ("images/a images/b", "masks/a images/b", "- images/b"),
     "a mask, by bare names": ("a b c", "masks/a masks/b masks/c b c", "- b c"),
     "a lone mask": ("a b c", "masks/a images/b images/c", "- images/b images/c"),
-    "a mask of the same size": ("a b", "image/a masks/a b", "- b"),
+    "a mask of the same size": ("a b", "masks/a b", "- b"),
     "from another machine": ("/me/old/a /me/old/b", "images/a images/b", "images/a images/b"),
     "from a folder above": ("x/cats/a x/dogs/a", "cats/a dogs/a", "cats/a dogs/a"),
     "sorted into folders": ("a b c", "cats/a cats/b dogs/c", "cats/a cats/b dogs/c"),

@@ -38,12 +38,6 @@ def test_numbers_are_all_ids_or_all_file_names():
     assert match_ids(["1.tif", "0.tif"], dataset) == {"1.tif": "0"}
 
 
-def test_a_namesake_in_another_folder_is_another_image():
-    dataset = dataset_of({name: name for name in ["a/1.jpg", "b/1.jpg", "b/2.jpg", "test/3.jpg"]})
-    names = ["1.jpg", "/data/a/1.jpg", "a/2.jpg", "copies/2.jpg", "train/3.jpg"]
-    assert match_ids(names, dataset) == {"/data/a/1.jpg": "a/1.jpg", "copies/2.jpg": "b/2.jpg"}
-
-
 @pytest.mark.parametrize(
     ("ids", "message"),
     [

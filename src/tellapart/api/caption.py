@@ -21,7 +21,7 @@ from tellapart.data import DATASET_SUFFIXES, Dataset, Example, Reading, locate_i
 from tellapart.data.files import walk
 from tellapart.data.images import find_images
 from tellapart.data.names import folded, is_image_name
-from tellapart.data.sidecar_files import Sidecars
+from tellapart.data.stores import TextSidecars
 from tellapart.models.devices import choose_device
 from tellapart.models.features.datasets import image_paths
 from tellapart.models.machines import check_same, check_shared
@@ -141,7 +141,7 @@ def check_captions(
     if sidecar is None:
         given = {e.id: e.captions[0] for e in dataset.examples if e.captions}
     else:
-        given = Sidecars.beside(image_paths(dataset), sidecar).read()
+        given = TextSidecars.beside(image_paths(dataset), sidecar, encoding).read()
     check_same(dataset, given=given)
     check_shared()
     if not any(given.values()):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import stat
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,10 +15,12 @@ from tellapart.core.errors import OutputError, cause_of
 
 StrPath = str | os.PathLike[str]
 
+PARTIAL_FILES = f".{'[0-9a-f]' * 32}.partial"
+
 # How each kind of output begins. In an input folder, that tells an earlier one from an input.
 _BEGINNINGS = {
     "table": rb'.*tells_apart|\[\n \{\n  "image_id": .*\n  "caption": .*\n \}',
-    "report": rb"(?i)\s*<!doctype html",
+    "report": rb"(?i)\s*<!doctype html|%PDF-|<\?xml",
     "similar sets": rb'\{"format": "tellapart-similar"',
     "idf table": rb'\{"format": "tellapart-idf"',
     "study": rb"SQLite format 3",
@@ -35,11 +38,13 @@ def cache_folder() -> Path:
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces ``path`` once the block has ended without an error."""
-    check_writable(path)
+    is_there = check_writable(path)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if is_there:
+                _give_same_rights(path, scratch)
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -50,10 +55,36 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def _give_same_rights(path: Path, scratch: Path) -> None:
+    scratch.touch(mode=0o600)
+    status = path.stat()
+    for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+        with suppress(OSError):  # only root may give a file away
+            os.chown(scratch, owner, status.st_gid)
+    with suppress(OSError):  # some drives have no permissions
+        shutil.copystat(path, scratch)
+
+
 def remove_partial_files(folder: Path) -> None:
     """Clear up after a killed job. Nobody else may be writing under ``folder``."""
-    for path in folder.rglob(f".{'[0-9a-f]' * 32}.partial"):
+    for path in folder.rglob(PARTIAL_FILES):
         path.unlink(missing_ok=True)
+
+
+def edit_bytes(path: Path, content: bytes) -> None:
+    """Write a file of the user's. Another user's is written in place, which keeps it theirs."""
+    if not (check_writable(path) and hasattr(os, "geteuid")) or os.geteuid() in (
+        0,
+        path.stat().st_uid,
+    ):
+        write_bytes(path, content)
+        return
+    try:
+        with path.open("rb+") as file:
+            file.write(content)
+            file.truncate()
+    except OSError as error:
+        raise OutputError(f"Cannot write {path}: {cause_of(error)}.") from error
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -4,8 +4,9 @@ from tellapart.data.dataset import Dataset, Example, ensure_splits
 from tellapart.data.fields import Reading
 from tellapart.data.layouts import DATASET_SUFFIXES
 from tellapart.data.locate import locate_images
+from tellapart.data.matching import match_ids
 from tellapart.data.reading import as_references, as_results, read_dataset, read_fields
-from tellapart.data.results import align_results, match_ids, write_results
+from tellapart.data.results import align_results, write_results
 
 __all__ = [
     "DATASET_SUFFIXES",

@@ -9,9 +9,9 @@ from zlib import crc32
 from tellapart.core.errors import DataError, name_some, warn
 from tellapart.data.dataset import Dataset, Example
 from tellapart.data.entries import Entry
+from tellapart.data.matching import match_ids
 from tellapart.data.names import SPLITS, coco_id, split_mentioned, split_named
 from tellapart.data.packed import fetched
-from tellapart.data.results import match_ids
 
 
 def examples_of(entries: Sequence[Entry], source: str, *, keep_empty: bool) -> tuple[Example, ...]:

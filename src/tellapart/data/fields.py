@@ -23,7 +23,8 @@ ROW_ID = _names("id key uid ids name")
 OTHER_ID = _names("video_id clip_id youtube_id audio_id video video_path audio audio_path")
 OTHER_ID += [*ROW_ID, "questionid", "docid"]
 FILE = _names("""file_name image_path img_path image_file image_file_name img_file file_path
-    image_name img_name image img file path photo picture images file_names image_url url""")
+    image_name img_name image img file path photo picture images file_names image_src
+    product_image_url image_url source_url url""")
 SPLIT = _names("split set_name set subset partition")
 _CAPTION = _names("""caption captions caption_str caption_text image_caption sentence sentences
     text texts description descriptions txt cap conversations messages""")

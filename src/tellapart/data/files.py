@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 from tellapart.core.charsets import decoded
-from tellapart.core.errors import DataError, warn
-from tellapart.core.storage import StrPath
+from tellapart.core.errors import DataError, OutputError, warn
+from tellapart.core.storage import StrPath, edit_bytes
 
 MAX_FILE_BYTES = 512 * 2**20
 
@@ -42,6 +43,35 @@ def check_size(size: int, path: Path) -> None:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The file's text, with ``\\n`` for every line ending and no byte-order mark."""
+    return normalized(decoded(read_bytes(path), path, encoding)).rstrip("\x1a")
+
+
+def normalized(text: str) -> str:
+    if "\r" in text:
+        text = re.sub("\r+\n?", "\n", text)
+    return text.replace("\ufeff", "")  # files that were joined together have one at each seam
+
+
+def edit_text(path: Path, change: Callable[[str], str], encoding: str | None) -> bool:
+    """Change a file's text, or make the file, and tell whether it differs. Its encoding stays."""
+    content = read_bytes(path) if path.exists() else b""
+    old = decoded(content, path, encoding)
+    if (new := change(old)) == old:
+        return False
+    forms = product(("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"), ("", "\ufeff"))
+    same = ((name, mark) for name, mark in forms if (mark + old).encode(name) == content)
+    name, mark = next(same, (encoding or "utf-8", ""))
+    try:
+        edit_bytes(path, (mark + new).encode(name))
+    except UnicodeEncodeError as error:
+        letter = ascii(error.object[error.start])
+        raise OutputError(
+            f"{path} is in {name}, which has no {letter}. Save it as UTF-8."
+        ) from None
+    return True
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             check_size(size := os.fstat(file.fileno()).st_size, path)
@@ -52,10 +82,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     for signatures, verdict in _NOT_TEXT.items():
         if content.startswith(signatures):
             raise DataError(f"{path} is {verdict}.")
-    text = decoded(content, path, encoding).rstrip("\x1a")
-    if "\r" in text:
-        text = re.sub("\r+\n?", "\n", text)
-    return text.replace("\ufeff", "")  # files that were joined together have one at each seam
+    return content
 
 
 def _unreadable(path: Path, error: Exception) -> DataError:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import threading
 import warnings
 from collections.abc import Sequence
@@ -12,23 +11,20 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO
 
-from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from tellapart.core.errors import DataError, name_some, warn
 from tellapart.core.storage import StrPath
 from tellapart.data.files import existing_path, walk
-from tellapart.data.names import IMAGE_SUFFIXES, is_image_name
+from tellapart.data.names import IMAGE_SUFFIXES, is_image_name, is_unreadable_kind
 
 MAX_PIXELS, MAX_JPEG_PIXELS = 120_000_000, 250_000_000
 
-_OTHER_KINDS = re.compile(
-    r".*\.(dng|raw|cr[23w]|nef|nrw|arw|sr[2fw]|raf|orf|rw[2l]|pef|x3f|3fr|iiq|gpr"
-    r"|jxl|jxr|jp2|j2k|ps[db]|xcf|svg|eps|exr|hdr|tga|dds|ico|dcm|qoi|pbm|pnm)",
-    re.I,
-)
 # Pillow picks a decoder by content, and some of its others run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
+_JPEG_START = b"\xff\xd8\xff"
+_NEARLY_WHITE = 235
 _WARNING_FILTERS = threading.Lock()
 
 
@@ -46,7 +42,7 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
     empty, skipped = [], dict[Path, str]()
     for path in map(existing_path, paths):
         files = {path / name: name for name in walk(path)} if path.is_dir() else {path: path.name}
-        skipped |= {file: name for file, name in files.items() if _OTHER_KINDS.fullmatch(name)}
+        skipped |= {file: name for file, name in files.items() if is_unreadable_kind(name)}
         found = {
             f: n for f, n in files.items() if is_image_name(n) or (f == path and f not in skipped)
         }
@@ -55,6 +51,9 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
             names.setdefault(Path(os.path.abspath(file)), name)  # noqa: PTH100 (keeps links' names)
     if skipped:
         warn(f"Skipped {name_some(skipped)}: tellapart cannot read that kind. Export as JPEG.")
+    if pipes := [file for file in names if not file.is_file() and file.exists()]:
+        warn(f"Skipped {name_some(pipes)}: a pipe or a device is no picture.")
+        skipped |= {file: names.pop(file) for file in pipes}
     if not names:
         raise DataError(
             f"There are no images in {name_some(paths) or 'an empty list'}. "
@@ -71,7 +70,7 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
 
 
 def load_image(path: StrPath) -> Image.Image:
-    """The image in 8-bit RGB, upright, with transparency on white; an animation's first frame."""
+    """The image in 8-bit RGB, upright, on a ground if transparent; an animation's first frame."""
     path = existing_path(path)
     if not path.is_file():
         raise DataError(f"{path} is not an image file.")
@@ -105,7 +104,7 @@ def _formats() -> tuple[str, ...]:
 
 def _decoded(path: Path) -> Image.Image:
     with path.open("rb") as file:
-        is_jpeg = file.read(3) == b"\xff\xd8\xff"
+        is_jpeg = file.read(3) == _JPEG_START
         try:
             return _loaded(file, is_jpeg)
         except OSError:
@@ -120,13 +119,20 @@ def _decoded(path: Path) -> Image.Image:
             return one
 
 
-def _loaded(file: IO[bytes], is_jpeg: bool) -> Image.Image:
+def opened(file: IO[bytes]) -> ImageFile.ImageFile:
+    """With its metadata read, and not yet its pixels."""
+    file.seek(0)
+    is_jpeg = file.read(3) == _JPEG_START
     file.seek(0)
     # Pillow warns of sizes and of damaged metadata that are dealt with here.
     with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")
         # Image.open has a limit of its own, which a phone's JPEG passes.
-        image = JpegImageFile(file) if is_jpeg else Image.open(file, "r", _formats())
+        return JpegImageFile(file) if is_jpeg else Image.open(file, "r", _formats())
+
+
+def _loaded(file: IO[bytes], is_jpeg: bool) -> Image.Image:
+    image = opened(file)
     if image.width * image.height > (MAX_JPEG_PIXELS if is_jpeg else MAX_PIXELS):
         raise Image.DecompressionBombError
     if image.width * image.height > MAX_PIXELS:
@@ -140,8 +146,12 @@ def in_rgb(image: Image.Image) -> Image.Image:
         image = _eight_bit(image)
     if not image.has_transparency_data:
         return image.convert("RGB")
-    white = Image.new("RGBA", image.size, "white")
-    return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    image = image.convert("RGBA")
+    # A white logo would vanish on white. Grey shows its white parts and its black ones.
+    shades = image.convert("L").histogram(mask=image.getchannel("A"))
+    is_white = sum(shades[_NEARLY_WHITE:]) > sum(shades) / 4
+    ground = Image.new("RGBA", image.size, "dimgray" if is_white else "white")
+    return Image.alpha_composite(ground, image).convert("RGB")
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

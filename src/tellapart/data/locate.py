@@ -3,10 +3,8 @@
 import filecmp
 import os
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 from tellapart.core.errors import DataError, name_some, warn
@@ -14,21 +12,19 @@ from tellapart.core.storage import StrPath
 from tellapart.data.dataset import Dataset, Example
 from tellapart.data.files import existing_path, walk
 from tellapart.data.folders import SEARCH_DEPTH
+from tellapart.data.matching import Picture, candidates, only
 from tellapart.data.names import (
-    base_name,
     coco_id,
-    folded,
     is_image_name,
-    number_in,
     split_mentioned,
     split_named,
-    stem,
 )
 from tellapart.data.packed import unpacked
 
 # A caption file in such a folder, as in COCO's annotations/, has its images in the folder above.
 _CAPTIONS_FOLDER = re.compile(r"(.*[\W_])?(annotation|caption|label|text|metadata)s?", re.I)
-_SAYS_NOTHING = re.compile(r"(.*[\W_])?(|image|img|photo|pic|picture|jpe?g|data|dataset)s?")
+# These folders hold namesakes of the pictures, which stand in for none.
+_DERIVED = re.compile(r"(^|/)(mask|label|segmentation\w*|depth|thumb|thumbnail)s?/", re.I)
 
 
 def locate_images(
@@ -45,27 +41,25 @@ def locate_images(
         examples = tuple(replace(example, path=None) for example in examples)
     else:
         examples = tuple(map(unpacked, examples))
-    unsure: list[str] = []
     if root is not None:
-        examples, unsure = _located(examples, root)
+        examples = _located(examples, root, required)
         found_none = not any(example.path for example in examples)
         if found_none and folder is None and _CAPTIONS_FOLDER.fullmatch(root.name):
             root = root.parent
-            examples, unsure = _located(examples, root)
+            examples = _located(examples, root, required)
     if not required:
         return replace(dataset, examples=examples)
     found = tuple(example for example in examples if example.path)
     missing = [_name(example) for example in examples if not example.path]
-    doubt = f" Other folders have namesakes of {name_some(unsure)}; none was taken." * bool(unsure)
     if not found:
         raise DataError(
             f"None of the images of {dataset.source} was found{f' in {root}' if root else ''}: "
-            f"{name_some(missing, 3)}. Put them beside the captions, or pass --images.{doubt}"
+            f"{name_some(missing, 3)}. Put them beside the captions, or pass --images."
         )
     if missing:
         warn(
             f"{dataset.source}: skipped the captions of {len(missing):,} of {len(examples):,} "
-            f"images, which were not found: {name_some(missing)}.{doubt}"
+            f"images, which were not found: {name_some(missing)}."
         )
     owner = {example.path: example.id for example in found}
     if shared := [f"{e.id} and {owner[e.path]}" for e in found if owner[e.path] != e.id]:
@@ -80,69 +74,36 @@ def _name(example: Example) -> str:
     return example.file_name or example.id
 
 
-def _located(examples: Sequence[Example], root: Path) -> tuple[tuple[Example, ...], list[str]]:
-    """The examples with their paths, and the names that only other folders' files answer to."""
+def _located(examples: Sequence[Example], root: Path, required: bool) -> tuple[Example, ...]:
     named = [example.path or root / _name(example) for example in examples]
     paths = [path if os.path.isfile(path) else None for path in named]  # noqa: PTH113 (long names)
-    unsure = []
     if None in paths:
-        index = _ImageIndex(root, list(map(_name, examples)))
-        options = {row: index.named_like(examples[row]) for row, p in enumerate(paths) if not p}
-        for row, files in options.items():
-            paths[row] = index.best_for(examples[row], files)
-        # masks/ gives itself away: most rows took its files' namesakes, or some lie in images/.
-        taken = Counter(path.parent for path in paths if path)
-        plain = {f for f in taken if f == root or _SAYS_NOTHING.fullmatch(f.name.lower())}
-        homes = {folder for folder in plain or taken if 2 * taken[folder] > index.wanted_in[folder]}
-        for row in (row for row in options if "/" not in folded(_name(examples[row]))):
-            if (path := paths[row]) and path.parent not in homes:
-                paths[row] = path if split_mentioned(path.parent.name) else None
-        unsure = [_name(examples[row]) for row in options if options[row] and not paths[row]]
-    return tuple(replace(e, path=p) for e, p in zip(examples, paths, strict=True)), unsure
+        files = [f for f in walk(root, SEARCH_DEPTH) if is_image_name(f) and not _DERIVED.search(f)]
+        # A picture's split is no part of its name.
+        pictures = (Picture.on_disk(f, _past_split(f), f"{root}/{f}") for f in files)
+        found, splits = candidates(map(_name, examples), pictures), set(map(_split_of, files))
+        for row in (row for row, path in enumerate(paths) if not path):
+            example = examples[row]
+            options = found.get(_name(example), [])
+            if example.split in splits - {None}:  # train/0.png is not val/0.png
+                own = [file for file in options if _split_of(file) == example.split]
+                is_coco = coco_id(_name(example))  # each release splits anew
+                options = own or [file for file in options if is_coco or not _split_of(file)]
+            paths[row] = _one_file(_name(example), options, root, required)
+    return tuple(replace(e, path=p) for e, p in zip(examples, paths, strict=True))
 
 
-class _ImageIndex:
-    """The images under a folder, by each way in which a caption file may name them."""
-
-    def __init__(self, root: Path, wanted: Sequence[str]) -> None:
-        images = list(filter(is_image_name, walk(root, SEARCH_DEPTH)))
-        self.root, self.namesakes = root, Counter(map(base_name, wanted))
-        self.folders = {folder for image in images for folder in folded(image).split("/")[:-1]}
-        stems, held = set(map(stem, wanted)), {((root / i).parent, stem(i)) for i in images}
-        self.wanted_in = Counter(folder for folder, name in held if name in stems)
-        self.by_key: dict[str | None, list[str]] = defaultdict(list)
-        for image in images:  # one that an example names is no other's
-            loose = () if self.namesakes[base_name(image)] else _keys(image)
-            for key in {base_name(image), *loose} - {None}:
-                self.by_key[key].append(image)
-
-    def named_like(self, example: Example) -> list[str]:
-        return next(filter(None, map(self.by_key.get, _keys(_name(example)))), [])
-
-    def best_for(self, example: Example, options: Sequence[str]) -> Path | None:
-        alone = self.namesakes[base_name(_name(example))] == 1
-        fits: dict[Path, tuple[int, bool]] = {}
-        for option in options:
-            agreeing, in_split, named, actual = _fit(example, option)
-            # Images may have moved, but not out of a folder that is still there, nor into 2023/.
-            moved = named not in self.folders and (in_split or _SAYS_NOTHING.fullmatch(actual))
-            astray = not in_split and split_named(actual) and example.split in self.folders
-            is_coco = coco_id(_name(example)) and split_named(actual)  # each release splits anew
-            if (is_coco or (moved if named else not astray)) and (alone or agreeing or in_split):
-                fits[self.root / option] = agreeing, in_split
-        closest = max(fits.values(), default=None)
-        best = [file for file, fit in fits.items() if fit == closest]
-        # Archives often hold their images twice over, and then either copy will do.
-        return best[0] if best and all(filecmp.cmp(best[0], f, False) for f in best[1:]) else None
+def _split_of(file: str) -> str | None:
+    return next(filter(None, map(split_mentioned, file.split("/")[-2::-1])), None)
 
 
-def _keys(name: str) -> tuple[str | None, ...]:
-    return base_name(name), stem(name), number_in(name) and f"/{number_in(name)}"
+def _past_split(file: str) -> str:
+    return "/".join(part for part in file.split("/") if not split_named(part))
 
 
-def _fit(example: Example, image: str) -> tuple[int, bool, str, str]:
-    """How many of the nearest folders agree, whether one is its split's, and the next of each."""
-    wanted, actual = folded(_name(example)).split("/")[-2::-1], folded(image).split("/")[-2::-1]
-    agreeing = len(list(takewhile(bool, map(str.__eq__, wanted, actual))))
-    in_split = example.split is not None and example.split in map(split_mentioned, actual)
-    return agreeing, in_split, [*wanted, ""][agreeing], [*actual, ""][agreeing]
+def _one_file(name: str, options: Sequence[str], root: Path, required: bool) -> Path | None:
+    files = [root / option for option in options if (root / option).is_file()]
+    # Archives often hold their images twice over, and then either copy will do.
+    if all(filecmp.cmp(files[0], other, False) for other in files[1:]):
+        return next(iter(files), None)
+    return root / only(name, options) if required else None

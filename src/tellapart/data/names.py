@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from urllib.parse import unquote
 
 SPLITS = ("train", "val", "test")
 IMAGE_SUFFIXES = (
@@ -11,6 +12,11 @@ IMAGE_SUFFIXES = (
 )
 CLIP_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".wav", ".flac", ".mp3", ".ogg", ".m4a")
 
+_OTHER_KINDS = re.compile(
+    r".*\.(dng|raw|cr[23w]|nef|nrw|arw|sr[2fw]|raf|orf|rw[2l]|pef|x3f|3fr|iiq|gpr"
+    r"|jxl|jxr|jp2|j2k|ps[db]|xcf|svg|eps|exr|hdr|tga|dds|ico|dcm|qoi|pbm|pnm)",
+    re.I,
+)
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
     **dict.fromkeys(("val", "dev", "valid", "validation", "eval"), "val"),
@@ -19,6 +25,12 @@ _SPLIT_WORDS = {
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _COCO_NAME = re.compile(r"coco_(?:[a-z]+20\d\d_)?0*([0-9]+)|(?=[0-9]{12}$)0+([0-9]+)")
 _NUMBER = re.compile(r"0*([0-9]+)(?:\.0+)?")
+_URL = re.compile(r"(?:[a-z][a-z0-9+]+://|//)[^/?#]*([^?#]*)", re.I)
+_NEXT_URL = re.compile(r"[\s,;|]{1,3}https?://", re.I)
+_NEXT_FILE = re.compile(rf"(?:{'|'.join(f'(?<=[.]{s[1:]})' for s in IMAGE_SUFFIXES)}) ?[,;|]", re.I)
+_PLAIN_FOLDER = re.compile(
+    r"(|image|img|photo|pic|picture|jpe?g|data|dataset|file|upload|product)s?"
+)
 
 
 @lru_cache(maxsize=256)
@@ -51,15 +63,30 @@ def base_name(name: str) -> str:
     return folded(name).rpartition("/")[2]
 
 
-def folder_name(name: str) -> str:
-    """The folder that a file lies directly in, or nothing."""
-    return folded(name).rpartition("/")[0].rpartition("/")[2]
+def is_picture_or_clip(name: str) -> bool:
+    """Also of a kind that cannot be read."""
+    return name.lower().endswith(IMAGE_SUFFIXES + CLIP_SUFFIXES) or is_unreadable_kind(name)
 
 
-def in_different_splits(name: str, other: str) -> bool:
-    """train/0.png is never test/0.png."""
-    splits = {split_named(folder_name(name)), split_named(folder_name(other))}
-    return len(splits) == 2 and None not in splits
+def is_unreadable_kind(name: str) -> bool:
+    return _OTHER_KINDS.fullmatch(name) is not None
+
+
+def is_url(name: str) -> bool:
+    return _URL.match(name) is not None
+
+
+def path_in(name: str) -> str:
+    """A URL's path, without its query; of several URLs or files in a cell, the first."""
+    if url := _URL.match(name):
+        return unquote(_NEXT_URL.split(url[1])[0].strip())
+    return _NEXT_FILE.split(name)[0]
+
+
+@lru_cache(maxsize=1024)
+def is_plain_folder(name: str) -> bool:
+    """Whether a folder's name, like images/ or uploads/, says nothing of what its pictures show."""
+    return _PLAIN_FOLDER.fullmatch(name.lower()) is not None
 
 
 def stem(name: str) -> str:
@@ -77,13 +104,3 @@ def number_in(name: str) -> str | None:
     """42 for ``42``, ``042``, ``42.0``, ``42.jpg`` and COCO's names for image 42."""
     match = _NUMBER.fullmatch(stem(name))
     return match[1] if match else coco_id(name)
-
-
-def is_another_file(name: str, file: str, folders: set[str]) -> bool:
-    """cats/1.jpg is not dogs/1.jpg, and 7.jpg is not the image with id 7 whose file is 8.jpg."""
-    if not (is_image_name(name) and is_image_name(file)):
-        return False
-    if stem(name) != stem(file):
-        return number_in(name) != number_in(file)
-    elsewhere = folder_name(name) in folders and folder_name(name) not in ("", folder_name(file))
-    return elsewhere or in_different_splits(name, file)

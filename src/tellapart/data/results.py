@@ -3,55 +3,15 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tellapart.core.errors import DataError, name_some, warn
 from tellapart.core.storage import StrPath, write_text
 from tellapart.data.dataset import Dataset
-from tellapart.data.names import base_name, folded, folder_name, is_another_file, number_in, stem
+from tellapart.data.matching import match_ids
 
-_BARE_NUMBER = re.compile(r"[0-9]+(\.0+)?")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")  # up to 15 digits, which every JSON reader holds
-
-
-def match_ids(names: Iterable[str], dataset: Dataset) -> dict[str, str]:
-    """Map each name to the id of the one image that it means; names that mean none are left out.
-
-    A name may be an id, or a file name with or without its folder and extension.
-    """
-    names, ids = list(names), dataset.ids
-    if set(ids).issuperset(names):
-        return {name: name for name in names}
-    files = [example.file_name or example.id for example in dataset.examples]
-    folders = set(map(folder_name, files))
-
-    def matches(known: Sequence[str], spelling: Callable[[str], str | None]) -> dict[str, str]:
-        rows: dict[str | None, int | None] = {None: None}
-        for row, key in enumerate(map(spelling, known)):
-            rows[key] = None if key in rows else row  # a spelling that two share means neither
-        return {
-            name: ids[found]
-            for name in names
-            if (found := rows.get(spelling(name))) is not None
-            and (name == ids[found] or not is_another_file(name, files[found], folders))
-        }
-
-    spellings = (
-        str,
-        folded,
-        lambda n: f"{folder_name(n)}/{base_name(n)}",
-        base_name,
-        stem,
-        number_in,
-    )
-    ways = [matches(ids, str), matches(ids, number_in), *(matches(files, s) for s in spellings)]
-    # 7 could be image 7 or 7.jpg, which need not be the same, so all numbers are read one way.
-    numbers = set(filter(_BARE_NUMBER.fullmatch, names))
-    matched = {n: i for way in reversed(ways) for n, i in way.items() if n not in numbers}
-    for_numbers = max(ways, key=lambda way: len(numbers & way.keys()))
-    matched |= {name: for_numbers[name] for name in numbers & for_numbers.keys()}
-    return {name: matched[name] for name in names if name in matched}
 
 
 def align_results(

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from typing import Literal
 
 # Spreadsheets skip leading white space, and some accept the full-width signs too.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
@@ -20,12 +21,17 @@ def as_inert_path(name: str) -> str:
     return f"./{name}" if _FORMULA.match(name) else name
 
 
-def _line(cells: list[str]) -> str:
-    # Where semicolons or tabs separate cells, an unquoted "a;=b" would start a formula.
-    split_elsewhere = any(";" in cell or "\t" in cell for cell in cells)
+def as_cell(text: str, separator: str) -> str:
+    """One cell, guarded and quoted as ``csv_text`` has it."""
+    return _line([guarded(text)], separator).removesuffix("\n") if text else ""
+
+
+def _line(cells: list[str], separator: str = ",") -> str:
+    # A program may split at another mark, and there an unquoted "a;=b" would start a formula.
+    split_elsewhere = any(mark in cell for cell in cells for mark in ",;\t".replace(separator, ""))
+    quoting: Literal[0, 1] = csv.QUOTE_ALL if split_elsewhere else csv.QUOTE_MINIMAL
     line = io.StringIO()
-    writer = csv.writer(line, quoting=csv.QUOTE_ALL if split_elsewhere else csv.QUOTE_MINIMAL)
-    writer.writerow(cells)
+    csv.writer(line, delimiter=separator, quoting=quoting).writerow(cells)
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 

@@ -3,19 +3,20 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from tellapart.core.errors import warn
 from tellapart.data.fields import Wanted, holds_words
 from tellapart.data.files import MAX_FILE_BYTES
-from tellapart.data.names import CLIP_SUFFIXES, IMAGE_SUFFIXES, split_named
+from tellapart.data.names import CLIP_SUFFIXES, IMAGE_SUFFIXES, is_image_name, split_named
 from tellapart.data.records import Flaw, Records, describe, plain
-from tellapart.data.spreadsheet import unguarded
+from tellapart.data.spreadsheet import as_cell, unguarded
 
 _SEPARATORS = "\t,;|"
-_MOST_LINES_IN_A_ROW = 200
+_LINE_START = re.compile(r"(?<=\n)|(?<=\r)(?![\r\n])")
 _ENDING = rf"(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES + CLIP_SUFFIXES))})(?:\.\d)?"
 _FILE = re.compile(rf"\s*+([^\t,;|]*{_ENDING})(?:#\d+)?\s*(?=[\t,;|]|$)", re.I)
 _CODE = re.compile(r'(?=\S*\d)[^\s,;|"]+')
@@ -37,13 +38,70 @@ class _Shape(NamedTuple):
     caption_field: str | None = None
 
 
+@dataclass
+class Sheet(Records):
+    """A table with a header, and what it takes to change a cell in its text."""
+
+    separator: str = ","
+    header_line: int = 0
+
+
 def read_table(text: str, wanted: Wanted, *, is_table: bool) -> Records:
+    lines = _lines(text)
+    if shape := _shape(lines, wanted, is_table, needs_captions=True):
+        return _records(lines, shape, wanted)
+    if is_table:
+        raise Flaw("it has one column. Give it two, under the header image,caption.")
+    captions = [{"position": row, "line": line} for row, line in enumerate(lines)]
+    return Records(captions, "line", id_field="position", caption_field="line")
+
+
+def read_sheet(text: str, wanted: Wanted) -> Sheet | None:
+    """A table with any columns, which need hold no captions. None if it has no header."""
+    lines = _lines(text)
+    shape = _shape(lines, wanted, True, needs_captions=False)
+    mark = shape.separator if shape and shape.separator != " " else ","
+    rows = list(islice(_rows(lines, mark), 30))
+    wide = [row for row in rows if sum(map(bool, row.cells)) > 1] or rows  # past a title
+    header = next((row for row in wide if wanted.has_image(row.cells)), next(iter(wide), None))
+    if header is None or any(map(is_image_name, header.cells)) or text.lstrip()[0] in "[{":
+        return None
+    found = _records(lines, _Shape(mark, header.cells, header.line), wanted)
+    return Sheet(found.rows, found.unit, found.numbers, separator=mark, header_line=header.line)
+
+
+def with_cells(text: str, sheet: Sheet, field: str, cells: Mapping[int, str]) -> str:
+    """The sheet's text with these rows' cells of a column, which may be new. All else stays."""
+    lines, mark = _LINE_START.split(text), sheet.separator
+    starts = [*(int(str(number)) - 1 for number in sheet.numbers), len(lines)]
+    if field not in sheet.fields:
+        cells = dict.fromkeys(range(len(sheet.rows)), "") | {**cells, -1: field}
+    column = [*sheet.fields, field].index(field)
+    # A quoted cell, or else all up to the next separator.
+    cell = re.compile(rf' *+"(?>(?:[^"]++|"")*)" *+(?=[{mark}\r\n]|\Z)|[^{mark}\r\n]*+')
+    for row, new in cells.items():
+        start = starts[row] if row >= 0 else sheet.header_line
+        old, end, written = "".join(lines[start : starts[row + 1]]), -1, []
+        while end < 0 or old.startswith(mark, end):
+            written.append(found[0] if (found := cell.match(old, end + 1)) else "")
+            end += len(written[-1]) + 1
+        is_open = any(own.lstrip().startswith('"') and own.count('"') % 2 for own in written)
+        if is_open or any(own.strip('" ') for own in written[len(sheet.fields) :]):
+            problem = "a quotation mark is not closed, or there are more cells than columns."
+            raise Flaw(problem, f"line {start + 1}")
+        written += [""] * (column + 1 - len(written))
+        written[column] = as_cell(new, mark)
+        lines[start : starts[row + 1]] = [""] * (starts[row + 1] - start)
+        lines[start] = mark.join(written) + old[end:]
+    return "".join(lines)
+
+
+def _lines(text: str) -> list[str]:
     csv.field_size_limit(MAX_FILE_BYTES)  # a cell may hold an image
-    lines = [line.rstrip(" ") + "\n" for line in text.rstrip("\n ").split("\n")]
-    shape = _shape(lines, wanted, is_table)
-    if shape is None:
-        captions = [{"position": row, "line": line} for row, line in enumerate(lines)]
-        return Records(captions, "line", id_field="position", caption_field="line")
+    return [line.rstrip(" ") + "\n" for line in text.rstrip("\n ").split("\n")]
+
+
+def _records(lines: Sequence[str], shape: _Shape, wanted: Wanted) -> Records:
     first = {name: number for number, name in reversed(list(enumerate(shape.header, 1))) if name}
     names = [h if first.get(h) == n else f"{h} {n}".strip() for n, h in enumerate(shape.header, 1)]
     is_id = [name == shape.id_field or wanted.has_image([name]) for name in names]
@@ -65,14 +123,18 @@ def read_table(text: str, wanted: Wanted, *, is_table: bool) -> Records:
 
 def _rows(lines: Sequence[str], separator: str, line: int = 0) -> Iterator[_Row]:
     """Caption files often quote nothing, so that a quotation mark may be a caption's own."""
+    refuted = 0  # up to here a quotation mark has been followed in vain, and is not again
     while line < len(lines):
-        rest = lines[line : line + _MOST_LINES_IN_A_ROW] if '"' in lines[line] else [lines[line]]
+        last = len(lines) if line >= refuted else line + 1
+        rest = map(lines.__getitem__, range(line, last))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             cells, end = next(reader), line + reader.line_num
         except csv.Error:
-            end = line
-        if end == line or any(map(_FILE.match, rest[1 : end - line])):
+            cells, end = [], line
+        taken_in = (other for other in lines[line + 1 : end] if _FILE.match(other))
+        if end == line or any(other.count(separator) >= len(cells) - 2 for other in taken_in):
+            refuted = max(refuted, line + reader.line_num - 1)
             cells, end = lines[line].split(separator), line + 1
         elif end > line + 1 and cells[0].isdigit() and re.match(r"\d+[\t,;|]", lines[line + 1]):
             warn(f"The quotation mark in {describe(lines[line])} takes in the next line too.")
@@ -81,14 +143,17 @@ def _rows(lines: Sequence[str], separator: str, line: int = 0) -> Iterator[_Row]
         line = end
 
 
-def _shape(lines: Sequence[str], wanted: Wanted, is_table: bool) -> _Shape | None:
+def _shape(
+    lines: Sequence[str], wanted: Wanted, is_table: bool, needs_captions: bool
+) -> _Shape | None:
     """By a header that names the images and captions, or else by a column of images."""
     samples = {mark: list(islice(_rows(lines, mark), 30)) for mark in _SEPARATORS + " "}
     headers = [
         (row, mark)
         for mark in _SEPARATORS
         for row in samples[mark]
-        if wanted.has_image(row.cells) and wanted.has_caption(row.cells)
+        if wanted.has_image(row.cells)
+        if (wanted.has_caption(row.cells) if needs_captions else any(row.cells[1:]))
     ]
     if headers and len((header := min(headers))[0].cells) > 1:
         (line, names), mark = header
@@ -106,8 +171,6 @@ def _shape(lines: Sequence[str], wanted: Wanted, is_table: bool) -> _Shape | Non
             named = (r for r in rows if wanted.has_image(r.cells) or wanted.has_caption(r.cells))
             line, names = next(named, (rows[0].line, [""] * len(rows[0].cells)))
             return _Shape(mark, names, line)
-    if is_table:
-        raise Flaw("it has one column. Give it two, under the header image,caption.")
     return None
 
 

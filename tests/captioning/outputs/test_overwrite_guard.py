@@ -6,7 +6,7 @@ import pytest
 from tellapart import OutputError, TellapartWarning
 from tellapart.captioning.outputs.overwrite_guard import check_sidecars, check_table
 from tellapart.data import Dataset, Example
-from tellapart.data.sidecar_files import Sidecars
+from tellapart.data.stores import TextSidecars
 
 STORED = Path(__file__).parents[2] / "stored" / "v2"
 TABLE = "file_name,caption\na.png,by a person\n"
@@ -20,7 +20,9 @@ def photos(tmp_path):
 
 def checked(photos, others=(), overwrite=False):
     dataset = Dataset((Example("a.png", (), "a.png", photos / "a.png"),), str(photos))
-    check_sidecars(Sidecars.beside({"a.png": photos / "a.png"}, ".txt"), dataset, others, overwrite)
+    check_sidecars(
+        TextSidecars.beside({"a.png": photos / "a.png"}, ".txt"), dataset, others, overwrite
+    )
 
 
 @pytest.mark.parametrize("name", ["a.caption", "a.TXT", "a.png.txt", "labels.csv", "metadata.csv"])

@@ -11,15 +11,16 @@ from tellapart.core.errors import DataError, OutputError, name_some, warn
 from tellapart.core.storage import check_writable, is_earlier_output, is_same_file, lies_in
 from tellapart.data import Dataset, read_dataset
 from tellapart.data.folders import KNOWN_NAMES
-from tellapart.data.sidecar_files import Sidecars
+from tellapart.data.stores import TextSidecars
 
 
 def check_sidecars(
-    sidecars: Sidecars, dataset: Dataset, others: Iterable[Path | None], overwrite: bool
+    sidecars: TextSidecars, dataset: Dataset, others: Iterable[Path | None], overwrite: bool
 ) -> None:
     """``others`` are the command's other files, read or written."""
     if any(example.packed for example in dataset.examples):
         raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
+    sidecars.check_distinct()
     taken = [*filter(None, others), *(file for file, _ in dataset.origins if file.is_file())]
     for file in sidecars.files.values():
         if any(

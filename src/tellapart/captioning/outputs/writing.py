@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.outputs.fill_table import OwnTable
 from tellapart.captioning.outputs.overwrite_guard import check_sidecars
-from tellapart.captioning.outputs.xmp import XmpSidecars
 from tellapart.captioning.verdicts import Captions
 from tellapart.core import progress
-from tellapart.core.errors import ConfigError, OutputError, name_some, warn
+from tellapart.core.charsets import decoded
+from tellapart.core.errors import ConfigError, OutputError
 from tellapart.core.storage import StrPath, check_outputs, write_text
 from tellapart.data import Dataset, Reading, write_results
-from tellapart.data.sidecar_files import Sidecars
+from tellapart.data.files import existing_path, read_bytes
 from tellapart.data.spreadsheet import as_inert_path, csv_text
+from tellapart.data.stores import TableColumn, TextSidecars, XmpSidecars
 from tellapart.models import distributed
 from tellapart.models.features.datasets import image_paths
 from tellapart.similar import SimilarSets
@@ -104,18 +104,17 @@ class Outputs:
         if options.xmp and any(example.packed for example in dataset.examples):
             raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
         paths, sidecar = image_paths(dataset), options.sidecar
-        self.xmp = XmpSidecars.beside(paths) if options.xmp else None
-        self.table = None if fill is None else OwnTable.read(fill, dataset, options.column, reading)
-        self.sidecars = None if sidecar is None else Sidecars.beside(paths, sidecar)
-        self.kept = self.table.captions if self.table else {}
+        self.encoding, replaces = reading.encoding, options.overwrite_sidecars
+        self.xmp = XmpSidecars.beside(paths, None, self.encoding, replaces) if options.xmp else None
+        self.table = fill and TableColumn(existing_path(fill), dataset, options.column, reading)
+        self.sidecars = sidecar and TextSidecars.beside(paths, sidecar, self.encoding)
+        self.kept = self.xmp.read() if self.xmp and not replaces else {}
+        self.kept |= self.table.read() if self.table else {}
         if self.sidecars:
             files = [Path(f) for f in (out, report, fill, *inputs) if isinstance(f, str | Path)]
             is_changed = options.overwrite_sidecars or options.append or options.prepend
             check_sidecars(self.sidecars, dataset, files, is_changed)
-            present = {} if is_changed else self.sidecars.read()
-            if empty := name_some(image for image, text in present.items() if not text):
-                warn(f"The sidecars of {empty} are empty, and stay so until you delete them.")
-            self.kept |= {image: text for image, text in present.items() if text}
+            self.kept |= {} if is_changed else self.sidecars.read()
 
     def write(self, captions: Captions, look_alikes: LookAlikes) -> None:
         distributed.on_first(lambda: self._write(captions, look_alikes))
@@ -123,17 +122,23 @@ class Outputs:
     def _write(self, captions: Captions, look_alikes: LookAlikes) -> None:
         options, dataset = self.options, self.dataset
         if self.sidecars and (options.append or options.prepend):
-            # An earlier call may have added another of the candidates.
-            known = {image: [text, *captions.candidates[image]] for image, text in captions.items()}
-            added = self.sidecars.add(known, in_front=options.prepend)
+            added = self.sidecars.add(captions, in_front=options.prepend)
             progress.note(f"Added a caption to {added:,} of {len(captions):,} sidecars.")
         elif self.sidecars:
-            written = self.sidecars.write(captions, options.overwrite_sidecars)
+            written = self.sidecars.write(captions, replace=options.overwrite_sidecars)
             _note_sidecars("sidecar", written, len(captions) - written)
         if self.xmp:
-            _note_sidecars("XMP sidecar", *self.xmp.write(captions, options.overwrite_sidecars))
+            written = self.xmp.write(captions, replace=options.overwrite_sidecars)
+            _note_sidecars("XMP sidecar", written, len(captions) - written)
         if options.out is not None and self.table:
-            self.table.write(Path(options.out), captions)
+            table = self.table.table
+            old = table.texts(self.table.field)
+            cells = {
+                r: captions[i] for r, i in table.images.items() if i in captions and not old[r]
+            }
+            text = decoded(content := read_bytes(table.path), table.path, self.encoding)
+            mark = "" if content == text.encode() else "\ufeff"
+            write_text(Path(options.out), mark + self.table.filler(table, cells)(text))
         elif options.out is not None:
             loose = {e.id: e.path for e in dataset.examples if e.path and not e.packed}
             write_table(Path(options.out), captions, loose)
