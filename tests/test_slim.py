@@ -59,7 +59,7 @@ def slim(scenes, tmp_path_factory):
 
 def test_it_asks_for_the_same_versions_as_the_whole():
     extras = WHOLE["optional-dependencies"]
-    assert set(SLIM["dependencies"]) <= {*WHOLE["dependencies"], *extras["study"]}
+    assert set(SLIM["dependencies"]) <= set(WHOLE["dependencies"])
     assert set(extras) - set(SLIM["optional-dependencies"]) == {"lora", "dev"}
     assert "torch" in ABSENT
 

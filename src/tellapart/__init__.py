@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from tellapart.api.report import make_report
     from tellapart.api.score import idf_table, score
     from tellapart.api.similar import find_similar
-    from tellapart.api.study import create_study, serve_study, study_results
+    from tellapart.api.study import create_study, serve_study, study_links, study_results
     from tellapart.api.train import demo, run, train
     from tellapart.captioning.verdicts import Captions, Verdict
     from tellapart.scoring.scores import Scores
@@ -55,6 +55,7 @@ _HOMES = {
     "score": "api.score",
     "serve_study": "api.study",
     "similar_references": "api.dcr",
+    "study_links": "api.study",
     "study_results": "api.study",
     "tokenize": "text.tokenizer",
     "train": "api.train",
@@ -89,6 +90,7 @@ __all__ = [
     "score",
     "serve_study",
     "similar_references",
+    "study_links",
     "study_results",
     "tokenize",
     "train",

@@ -1,12 +1,10 @@
 """Create, serve and analyse a user study: what ``tellapart study`` does."""
 
-from collections.abc import Callable, Iterable
-from importlib.util import find_spec
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from tellapart.api import called_with
 from tellapart.api.score import judge_opener
-from tellapart.core.errors import DependencyError
+from tellapart.core import progress
 from tellapart.core.storage import StrPath
 from tellapart.data import Dataset, Reading
 from tellapart.scoring.comparison import read_comparison
@@ -42,26 +40,14 @@ def create_study(
 ) -> list[str]:
     """Write a study to one SQLite file, and return each participant's path on its server.
 
-    Args:
-        data: The images and their human captions: a dataset's folder or a caption file.
-        results: One system or several, as for ``score``. The others are tested against the first.
-        out: The file to write.
-        protocols: Of retrieval, choice, rating and comparison; by default all that can run.
-        sample: How many images to draw.
-        participants: How many links to make.
-        trials: For each participant in each protocol; at most ``sample``.
-        seed: For the images, orders and sides. The links never follow from it.
-        similar: Each image's similar images. By default they are found by CIDEr similarity.
-        split: Use only this split. Results that cover exactly one split need not name it.
-        subset: Use the images that all systems have, where otherwise a gap is an error.
-        images: The folder of the images, if it is not the dataset's.
-        judge: An image-text model, whose listener rank is then correlated with people too.
-        device: Where the judge runs.
-        overwrite: Replace ``out`` if it exists, unless it is a study that holds answers.
-        id_field, reference_field, result_field, encoding: As for ``score``.
+    ``data`` has the images and their human captions. ``results`` are one system or several, and
+    the others are tested against the first. ``sample`` images are drawn, and each participant gets
+    ``trials`` of them in each of the ``protocols``. ``seed`` fixes that design, but not the links.
+    A ``judge``'s listener rank is correlated with people too. ``overwrite`` never replaces a
+    study that holds answers. The other options are as for ``score``.
     """
     protect(Path(out), overwrite, [data, results, similar, images, judge])
-    options = called_with(StudyOptions, locals())
+    options = StudyOptions(protocols, sample, participants, trials, seed, overwrite)
     scoring = ScoreOptions(
         similar=similar,
         split=split,
@@ -82,15 +68,29 @@ def serve_study(
     on_ready: Callable[[list[str]], None] | None = None,
 ) -> None:
     """Serve a study until interrupted. ``on_ready`` is given the participants' whole links."""
-    if missing := [name for name in ("fastapi", "uvicorn") if find_spec(name) is None]:
-        raise DependencyError(
-            f"The study server needs {' and '.join(missing)}: pip install 'tellapart[study]'"
-        )
-    from tellapart.web.study.server import serve
+    from tellapart.web.server import serve
+    from tellapart.web.study.server import make_app
 
-    serve(Study(Path(study)), host, port, on_ready or (lambda _links: None))
+    opened = Study(Path(study))
+
+    def announce(origin: str) -> None:
+        if on_ready:
+            on_ready([origin + link for link in opened.links()])
+        progress.note(f"To try it yourself, with no answer stored: {origin}/p/{opened.preview}/")
+
+    serve(make_app(opened), host, port, announce)
 
 
-def study_results(study: StrPath) -> StudyResults:
-    """The paper's tables and tests for the answers so far. The server may be running."""
-    return analyse(Study(Path(study)))
+def study_links(study: StrPath, url: str = "http://127.0.0.1:8000") -> list[dict[str, object]]:
+    """The preview's link under ``url``, then each participant's, with number and progress."""
+    opened, url = Study(Path(study)), url.rstrip("/")
+    rows: list[dict[str, object]] = [{"link": f"{url}/p/{opened.preview}/", "number": "preview"}]
+    for number, link in enumerate(opened.links(), 1):
+        done, total = opened.progress(number)
+        rows.append({"link": url + link, "number": number, "answered": done, "trials": total})
+    return rows
+
+
+def study_results(study: StrPath, exclude: Collection[int] = ()) -> StudyResults:
+    """The paper's tables and tests so far, without the participants numbered in ``exclude``."""
+    return analyse(Study(Path(study)), exclude)

@@ -1,13 +1,11 @@
-"""``tellapart study create|serve|results``"""
+"""``tellapart study create|serve|links|results``"""
 
 import shlex
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from tellapart.api import called_with
 from tellapart.cli.options import (
     Data,
     Device,
@@ -39,12 +37,6 @@ study = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-
-
-class Format(StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
 
 
 @study.command()
@@ -85,7 +77,27 @@ def create(
     """
     from tellapart.api.study import create_study
 
-    called_with(create_study, locals())
+    create_study(
+        data,
+        results,
+        out,
+        protocols=protocols,
+        sample=sample,
+        participants=participants,
+        trials=trials,
+        seed=seed,
+        similar=similar,
+        split=split,
+        subset=subset,
+        images=images,
+        judge=judge,
+        device=device,
+        overwrite=overwrite,
+        id_field=id_field,
+        reference_field=reference_field,
+        result_field=result_field,
+        encoding=encoding,
+    )
     progress.note(f"Next: tellapart study serve {shlex.quote(str(out))}")
 
 
@@ -112,11 +124,34 @@ def serve(
 
 
 @study.command()
+def links(
+    path: StudyFile,
+    url: Annotated[
+        str, Option(metavar="ADDRESS", help="Where participants reach the server or its proxy.")
+    ] = "http://127.0.0.1:8000",
+) -> None:
+    """List the preview's link, and each participant's with its number and progress.
+
+    \b
+    tellapart study links study.sqlite --url https://example.org/study
+    """
+    from tabulate import tabulate
+
+    from tellapart.api.study import study_links
+
+    print(tabulate(study_links(path, url), "keys", "plain"))
+
+
+@study.command()
 def results(
     path: StudyFile,
     style: Annotated[
-        Format, Option("--format", help="Tables as text or JSON, or every judgment as CSV.")
-    ] = Format.table,
+        Literal["table", "json", "csv"],
+        Option("--format", help="Tables as text or JSON, or every judgment as CSV."),
+    ] = "table",
+    exclude: Annotated[
+        list[int] | None, Option(metavar="N", help="Leave this participant out. Repeatable.")
+    ] = None,
 ) -> None:
     """Print the paper's tables and tests for the answers so far.
 
@@ -125,4 +160,4 @@ def results(
     """
     from tellapart.api.study import study_results
 
-    print(study_results(path).format(style.value))
+    print(study_results(path, exclude or ()).format(style))

@@ -1,16 +1,21 @@
 """The study's pages, in headless Chromium. What is stored must be what was seen chosen."""
 
+import threading
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 from playwright.sync_api import Page, expect
 
-from tellapart.api.study import create_study
-from tellapart.web.study.design import PROTOCOLS
+from tellapart.api.study import create_study, study_links, study_results
+from tellapart.web.study.design import PROTOCOLS, Item
 from tellapart.web.study.store import Study
 from tests.chromium import PHONE, fits_the_screen
 from tests.web.report.material import make_material
-from tests.web.study.simulation import make_study, served
+from tests.web.study.simulation import make_items, make_study, served
+
+pytestmark = pytest.mark.slow
 
 SCREENS = [(320, 568), (390, 664), (640, 800), (667, 320), (844, 340)]
 
@@ -68,7 +73,7 @@ class Participant:
 
 @pytest.fixture(scope="module")
 def server(tab, tmp_path_factory):
-    study = make_study(tmp_path_factory.mktemp("study") / "study", participants=40, trials=1)
+    study = make_study(tmp_path_factory.mktemp("study") / "study", participants=50, trials=1)
     with served(study) as (_, links):
         yield study, enumerate(links, 1)
 
@@ -155,6 +160,9 @@ def test_the_second_tap_on_next_chooses_nothing(person):
         ("comparison", ["4"], [4]),
         ("comparison", ["-", "4"], [-4]),
         ("comparison", ["-", "4", "2", "Backspace"], [-4]),
+        ("comparison", ["-", "2", "2"], [-2]),
+        ("comparison", ["-", "2", "+", "2"], [2]),
+        ("choice", ["-", "2", "2", "2"], [1, 1]),
         ("rating", [*"125", "Backspace", *"34451"], [1, 2, 3, 4, 4, 1]),
         ("retrieval", ["ArrowLeft"], [0]),
         ("retrieval", ["Tab", "ArrowLeft"], [0]),
@@ -275,11 +283,162 @@ def test_an_empty_scale_and_a_stopped_server_are_told_in_sight(page, tmp_path):
 
 def test_a_damaged_link_says_what_to_do(person):
     link = person.link
-    for damaged in link[:-8], link[:-25], f"{link})", f"{link[:-1]}).":
+    for damaged in link[:-8], link[:-25], f"{link[:-1]}).":
         person.page.goto(damaged)
         expect(person.page.get_by_text("Copy the whole link")).to_be_visible()
-    person.page.goto(link[:-1])
+    for mended in link[:-1], f"{link})":
+        person.page.goto(mended)
+        person.wait_for(0)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_nothing_moves_under_a_double_tap_that_clears_a_message(person, protocol):
+    browser = person.page.context.browser
+    with browser.new_context(viewport={"width": 390, "height": 664}, has_touch=True) as phone:
+        page = person.page = phone.new_page()
+        person.open(protocol)
+        page.locator("#next").tap()
+        assert person.is_told("has no answer")
+        page.evaluate("scrollTo(0, 9999)")  # where a page that shrinks must move
+        option = page.locator(".question").last.locator("input").nth(1)
+        box = option.bounding_box()
+        for _ in range(2):
+            page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] - 3)
+            expect(page.get_by_role("alert", include_hidden=True)).to_be_empty()
+            assert option.bounding_box() == box
+        assert person.chosen() == [int(option.get_attribute("value"))]
+
+
+def test_a_held_arrow_does_not_answer_the_next_trial(person):
+    person.open("retrieval")
+    person.page.keyboard.down("ArrowRight")
+    person.press("Enter")
+    person.wait_for(1)
+    person.page.keyboard.down("ArrowRight")  # a repeat, since it never came up
+    person.page.keyboard.down("ArrowRight")
+    person.page.keyboard.up("ArrowRight")
+    assert (person.stored(), person.chosen()) == ([(1,)], [])
+
+
+def test_key_hints_stay_in_a_narrow_window_and_go_on_a_touch_screen(person):
+    person.page.set_viewport_size(PHONE)
+    person.open("retrieval")
+    expect(person.page.locator("#keys:visible, kbd:visible")).to_have_count(3)
+    with person.page.context.browser.new_page(has_touch=True, is_mobile=True) as person.page:
+        person.open("retrieval")
+        expect(person.page.locator("#keys:visible, kbd:visible")).to_have_count(0)
+
+
+def test_a_picture_that_hangs_is_named_until_it_comes(person):
+    held = []
+    with person.page.context.browser.new_page() as person.page:
+        person.page.clock.install()
+        person.page.route("**/pictures/0", lambda route: held.append(route))
+        with person.page.expect_request("**/pictures/0"):
+            person.page.goto(person.link, wait_until="commit")
+        person.page.clock.run_for(10_000)
+        assert person.is_told("taking long")
+        held.pop().continue_()
+        person.wait_for(0)
+        expect(person.page.locator("#trouble")).to_be_empty()
+
+
+def test_a_script_that_does_not_load_or_that_breaks_is_named(person):
+    with person.page.context.browser.new_page() as person.page:
+        person.page.route("**/screens.js", lambda route: route.abort(), times=1)
+        person.page.goto(person.link)
+        expect(person.page.get_by_text("has not started")).to_be_visible()
+        person.page.add_init_script("delete Array.prototype.findLast")  # as in an old browser
+        person.open("retrieval")
+        person.press("1", "Backspace")
+        assert person.is_told("This page has failed")
+
+
+def test_a_study_made_anew_under_a_running_server(page, tmp_path):
+    study = make_study(tmp_path / "study", participants=1, trials=1)
+    with served(study) as (_, [link]):
+        person = Participant(page, study, 1, link)
+        person.open("retrieval")
+        items = [Item(i.image, i.look_alike, {"a": "New", "b": "Newer"}) for i in make_items(6)]
+        anew = make_study(study.path, participants=1, trials=1, items=items)
+        person.press("1", "Enter")
+        expect(page.get_by_text("may have been made anew")).to_be_visible()
+        page.goto(link.partition("/p/")[0] + anew.links()[0])
+        expect(page.locator(".caption")).to_contain_text("New")
+    assert anew.answers() == []
+
+
+def test_a_participant_with_no_trials_is_not_thanked_for_answers(page, tmp_path):
+    tie, other = make_items(2)
+    items = [Item(tie.image, tie.look_alike, dict.fromkeys(tie.captions, "A mug")), other]
+    study = make_study(tmp_path / "s", participants=2, trials=1, protocols=("choice",), items=items)
+    with served(study) as (_, links):
+        page.goto(links[0])
+        expect(page.get_by_role("heading")).to_have_text("This link has no questions")
+        page.goto(study_links(study.path, links[0].partition("/p/")[0])[0]["link"])
+        expect(page.locator(".caption")).to_have_count(2)
+
+
+@pytest.fixture
+def proxy(server):
+    """Passes /studies/one/X on as /X, and knows no other path."""
+    upstream = next(server[1])[1].partition("/p/")[0]
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if not self.path.startswith("/studies/one/"):
+                return self.send_error(502)
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            reply = client.request(self.command, self.path[len("/studies/one") :], content=body)
+            self.send_response_only(reply.status_code)
+            for name, value in reply.headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            return self.wfile.write(reply.content)
+
+        do_POST = do_GET
+
+    with (
+        httpx.Client(base_url=upstream, trust_env=False) as client,
+        ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as front,
+    ):
+        threading.Thread(target=front.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{front.server_port}/studies/one/"
+        front.shutdown()
+
+
+def test_the_organisers_job_behind_a_proxy_with_a_prefix(person, proxy, command):
+    def listed():
+        lines = command("study", "links", person.study.path, "--url", proxy).out.splitlines()
+        return {number: (link, *rest) for link, number, *rest in map(str.split, lines[1:])}
+
+    def results(*flags):
+        return command("study", "results", person.study.path, "--format=csv", *flags).out
+
+    page, before = person.page, results()
+    page.goto(listed()["preview"][0])
+    for done, keys in enumerate(["1", "12", "123451", "3"]):
+        person.wait_for(done)
+        person.press(*keys, "Enter")
+    expect(page.locator("#finished")).to_contain_text("No answer is stored")
+    assert results() == before
+
+    link, *progress = listed()[str(person.number)]
+    assert progress == ["0", "4"]
+    page.goto(link[:-5])
+    expect(page.get_by_text("Copy the whole link")).to_be_visible()
+    expect(page.locator("body")).to_have_css("touch-action", "manipulation")
+    page.goto(link[:-1])
     person.wait_for(0)
+    person.press("2", "Enter")
+    person.wait_for(1)
+    assert listed()[str(person.number)] == (link, "1", "4")
+    assert results() != before
+    assert results("--exclude", person.number) == before
+    whole, without = (study_results(person.study.path, n) for n in ([], [person.number]))
+    assert (whole.answered - without.answered, whole.trials - without.trials) == (1, 4)
+    assert f"Participants left out: {person.number}." in without.notes
+    assert "no participant 99" in command("study", "results", person.study.path, "--exclude=99").err
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

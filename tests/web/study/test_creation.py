@@ -121,13 +121,6 @@ def test_answers_are_never_overwritten(material, out, command):
     assert study_results(out).answered == 1
 
 
-def test_a_missing_extra_is_named(out, command, monkeypatch):
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    outcome = command("study", "serve", out)
-    assert outcome.code == 2
-    assert "needs uvicorn: pip install 'tellapart[study]'" in outcome.err
-
-
 @pytest.mark.parametrize("damage", [lambda old: old[:5000], lambda old: bytes(4096) + old[4096:]])
 def test_a_damaged_study_is_never_overwritten(damage, material, out, command):
     create = ["study", "create", *material.arguments, "--out", out, "--overwrite"]

@@ -37,7 +37,7 @@ def test_a_participant_can_finish_without_learning_a_system_or_a_file_name(study
         assert len({tuple(picture.headers) for picture in pictures}) == 1
         answer = perfect_answer(trial["protocol"], trial["captions"], [p.content for p in pictures])
         seen += [*pictures, client.post(address, json=answer)]
-    assert seen[-1].json() == {"done": 12, "total": 12, "trial": None}
+    assert (seen[-1].json()["done"], seen[-1].json()["total"]) == (12, 12)
     for response in seen:
         everything = f"{response.url} {response.headers} {response.text}"
         assert "-system" not in everything
@@ -50,7 +50,7 @@ def test_an_answer_sent_twice_counts_once(study, client):
     address = study.links()[0] + "trials/1"
     replies = [client.post(address, json=[value]).json() for value in (1, 1, 0)]
     assert [reply["trial"]["position"] for reply in replies] == [2, 2, 2]
-    assert ["kept_earlier" in reply for reply in replies] == [False, False, True]
+    assert [reply["kept_earlier"] for reply in replies] == [False, False, True]
     assert [answer.values for answer in study.answers()] == [(1,)]
 
 

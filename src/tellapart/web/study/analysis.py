@@ -1,9 +1,10 @@
 """From judgments to the tables of DCR's section 6. Each system is tested against the first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
+from tellapart.core.errors import ConfigError, name_some
 from tellapart.web.study import statistics
 from tellapart.web.study.design import CRITERIA, PAIRWISE
 from tellapart.web.study.judgments import Judgment, read_judgments
@@ -14,8 +15,10 @@ from tellapart.web.study.store import Study
 Analysis = Callable[[Study, Sequence[Judgment]], Iterator[Row]]
 
 
-def analyse(study: Study) -> StudyResults:
-    judgments = read_judgments(study)
+def analyse(study: Study, exclude: Collection[int] = ()) -> StudyResults:
+    if unknown := name_some(n for n in exclude if n not in range(1, study.plan.participants + 1)):
+        raise ConfigError(f"There is no participant {unknown}. `tellapart study links` lists them.")
+    judgments = [row for row in read_judgments(study) if row.participant not in exclude]
     analyses: list[tuple[str, str, Analysis]] = [
         ("retrieval", "retrieval", _retrieval),
         ("choice", "choice", _choice),
@@ -27,13 +30,13 @@ def analyse(study: Study) -> StudyResults:
         signature=study.signature,
         participants=len({row.participant for row in judgments}),
         answered=len({(row.participant, row.position) for row in judgments}),
-        trials=study.progress()[1],
+        trials=study.progress()[1] - sum(study.progress(n)[1] for n in set(exclude)),
         tables={
             table: list(rows(study, [row for row in judgments if row.protocol == protocol]))
             for table, protocol, rows in analyses
             if protocol in study.plan.protocols
         },
-        notes=list(_notes(study)),
+        notes=list(_notes(study, exclude)),
         judgments=judgments,
     )
 
@@ -113,7 +116,9 @@ def _correlation(study: Study, rows: Sequence[Judgment]) -> Iterator[Row]:
             yield cells
 
 
-def _notes(study: Study) -> Iterator[str]:
+def _notes(study: Study, exclude: Collection[int]) -> Iterator[str]:
+    if exclude:
+        yield f"Participants left out: {', '.join(map(str, sorted(set(exclude))))}."
     if set(PAIRWISE) & set(study.plan.protocols):
         for pair in study.plan.conditions("choice"):
             if ties := sum(item.is_tie(pair) for item in study.items.values()):

@@ -1,5 +1,6 @@
 """A study is one SQLite file: its design, pictures, participants and answers."""
 
+import hashlib
 import json
 import secrets
 import sqlite3
@@ -104,16 +105,27 @@ class Study:
             plan = design["plan"]
             self.plan = Plan(**plan | {key: tuple(plan[key]) for key in ("systems", "protocols")})
             self.items = {item["image"]: Item(**item) for item in design["items"]}
+        with self._parsing("participants"):
+            self._first_token = self._rows("SELECT token FROM participants")[0][0]
         self.measures: Measures = design["measures"]
         self.signature: str = design["signature"]
+        # The key of the organiser's preview, which only someone with the file can work out.
+        self.preview = hashlib.sha256(f"{stored}{self.links()}".encode()).hexdigest()[:32]
 
     def links(self) -> list[str]:
         """Each participant's private path on the server, in order."""
         rows = self._rows("SELECT token FROM participants ORDER BY participant")
         return [f"/p/{token}/" for (token,) in rows]
 
+    def was_made_anew(self) -> bool:
+        return self.participant(self._first_token) is None
+
     def participant(self, token: str) -> int | None:
-        rows = self._rows("SELECT participant FROM participants WHERE token = ?", token)
+        """The preview borrows the trials of the first participant who has any."""
+        if token == self.preview:
+            rows = self._rows("SELECT min(participant) FROM trials")
+        else:
+            rows = self._rows("SELECT participant FROM participants WHERE token = ?", token)
         return rows[0][0] if rows else None
 
     def progress(self, participant: int | None = None) -> tuple[int, int]:

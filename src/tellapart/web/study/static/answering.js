@@ -7,6 +7,7 @@ const LINE = 40; // pixels, about what an arrow scrolls
 let picks = []; // in order, for Backspace
 let wasClicked = false; // then the focused question is done with, and a digit is for the next
 let lastKey = "";
+let isNegative = false;
 
 const questions = () => [...stage.querySelectorAll(".question")];
 const chosen = (question) => question.querySelector(":checked");
@@ -36,9 +37,12 @@ function pick(input) {
   wasClicked = false;
 }
 
-function type(number) {
+// A digit that is struck twice keeps its sign.
+function type(digit) {
+  isNegative = lastKey === "-" || (isNegative && lastKey === digit);
   const question = (wasClicked && openQuestion(current())) || current();
-  const input = question.querySelector(`[data-key="${number}"]`);
+  const input = question.querySelector(`[data-key="${isNegative ? -digit : digit}"]`);
+  isNegative &&= Boolean(input);
   if (!input) return;
   pick(input);
   goTo(openQuestion(question) ?? question);
@@ -64,7 +68,7 @@ function undo() {
 }
 
 function actionOf({ key, repeat }) {
-  if (/^\d$/.test(key) && !repeat) return () => type(lastKey === "-" ? -key : key);
+  if (/^\d$/.test(key) && !repeat) return () => type(key);
   return {
     ArrowLeft: () => move(-1),
     ArrowRight: () => move(1),
@@ -81,9 +85,8 @@ stage.addEventListener("focusin", () => { wasClicked = false; });
 document.addEventListener("keydown", (event) => {
   if (stage.disabled || event.ctrlKey || event.metaKey || event.altKey) return;
   const action = actionOf(event);
-  if (action) {
-    event.preventDefault();
-    action();
-  }
+  if (action) event.preventDefault();
+  if (event.repeat && event.key !== lastKey) return; // held since an earlier trial
+  action?.();
   if (event.key !== "Shift") lastKey = event.key; // some keyboards need it for digits
 });

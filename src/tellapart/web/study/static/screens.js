@@ -1,13 +1,9 @@
 // What each protocol shows.
 
+import { element } from "./dom.js";
+
 const DISTINCTIVE = "A distinctive caption would let you pick this image out from similar ones.";
 const ACCURATE = "An accurate one says only what is true of it.";
-
-export function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children); // strings become text, never markup
-  return node;
-}
 
 const letter = (place) => String.fromCharCode(65 + place);
 const range = (from, to) => Array.from({ length: to - from + 1 }, (_, step) => from + step);
