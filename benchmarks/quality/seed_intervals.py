@@ -9,8 +9,7 @@ and images, and one that draws the images alone.
 
 import numpy as np
 
-from tellapart.scoring.bootstrap import interval, resampled_sums
-from tellapart.scoring.seeds import Mean
+from tellapart.scoring.bootstrap import Estimate, interval, resampled_sums
 
 IMAGES, RESAMPLES, DRAWS = 50, 400, 1000
 # The standard error that each brings to one seed's score: seed, image, pair.
@@ -31,7 +30,9 @@ def intervals(generator, seeds, errors):
     resampled = sums.T / IMAGES
     drawn = generator.integers(seeds, size=resampled.shape)
     return {
-        "ours": Mean(scores.mean(axis=1), resampled, IMAGES).interval(),
+        "ours": Estimate(
+            scores.mean(), [scores.mean(axis=1)], resampled.mean(0), IMAGES
+        ).interval(),
         "drawing both": interval(np.take_along_axis(resampled, drawn, 0).mean(axis=0)),
         "images alone": interval(resampled.mean(axis=0)),
     }

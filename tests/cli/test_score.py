@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 
 import pytest
 
@@ -106,3 +107,102 @@ def test_mistakes_exit_2(command, arguments, complaint):
     done = command("score", "references.json", *arguments)
     assert (done.code, done.out) == (2, "")
     assert complaint in done.err
+
+
+def systems_of(done):
+    assert done.code == 0, done.err
+    return {system["name"]: system for system in json.loads(done.out)["systems"]}
+
+
+def test_systems_go_by_the_names_given(command, tmp_path):
+    shutil.copy("good.json", "lr=3.json")
+    given = ["Ours, k=5=lr=3.json", "lr=3.json", "good=bland.json", "good.json"]
+    systems = systems_of(command("score", "references.json", *given, "--format", "json"))
+    assert list(systems) == ["Ours, k=5", "lr=3", "good", "good (2)"]
+    assert [one["scores"]["unique"] for one in systems.values()] == [4, 4, 1, 4]
+    alone = command("score", "--no-references", "a=good.json", "b=bland.json", "--format", "json")
+    assert list(systems_of(alone)) == ["a", "b"]
+    assert "absent.json does not exist" in command("score", "references.json", "a=absent.json").err
+    done = command(
+        "score", "references.json", "a=good.json", "--save-idf", "good.json", "--overwrite"
+    )
+    assert "is an input" in done.err
+
+
+def test_a_runs_seeds_are_one_system(command, tmp_path):
+    (tmp_path / "run/captions").mkdir(parents=True)
+    rows = [{"image_id": i, "split": "test", "captions": own} for i, own in REFERENCES.items()]
+    rows.append({"image_id": 99, "split": "train", "captions": ["a kite"]})
+    (tmp_path / "run/dataset.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "run/scores.json").write_text('{"systems": [{"name": "xe"}, {"name": "dcr"}]}')
+    shutil.copy("sets.json", "run/similar.json")
+    files = {"xe": "bland", "xe-seed-9": "bland", "xe-seed-10": "good", "dcr": "good"}
+    for name, source in files.items():
+        shutil.copy(f"{source}.json", f"run/captions/{name}.json")
+    whole = systems_of(command("score", "run", "--format", "json"))
+    assert list(whole) == ["xe", "dcr"]
+    assert whole["xe"]["by_seed"]["unique"] == [1, 1, 4]
+    named = ["xe=bland.json", "xe=bland.json", "xe=good.json", "dcr=good.json"]
+    options = ["--similar", "sets.json", "--format", "json"]
+    assert systems_of(command("score", "references.json", *named, *options)) == whole
+    beside = systems_of(command("score", "run/dataset.jsonl", "run", "bland.json", *options))
+    assert list(beside) == ["run/xe", "run/dcr", "bland"]
+
+
+def test_groups_are_scored_with_the_whole_sets_idf(command, tmp_path):
+    rows = [{"id": i, "gt": own, "Domain": "ab"[i > 1]} for i, own in REFERENCES.items()]
+    (tmp_path / "grouped.json").write_text(json.dumps(rows))
+    arguments = ["score", "grouped.json", "good.json", "bland.json", "--format"]
+    each = systems_of(command(*arguments, "json", "--per-image"))
+    for name, system in systems_of(command(*arguments, "json", "--by", "domain")).items():
+        assert system["scores"] == each[name]["scores"]
+        first, *rest = (image["cider"] for image in each[name]["per_image"].values())
+        found = [group["scores"]["cider"] for group in system["groups"].values()]
+        assert found == pytest.approx([first, sum(rest) / 3])
+    for style in "table", "markdown", "latex":
+        assert "bland (b)" in command(*arguments, style, "--by", "domain").out
+    table = csv.DictReader(io.StringIO(command(*arguments, "csv", "--by", "domain").out))
+    assert [(row["group"], row["images"]) for row in table][::2] == [
+        ("a", "1"),
+        ("b", "3"),
+        ("", "4"),
+    ]
+    assert "Domain: 'a'" in command(*arguments, "json", "--by", "colour").err
+    rows[0].pop("Domain")
+    (tmp_path / "grouped.json").write_text(json.dumps(rows))
+    assert "no domain, or several, for image 1" in command(*arguments, "csv", "--by", "domain").err
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--metrics", "length,r1"], ["--judge", "a/b"], ["--images", ".", "--no-references"]],
+    ids=" ".join,
+)
+def test_a_metric_without_its_images_is_left_out(command, options):
+    files = ["good.json"] if "--no-references" in options else ["references.json", "good.json"]
+    done = command("score", *files, *options, "--format", "json")
+    assert "length" in systems_of(done)["good"]["scores"]
+    assert "were not found" in json.loads(done.out)["skipped"]["r1"]
+    assert done.err.count("were not found") == 1
+
+
+@pytest.mark.parametrize(
+    ("case", "arguments", "cider"),
+    [
+        ("shard-caption-lines", "0.tar res.json", 339.5),
+        ("swift-results", "refs.json results.jsonl", 339.5),
+        ("swift-results", "val.jsonl results.jsonl", 462.7),
+        ("swift-results", "results.jsonl results.jsonl", 462.7),
+        ("rows-without-ids", "F F --reference-field label --result-field predict", 462.7),
+        ("rows-without-ids", "F F", 462.7),
+        ("batch-output", "refs.json batch.jsonl", 339.5),
+        ("nocaps-domains", "nocaps.json res.json --by domain", 339.5),
+    ],
+)
+def test_other_tools_files_score_as_in_pycocoevalcap(
+    command, shared_data, monkeypatch, case, arguments, cider
+):
+    monkeypatch.chdir(shared_data.parent / "cases" / case)
+    arguments = arguments.replace("F", "generated_predictions.jsonl").split()
+    (system,) = systems_of(command("score", *arguments, "--format", "json")).values()
+    assert system["scores"]["cider"] == pytest.approx(cider, abs=0.05)

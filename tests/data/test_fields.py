@@ -140,7 +140,13 @@ def test_an_option_applies_to_the_files_that_have_its_field(save):
 
 LOG = {"doc_id": 0, "doc": {"question_id": "7"}, "target": repr([HUMAN]), "input": ASKED}
 LOG |= {"resps": [["<think>"]], "filtered_resps": [MODEL]}
+NEWER_LOG = {"doc_id": 0, "target": "answer", "input": ASKED, "filtered_resps": [MODEL]}
+NEWER_LOG |= {"flickr_CIDEr": {"answer": [HUMAN], "pred": MODEL, "image_id": 7}}
+SWIFT = {"response": MODEL, "labels": HUMAN, "images": [{"bytes": None, "path": "7"}]}
+SWIFT |= {"messages": [{"role": "assistant", "content": MODEL}]}
 BOTH = {
+    "newer lmms-eval.jsonl": json_lines(NEWER_LOG),
+    "swift.jsonl": json_lines(SWIFT),
     "lmms-eval.jsonl": json_lines(LOG),
     "older lmms-eval.json": {"args": {}, "logs": [LOG]},
     "vlmevalkit.tsv": f"index\tquestion\tanswer\tprediction\n7\t{ASKED}\t['{HUMAN}']\t{MODEL}\n",
@@ -258,3 +264,26 @@ def test_encoding_names_the_code_page_and_leaves_unicode_alone(encoding, text, s
 def test_any_table_is_read_whole_by_id(name, content, save):
     expected = {"a.jpg": {"brand": "Acme Ltd", "size.eu": "42"}, "b.jpg": {}}
     assert read_fields(save(name, content)) == expected
+
+
+def test_rows_that_nothing_names_go_by_their_position(save):
+    path = save(
+        "rows.jsonl", json_lines(*[{"prompt": ASKED, "predict": MODEL, "label": HUMAN}] * 2)
+    )
+    references = as_references(path)
+    assert references.references == {"0": [HUMAN], "1": [HUMAN]}
+    assert as_results(path, references=references) == {"0": MODEL, "1": MODEL}
+
+
+def test_a_batch_of_chat_replies(save):
+    body = {"choices": [{"message": {"role": "assistant", "content": MODEL}}]}
+    rows = [{"id": "req_1", "custom_id": "a.jpg", "response": {"body": body}}]
+    assert as_results(save("batch.jsonl", json_lines(*rows))) == {"a.jpg": MODEL}
+    rows.append({"id": "req_2", "custom_id": "b.jpg", "response": None, "error": "failed"})
+    with pytest.raises(DataError, match=r"null for image b\.jpg"):
+        as_results(save("batch.jsonl", json_lines(*rows)))
+
+
+def test_a_row_of_two_images_is_refused():
+    with pytest.raises(DataError, match="entry 1: there are 2 images"):
+        as_results([{"images": ["a.jpg", "b.jpg"], "caption": MODEL}])

@@ -178,3 +178,30 @@ def test_packed_images_serve_training_captioning_and_reports(kind, scenes, tmp_p
         assert outcome.code == 0, outcome.err
     assert len(as_results(results)) == 12
     assert page.read_text().count("UklGR") == 12  # how a WebP starts, in base64
+
+
+def test_a_shard_reads_as_its_files_unpacked(save, tmp_path):
+    files = {"1.depth.png": png(1), "1.png": png(2), "1.txt": b"a red mug\r\n\r\na cup\r\n"}
+    files |= {"2.png": png(3), "2.mask.png": png(4), "2.png.txt": b"a dog"}
+    path = shard(tmp_path / "0.tar", files)
+    examples = read_dataset(path).examples
+    assert [e.captions for e in examples] == [("a red mug", "a cup"), ("a dog",)]
+    assert [e.packed() for e in examples] == [png(2), png(3)]
+    assert as_results(path) == {"1.png": "a red mug a cup", "2.png": "a dog"}
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_parquet_with_each_image_in_a_list(is_named, tmp_path):
+    def written(*lists):
+        cells = [
+            [{"bytes": png(n), "path": f"{n}.png"} if is_named else png(n) for n in own]
+            for own in lists
+        ]
+        table = pa.table({"images": cells, "caption": ["a mug", "a dog"]})
+        pq.write_table(table, tmp_path / "train.parquet")
+        return [(e.id, e.packed()) for e in read_dataset(tmp_path / "train.parquet").examples]
+
+    names = ["1.png", "2.png"] if is_named else ["train-0", "train-1"]
+    assert written([1], [2]) == list(zip(names, [png(1), png(2)], strict=True))
+    with pytest.raises(DataError, match="there are 2 images"):
+        written([1, 2], [3])

@@ -46,7 +46,7 @@ def test_table():
 def test_names_stay_text_in_every_format():
     assert r"| =a\_b\|\<i\>\& \\x 5% | 71.0 | 9 |" in SCORES.format("markdown")
     latex = SCORES.format("latex")
-    assert r"=a\_b\textbar{}\textless{}i\textgreater{}\& \textbackslash{}x 5\% & 71.0" in latex
+    assert r"=a\_b\textbar{}\textless{}i\textgreater{}\& \textbackslash{}x 5\% &" in latex
     assert json.loads(SCORES.format("json"))["systems"][1]["name"] == AWKWARD
     _, row = csv.DictReader(io.StringIO(SCORES.format("csv")))
     assert (row["system"], row["cider"], row["cider_difference"]) == (
@@ -73,10 +73,21 @@ def test_lookup():
         SCORES.format("xml")
 
 
-def test_latex_has_intervals_beside_the_scores_and_marks_the_best():
-    latex = SCORES.format("latex")
-    assert r"base & \textbf{79.2} {\tiny [70.0, 88.5]} & 7 \\" in latex
-    assert r"71.0$^\dagger$ {\tiny [60.0, 80.0]} & \textbf{9} \\" in latex
+def test_latex_is_one_table_with_the_best_marked_and_intervals_on_request():
+    def lines(**options):
+        text = SCORES.format("latex", **options)
+        return [" ".join(line.split()) for line in text.splitlines() if line[0] != "%"]
+
+    assert lines()[:5] == [
+        r"\begin{tabular}{lrr}",
+        r"\toprule",
+        r"System & CIDEr~$\uparrow$ & Unique~$\uparrow$ \\",
+        r"\midrule",
+        r"base & \textbf{79.2} & 7 \\",
+    ]
+    assert lines()[5].endswith(r"& 71.0$^\dagger$ & \textbf{9} \\")
+    assert lines()[6:] == [r"\bottomrule", r"\end{tabular}"]
+    assert r"base & \textbf{79.2} {\scriptsize [70.0, 88.5]} & 7 \\" in lines(intervals=True)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -95,18 +106,22 @@ def test_latex_does_not_bold_a_low_that_nonsense_also_reaches(key, beside, accur
 
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
-def test_latex_tables_fit_a_page(tmp_path):
-    def table(names, keys):
-        values, ends = dict.fromkeys(keys, 121.1), dict.fromkeys(keys, (118.9, 123.3))
-        p_values = dict.fromkeys(keys, 0.001)
-        systems = [SystemScores(name, 9, values, ends, p_values=p_values) for name in names]
-        return rf"\begin{{table}}[p]{Scores('tok:ptb', systems).format('latex')}\end{{table}}"
-
-    names = [AWKWARD, "[x]", "runs/Qwen2.5-VL-7B-Instruct_grpo_step_12000" * 2, *"abcdef"]
-    tables = [table(names[:n], DEFAULT[:k]) for n in (1, 2, 3, 6) for k in (1, 3, 4, 7, None)]
-    body = "\\clearpage\n".join(tables)
-    page = rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(page)
+def test_latex_compiles_with_booktabs_alone(tmp_path):
+    values, ends = dict.fromkeys(DEFAULT, -121.1), dict.fromkeys(DEFAULT, (-1.9, 3.3))
+    names = ["[x]", AWKWARD, "*", "{~^#$é", r"\hline", "1e5"]
+    each = {"a_1.jpg": values | {"invented": ["cat"]}}
+    systems = [
+        SystemScores(name, 9, values, ends, p_values=dict.fromkeys(DEFAULT, 0), per_image=each)
+        for name in names
+    ]
+    for system in systems:
+        system.groups["in_domain"] = SystemScores(system.name, 3, {"cider": 1.0})
+    options = [{}, {"intervals": True}, {"per_image": True}]
+    body = "\n\n".join(Scores("tok:a_b", systems).format("latex", **one) for one in options)
+    page = (
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(page, "utf-8")
     command = ["pdflatex", "-halt-on-error", "paper.tex"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    assert re.findall("Overfull.*|Float too large.*", log) == []
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout

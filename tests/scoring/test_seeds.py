@@ -23,7 +23,7 @@ def of_lengths(**systems):
 
 
 def test_where_only_seeds_differ_it_is_the_paired_t_test_of_seeds():
-    old, new = [4, 9, 6], [7, 11, 10]
+    old, new = [14, 19, 16], [17, 21, 20]
     scores, paired = of_lengths(old=old, new=new), stats.ttest_rel(new, old)
     alone = stats.ttest_1samp(old, 0).confidence_interval()
     assert scores["old"].intervals["length"] == pytest.approx(alone)
@@ -31,6 +31,23 @@ def test_where_only_seeds_differ_it_is_the_paired_t_test_of_seeds():
     gap = scores["new"].difference_intervals["length"]
     assert gap == pytest.approx(paired.confidence_interval())
     assert scores["new"].p_values["length"] == pytest.approx(paired.pvalue)
+
+
+def test_seeds_that_cannot_be_paired_add_their_margins_in_squares():
+    old, new = [14, 19, 16], [17, 21, 20, 22]
+    widths = [np.ptp(stats.ttest_1samp(own, 0).confidence_interval()) for own in (old, new)]
+    scores = of_lengths(old=old, new=new, once=[15])
+    assert np.ptp(scores["new"].difference_intervals["length"]) == pytest.approx(np.hypot(*widths))
+    assert np.ptp(scores["once"].difference_intervals["length"]) == pytest.approx(widths[0])
+    assert scores.signature.endswith("|seeds:3+4+1")
+
+
+def test_an_interval_stays_within_what_the_score_can_be():
+    whole, broken = ["a dog"] * IMAGES, ["a dog with a"] * IMAGES
+    systems = {"old": [whole, broken], "new": [broken, whole]}
+    new = score_seeds(REFERENCES, systems, ScoreOptions(metrics="dangling"))["new"]
+    assert new.intervals["dangling"] == (0, 100)
+    assert new.difference_intervals["dangling"] == (-100, 100)
 
 
 def test_where_only_images_differ_it_is_the_paired_t_test_of_images():
@@ -76,6 +93,6 @@ def test_means_are_of_each_seeds_own_scores():
     assert (scores.seeds, scores.signature.split("|")[-1]) == (2, "seeds:2")
 
 
-def test_systems_need_as_many_seeds():
-    with pytest.raises(ConfigError, match="old has 2, new has 1"):
-        of_lengths(old=[3, 4], new=[5])
+def test_each_system_needs_a_seed():
+    with pytest.raises(ConfigError, match="new has none"):
+        of_lengths(old=[3], new=[])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from tellapart.core import progress
 from tellapart.core.errors import ConfigError, needing_models
@@ -12,6 +13,7 @@ from tellapart.scoring.inputs import CaptionSource, Similar
 from tellapart.scoring.objects import ObjectSource
 from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems
 from tellapart.scoring.scores import Scores
+from tellapart.scoring.sources import RUN_SETS, run_folder
 from tellapart.scoring.tokenizing import Tokenize
 from tellapart.text.ngrams import IdfTable
 
@@ -42,13 +44,15 @@ def score(
     reference_field: str | None = None,
     result_field: str | None = None,
     encoding: str | None = None,
+    by: str | None = None,
 ) -> Scores:
     """Score one system, or several side by side. Scores are x 100, as papers print them.
 
     Args:
         references: A path, ``{id: [captions]}``, or a list of each image's captions.
         candidates: One system (a path, ``{id: caption}``, a list of captions or of COCO
-            results), or several (a list of paths, or ``{name: system}``).
+            results), or several (a list of paths, or ``{name: system}``). A run's folder
+            gives its systems, each with all its seeds.
         similar: Each image's similar images. By default they are found by CIDEr similarity.
         k: How many similar images count: by default 5, or all of those given.
         metrics: Names such as ``"bleu,cider"`` or ``["default", "meteor"]``.
@@ -74,6 +78,7 @@ def score(
         reference_field: The field that holds the references.
         result_field: The field that holds the captions to score.
         encoding: Of files that are not Unicode, such as ``"cp1250"``.
+        by: A field of the references. Each of its values gets scores, in ``systems[i].groups``.
     """
     options = ScoreOptions(
         similar=similar,
@@ -93,10 +98,21 @@ def score(
         objects=objects,
         synonyms=synonyms,
         strip_tags=strip_tags,
+        by=by,
         reading=Reading(id_field, reference_field, result_field, encoding),
         open_judge=judge_opener(device),
     )
-    return score_systems(*split_inputs(references, candidates, no_references), options)
+    return _score(references, candidates, options)
+
+
+def _score(
+    first: Dataset | CaptionSource | None, second: CaptionSource | None, options: ScoreOptions
+) -> Scores:
+    """A run's folder in the references' place gives its similar sets too, and by default itself."""
+    if (run := run_folder(first)) and not options.no_references:
+        sets = run / RUN_SETS if (run / RUN_SETS).exists() and not options.split else None
+        options, second = replace(options, similar=options.similar or sets), second or run
+    return score_systems(*split_inputs(first, second, options.no_references), options)
 
 
 def idf_table(
@@ -123,14 +139,11 @@ def score_and_save_idf(
 ) -> Scores | None:
     """What the command does: score the results, write the references' idf table, or both."""
     if save_idf is None:
-        return score_systems(
-            *split_inputs(references, results or None, options.no_references), options
-        )
+        return _score(references, results or None, options)
     if options.no_references:
         raise ConfigError("--save-idf needs references, so it cannot go with --no-references.")
     dataset = as_references(references, options.split, options.reading)
-    inputs = [references, dataset, results, options.similar, options.idf, options.images]
-    inputs += [options.judge, options.objects, options.synonyms]
+    inputs = [references, dataset, results, *vars(options).values()]
     check_outputs({"idf table": save_idf}, inputs, overwrite)
     scores = score_systems(dataset, results, options) if results else None
     idf_of(dataset, options).save(save_idf)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tellapart.core.registry import import_plugin
+from tellapart.scoring.sources import NamedFile
 
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A caption file, or a dataset's folder as downloaded.")
@@ -25,7 +26,11 @@ Encoder = Annotated[
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]
-Results = Annotated[list[Path], Argument(help="Each system's captions; the first is the baseline.")]
+RESULTS = Argument(
+    parser=NamedFile.parse,
+    help="Each system's captions, as FILE, NAME=FILE or a run's folder. The first is the baseline.",
+)
+Results = Annotated[list[NamedFile], RESULTS]
 Similar = Annotated[
     Path | None,
     Option(metavar="FILE", help="Similar sets for CIDErBtw. Default: by CIDEr similarity."),

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tellapart.cli.options import (
+    RESULTS,
     Device,
     Encoding,
     IdField,
@@ -19,10 +20,9 @@ from tellapart.cli.options import (
     Similar,
     Subset,
 )
+from tellapart.scoring.sources import NamedFile
 
-MaybeResults = Annotated[
-    list[Path] | None, Argument(help="Each system's captions; the first is the baseline.")
-]
+MaybeResults = Annotated[list[NamedFile] | None, RESULTS]
 NoReferences = Annotated[
     bool,
     Option("--no-references", help="Every path is a system; measure what needs none."),
@@ -49,7 +49,10 @@ class Format(StrEnum):
 
 
 def score(
-    references: Annotated[Path, Argument(help="A caption file, or a dataset's folder.")],
+    references: Annotated[
+        NamedFile,
+        Argument(parser=NamedFile.parse, help="A caption file, or a dataset's or a run's folder."),
+    ],
     results: MaybeResults = None,
     similar: Similar = None,
     k: Annotated[
@@ -100,12 +103,20 @@ def score(
     reference_field: ReferenceField = None,
     result_field: ResultField = None,
     encoding: Encoding = None,
+    by: Annotated[
+        str | None,
+        Option(metavar="FIELD", help="Add a row for each value of the references' FIELD."),
+    ] = None,
+    intervals: Annotated[
+        bool, Option("--intervals", help="Show intervals also in LaTeX, and for one system.")
+    ] = False,
 ) -> None:
     """Score captions with BLEU, ROUGE-L, CIDEr, CIDErBtw and more.
 
     \b
     tellapart score references.json results.json
-    tellapart score references.json baseline.json mine.json --similar similar.json --format latex
+    tellapart score references.json UpDown=baseline.json Ours=mine.json --format latex
+    tellapart score runs/flickr8k
     tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
     tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """
@@ -126,15 +137,17 @@ def score(
         tokenizer=tokenizer,
         judge=judge,
         images=images,
-        bootstrap=RESAMPLES if style is Format.latex and bootstrap is None else bootstrap,
+        bootstrap=RESAMPLES if intervals and bootstrap is None else bootstrap,
         seed=seed,
         per_image=per_image,
         no_references=no_references,
         objects=objects,
         synonyms=synonyms,
         strip_tags=strip_tags,
+        by=by,
         reading=Reading(id_field, reference_field, result_field, encoding),
         open_judge=judge_opener(device),
     )
-    if scores := score_and_save_idf(references, results or [], options, save_idf, overwrite):
-        print(scores.format(style.value, per_image=per_image))
+    scores = score_and_save_idf(references, results or [], options, save_idf, overwrite)
+    if scores is not None:
+        print(scores.format(style.value, per_image=per_image, intervals=intervals))

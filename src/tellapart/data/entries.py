@@ -67,11 +67,11 @@ def image_names(records: Records, wanted: Wanted) -> tuple[Any, list[str], list[
     given = fields.find(records, wanted.reading.id_field)
     field = next(iter(given), records.id_field) or records.named(*fields.IMAGE_ID)
     if field is None and not any(files):
-        own = fields.find(records, fields.published(records)[0])
-        field = next(iter(own), None) or records.named(*fields.OTHER_ID) or file_field
+        field = fields.published(records, "id") or records.named(*fields.OTHER_ID) or file_field
         if field is None:
-            likely = [f for f in records.fields if not fields.holds_words(records.values(f))]
-            raise fields.question(records, "the images' ids", "--id-field", likely)
+            if likely := [f for f in records.fields if not fields.holds_words(records.values(f))]:
+                raise fields.question(records, "the images' ids", "--id-field", likely)
+            return "position", list(map(str, range(len(files)))), files  # nothing could be an id
     elif field is None and wanted.role == "reference":
         # A plain id may number the rows. It is the image's only if each file has just one.
         field = records.named(*fields.ROW_ID)
@@ -96,7 +96,15 @@ def _file_names(records: Records) -> tuple[Any, list[str | None]]:
     return field, files
 
 
+def only_image(value: Any) -> Any:
+    """Chat datasets keep a row's image in a list."""
+    if isinstance(value, list | tuple) and len(value) > 1:
+        raise Flaw(f"there are {len(value)} images, and a caption is of one. Keep one in each row.")
+    return next(iter(value), None) if isinstance(value, list | tuple) else value
+
+
 def _file_name(value: object) -> str | None:
+    value = only_image(parsed(value))
     if isinstance(value, dict):  # Hugging Face's image column
         value = value.get("path")
     if isinstance(value, str):

@@ -20,8 +20,8 @@ def _names(text: str) -> list[str]:
 # Among names for the image, an earlier one wins, since they all mean the same image.
 IMAGE_ID = _names("image_id coco_id img_id photo_id picture_id image_ids")
 ROW_ID = _names("id key uid ids name")
-OTHER_ID = _names("video_id clip_id youtube_id audio_id video video_path audio audio_path")
-OTHER_ID += [*ROW_ID, "questionid", "docid"]
+OTHER_ID = _names("custom_id video_id clip_id youtube_id audio_id video video_path audio")
+OTHER_ID += ["audiopath", *ROW_ID, "questionid", "docid"]
 FILE = _names("""file_name image_path img_path image_file image_file_name img_file file_path
     image_name img_name image img file path photo picture images file_names image_src
     product_image_url image_url source_url url""")
@@ -34,7 +34,7 @@ _OF_ROLE = {
         gt_captions original_caption human_caption"""),
     "result": _names("""prediction predictions predicted_caption caption_predicted pred_caption pred
         generated_caption generated_text generated candidate hypothesis hyp output response
-        filtered_resps"""),
+        filtered_resps predict"""),
 }
 # These hold the caption only if nothing else could.
 _DOUBTFUL = _names("comment comments raw alt alt_text reference_strs answer prompt")
@@ -43,11 +43,28 @@ ID_NAMES = {*IMAGE_ID, *OTHER_ID, *FILE}
 _NOT_CAPTIONS = _names("""prompt question instruction input query author photographer annotator
     note notes remarks source licence license category model date""")
 _LIKE_A_CAPTION = re.compile(r"(caption|answer|predict|response|output)(?!source|by|author|type)")
-# The fields by which lmms-eval's and VLMEvalKit's files are known; their ids; their references.
-_PUBLISHED = (
-    ({"docid", "filteredresps"}, "doc.image_id,doc.question_id,doc.filename", "target"),
-    ({"index", "answer"}, "index", "answer"),
-    ({"index", "question", "prediction"}, "index", None),
+
+
+class _Tool(NamedTuple):
+    """The fields that mark a tool's files, and where it puts things, the best place first."""
+
+    fields: str
+    id: str = ""
+    reference: str = ""
+    result: str = ""
+
+
+_TOOLS = (
+    _Tool(  # lmms-eval, where * is a metric's record
+        "doc_id filtered_resps",
+        "doc.image_id doc.question_id doc.filename *.image_id",
+        "*.answer target",
+    ),
+    _Tool("index answer", "index", "answer"),  # VLMEvalKit
+    _Tool("index question prediction", "index"),
+    _Tool("response labels", reference="labels"),  # ms-swift
+    _Tool("predict label", reference="label"),  # LLaMA-Factory
+    _Tool("custom_id response", result="response.body.choices.0.message.content"),  # OpenAI's batch
 )
 
 
@@ -99,16 +116,19 @@ def find(records: Records, name: str | None) -> list[Any]:
     return [field for field in records.fields if plain(name) in (plain(field), family(field))]
 
 
-def published(records: Records) -> tuple[str | None, str | None]:
-    """The ids and the references, if a known tool wrote these records."""
+def published(records: Records, what: Literal["id", "reference", "result"]) -> Any:
+    """The field that holds it, if a known tool wrote these records."""
     names = set(map(plain, records.fields))
-    return next((tool[1:] for tool in _PUBLISHED if tool[0] <= names), (None, None))
+    tool = next((tool for tool in _TOOLS if names.issuperset(_names(tool.fields))), _Tool(""))
+    places = getattr(tool, what).split()
+    paths = dict.fromkeys(p.replace("*", str(field)) for p in places for field in records.fields)
+    return next((field for path in paths for field in find(records, path)), None)
 
 
 def caption_fields(records: Records, wanted: Wanted) -> list[Any]:
     if found := find(records, wanted.field):
         return found
-    own = records.caption_field or (published(records)[1] if wanted.role == "reference" else None)
+    own = records.caption_field or published(records, wanted.role)
     given = [wanted.reading.reference_field, wanted.reading.result_field]
     taken = [field for name in given for field in find(records, name)]  # by the other role
     found = find(records, own) or _by_name(records, wanted.role, taken)

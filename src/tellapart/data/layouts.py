@@ -30,7 +30,7 @@ _CONTENT = re.compile(r"\S")
 def records_in_file(path: Path, wanted: Wanted) -> Records:
     suffix, encoding = path.suffix.lower(), wanted.reading.encoding
     if suffix in (".parquet", ".tar"):
-        return packed.read_packed(path, encoding)
+        return packed.read_packed(path, wanted)
     text = packed.sheet_as_text(path) if suffix == ".xlsx" else read_text(path, encoding)
     if text.startswith("```") and text.rstrip().endswith("\n```"):  # pasted from Markdown
         text = text.rstrip()[text.index("\n") : -3]
@@ -66,6 +66,8 @@ def _named_parts(content: Mapping[Any, Any], wanted: Wanted) -> Records | None:
     parts = {plain(key): value for key, value in content.items()}
     lists = {name: part for name, part in parts.items() if _holds_records(part)}
     if (images := lists.get("images")) is not None:
+        if images and "bytes" in images[0]:  # JSON Lines with a single line, and its image
+            return Records([content], "line")
         annotations = parts.get("annotations") or lists.get("captions", [])
         is_karpathys = images and not annotations and wanted.has_caption(images[0])
         return Records(images, "image") if is_karpathys else _coco(images, annotations, wanted)

@@ -1,6 +1,7 @@
 """Binary files: Parquet and WebDataset shards, which may hold their images too, and workbooks."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,21 +15,22 @@ from tellapart.core.charsets import decoded
 from tellapart.core.errors import DataError, DependencyError, TellapartError
 from tellapart.core.storage import cache_folder, write_bytes
 from tellapart.data.dataset import Example
-from tellapart.data.fields import ID_NAMES
+from tellapart.data.entries import only_image
+from tellapart.data.fields import ID_NAMES, Wanted
 from tellapart.data.files import check_size
 from tellapart.data.names import is_image_name
-from tellapart.data.records import Records, plain
+from tellapart.data.records import Flaw, Records, blamed_on, plain
 from tellapart.data.spreadsheet import csv_text
 
 MAX_ROWS = 5_000_000
-_BARE = ("image", "jpg")  # columns that hold an image's bytes and no name
+_BARE = ("image", "images", "jpg")  # columns that hold an image's bytes and no name
 
 Row = dict[str, Any]
 
 
-def read_packed(path: Path, encoding: str | None) -> Records:
+def read_packed(path: Path, wanted: Wanted) -> Records:
     with _damage_named(path):
-        rows = _samples(path, encoding) if path.suffix.lower() == ".tar" else _parquet_rows(path)
+        rows = _samples(path, wanted) if path.suffix.lower() == ".tar" else _parquet_rows(path)
     return Records(rows, "row")
 
 
@@ -48,7 +50,7 @@ def fetched(fetch: Callable[[], bytes] | None, image: str) -> bytes:
         return fetch() if fetch else b""
 
 
-def _samples(path: Path, encoding: str | None) -> list[Row]:
+def _samples(path: Path, wanted: Wanted) -> list[Row]:
     """A shard's files that share a name up to its first dot are the fields of one sample."""
     import tarfile
 
@@ -65,15 +67,23 @@ def _samples(path: Path, encoding: str | None) -> list[Row]:
             fetch = partial(_bytes_at, path, member.offset_data, member.size)
             sample = samples.setdefault(folder + slash + key, {"key": folder + slash + key})
             if is_image_name(name):
-                sample.setdefault("image", {"path": folder + slash + name, "bytes": fetch})
-            elif kind.lower().endswith(("txt", "json", "caption", "text")):
+                if "." not in kind or "image" not in sample:  # 001.jpg, before 001.depth.png
+                    sample["image"] = {"path": folder + slash + name, "bytes": fetch}
+            elif (kind := kind.lower()).endswith(("txt", "json", "caption", "text")):
                 check_size(size := size + member.size, path)
-                text = decoded(fetch(), path, encoding)
-                sample[kind] = json.loads(text) if kind.endswith("json") else text
+                text = decoded(fetch(), f"{path}: {member.name}", wanted.reading.encoding)
+                kind = "txt" if is_image_name(name.lower().removesuffix(".txt")) else kind
+                sample[kind] = json.loads(text) if kind.endswith("json") else _lines(text, wanted)
     rows = list(samples.values())
     if any("txt" in row for row in rows):
         return [{"txt": None} | row for row in rows]
     return [(row["json"] if isinstance(row.get("json"), dict) else {}) | row for row in rows]
+
+
+def _lines(text: str, wanted: Wanted) -> str | list[str]:
+    """As in a sidecar, each line is a reference, and all of them together are one result."""
+    lines = list(filter(str.strip, re.split("[\r\n]", text)))
+    return lines if wanted.role == "reference" and len(lines) > 1 else text
 
 
 def _bytes_at(path: Path, offset: int, size: int) -> bytes:
@@ -101,11 +111,11 @@ def _parquet_rows(path: Path) -> list[Row]:
         check_size(size := size + sum(array.nbytes for array in arrays), path)
         batches.append(batch)
     rows = [row for batch in batches for row in batch.to_pylist()]
-    column = next((c for c in binary if c.partition(".")[2] == "bytes" or c in _BARE), None)
+    column = next((c for c in binary if c.endswith(".bytes") or c.partition(".")[0] in _BARE), None)
     places = ((n, row) for n, group in enumerate(groups) for row in range(group.num_rows))
     stamp = path.stat().st_mtime_ns
     for number, (row, place) in enumerate(zip(rows, places, strict=True) if column else ()):
-        name = (row.pop(str(column).removesuffix(".bytes"), None) or {}).get("path")
+        name = (only_image(row.pop(str(column).partition(".")[0], None)) or {}).get("path")
         fetch = partial(_cell, (path.absolute(), stamp, str(column)), *place)
         has_name = name or ID_NAMES.intersection(map(plain, row))
         row["image"] = {"path": name if has_name else f"{path.stem}-{number}", "bytes": fetch}
@@ -117,7 +127,9 @@ def _is_raw(column: Any) -> bool:
 
 
 def _cell(column: tuple[Path, int, str], group: int, row: int) -> bytes:
-    return _row_group(*column, group)[row].as_py() or b""
+    with blamed_on(column[0]):
+        image = only_image(_row_group(*column, group)[row].as_py())
+    return (image.get("bytes") if isinstance(image, dict) else image) or b""
 
 
 @lru_cache(maxsize=1)
@@ -125,7 +137,7 @@ def _row_group(path: Path, _stamp: int, column: str, group: int) -> Any:
     file = import_module("pyarrow.parquet").ParquetFile(path)
     stored = file.metadata.row_group(group)
     check_size(stored.total_byte_size // stored.num_rows, path)
-    return file.read_row_group(group, [column]).flatten().column(0)
+    return file.read_row_group(group, [column]).column(0)
 
 
 def sheet_as_text(path: Path) -> str:
@@ -150,7 +162,7 @@ def _extra(module: str, extra: str, path: Path) -> Any:
 def _damage_named(source: object) -> Iterator[None]:
     try:
         yield
-    except (TellapartError, RecursionError):
+    except (TellapartError, Flaw, RecursionError):
         raise
     except Exception as error:  # each library raises many kinds on damaged input
         raise DataError(f"{source} is damaged, or cannot be read: {error}") from error

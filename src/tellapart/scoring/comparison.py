@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from tellapart.core.errors import DataError
+from tellapart.core.errors import DataError, name_some, warn
 from tellapart.data import Dataset, locate_images
 from tellapart.scoring.inputs import CaptionSource, Systems, read_sets
 from tellapart.scoring.objects import TrueObjects, read_objects
@@ -39,7 +39,10 @@ def read_comparison(
     results: CaptionSource,
     options: ScoreOptions,
 ) -> Comparison:
-    dataset, systems = read_inputs(data, results, options, any_split=True)
+    dataset, seeded = read_inputs(data, results, options, any_split=True)
+    systems = {name: own[0] for name, own in seeded.items()}
+    if several := [name for name, own in seeded.items() if len(own) > 1]:
+        warn(f"Only the first seed is used of {name_some(several)}. `tellapart score` uses all.")
     ids = list(next(iter(systems.values())))
     if len(ids) < 2:
         raise DataError(

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -21,9 +20,11 @@ from tellapart.data import (
     match_ids,
 )
 from tellapart.data.reading import collector_paused
+from tellapart.scoring.sources import Seeds, systems_in
 from tellapart.similar import SimilarSets
 
 Systems = Mapping[str, Mapping[str, str]]
+SeededSystems = dict[str, list[Mapping[str, str]]]  # each system's captions from each seed
 
 _UNNAMED = "candidates"
 _CAPTION_KEY = re.compile(r"(annotation|caption|description|prediction|sentence|text)s?", re.I)
@@ -38,23 +39,27 @@ class Results(NamedTuple):
 
 def read_results(
     candidates: object, dataset: Dataset | None, reading: Reading | None
-) -> dict[str, Results]:
-    """Each system's captions, under the ids that it gave."""
-    systems = {}
-    for name, source in _named_sources(candidates, dataset or Dataset((), _UNNAMED)).items():
+) -> dict[str, list[Results]]:
+    """Each system's captions from each seed, under the ids that it gave."""
+
+    def read(name: str, source: CaptionSource) -> Results:
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         try:
-            systems[name] = Results(as_results(source, reading, references=dataset), path)
+            return Results(as_results(source, reading, references=dataset), path)
         except DataError as error:
             if path or name == _UNNAMED:
                 raise
             raise DataError(f"{name}: {str(error).removeprefix(_UNNAMED).lstrip(':, ')}") from None
-    return systems
+
+    named = _named_sources(candidates, dataset or Dataset((), _UNNAMED))
+    if not named:
+        raise DataError("The run has no captions yet. Let it finish.")
+    return {name: [read(name, source) for source in seeds] for name, seeds in named.items()}
 
 
 def paired(
-    results: Mapping[str, Results], dataset: Dataset, *, subset: bool, any_split: bool
-) -> tuple[Dataset, Systems]:
+    results: Mapping[str, list[Results]], dataset: Dataset, *, subset: bool, any_split: bool
+) -> tuple[Dataset, SeededSystems]:
     """Each system's captions for the same images, in the references' order."""
     try:
         return dataset, _aligned(results, dataset, subset=subset)
@@ -65,31 +70,42 @@ def paired(
         raise
 
 
-def _aligned(results: Mapping[str, Results], dataset: Dataset, *, subset: bool) -> Systems:
-    systems = {
-        name: align_results(captions, dataset, name=str(path or name), subset=subset)
-        for name, (captions, path) in results.items()
+def _aligned(
+    results: Mapping[str, list[Results]], dataset: Dataset, *, subset: bool
+) -> SeededSystems:
+    systems: SeededSystems = {
+        name: [align_results(c, dataset, name=str(path or name), subset=subset) for c, path in own]
+        for name, own in results.items()
     }
-    return _on_shared_images(systems)
+    first, *others = chain(*systems.values())
+    shared = set(first).intersection(*others)
+    if all(len(captions) == len(shared) for captions in (first, *others)):
+        return systems
+    counts = ", ".join(f"{name} has {min(map(len, own)):,}" for name, own in systems.items())
+    if not shared:
+        raise DataError(f"The systems have no image in common ({counts}). Score them one by one.")
+    warn(f"All systems are scored on the {len(shared):,} images that they share ({counts}).")
+    ids = [image for image in first if image in shared]
+    return {name: [{i: one[i] for i in ids} for one in own] for name, own in systems.items()}
 
 
-def images_captioned(results: Mapping[str, Results]) -> Dataset:
+def images_captioned(results: Mapping[str, list[Results]]) -> Dataset:
     """The first system's images, which stand in for references where there are none."""
-    name, (captions, path) = next(iter(results.items()))
+    name, ((captions, path), *_) = next(iter(results.items()))
     folder = path and path.expanduser().absolute()
     if folder and not folder.is_dir():
         folder = folder.parent
     return Dataset(tuple(Example(image, ()) for image in captions), str(path or name), folder)
 
 
-def _named_sources(candidates: object, dataset: Dataset) -> dict[str, Any]:
+def _named_sources(candidates: object, dataset: Dataset) -> dict[str, Seeds]:
     if isinstance(candidates, str | os.PathLike):
-        return _named_files([candidates])
+        return systems_in([candidates])
     if isinstance(candidates, list | tuple) and candidates and all(map(_is_path, candidates)):
-        return _named_files(candidates)
+        return systems_in(candidates)
     if isinstance(candidates, Mapping) and candidates and _names_systems(candidates, dataset):
-        return {str(name): source for name, source in candidates.items()}
-    return {_UNNAMED: candidates}
+        return {str(n): s if isinstance(s, Seeds) else Seeds([s]) for n, s in candidates.items()}
+    return {_UNNAMED: Seeds([candidates])}
 
 
 def _is_path(value: object) -> bool:
@@ -105,6 +121,8 @@ def _is_path(value: object) -> bool:
 def _names_systems(candidates: Mapping[Any, Any], dataset: Dataset) -> bool:
     """Tell ``{name: results}`` from ``{id: caption}``, ``{id: [caption]}`` and named columns."""
     values = candidates.values()
+    if any(isinstance(value, Seeds) for value in values):
+        return True
     if any(value is None or (isinstance(value, str) and not _is_path(value)) for value in values):
         return False
     if any(isinstance(value, Mapping) and _holds_a_caption(value) for value in values):
@@ -124,35 +142,6 @@ def _holds_a_caption(value: Mapping[Any, Any]) -> bool:
 
 def _caption_keys(value: Mapping[Any, Any]) -> list[Any]:
     return [key for key in value if _CAPTION_KEY.fullmatch(str(key))]
-
-
-def _named_files(files: Sequence[StrPath]) -> dict[str, StrPath]:
-    """A system goes by its file's name, with as much of the path as tells it from the others."""
-    paths = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100 (links keep their names)
-    spellings = [
-        ["/".join([*path.parent.parts[::-1][:depth][::-1], path.stem]) for path in paths]
-        for depth in range(max(len(path.parts) for path in paths))
-    ]
-    spellings += [[path.name for path in paths], list(map(str, paths))]
-    names = next(names for names in spellings if len(set(names)) == len(set(paths)))
-    seen: Counter[str] = Counter()
-    named = {}
-    for name, file in zip(names, files, strict=True):
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name} ({seen[name]})"] = file
-    return named
-
-
-def _on_shared_images(systems: Systems) -> Systems:
-    first, *others = systems.values()
-    shared = set(first).intersection(*others)
-    if all(len(captions) == len(shared) for captions in systems.values()):
-        return systems
-    counts = ", ".join(f"{name} has {len(captions):,}" for name, captions in systems.items())
-    if not shared:
-        raise DataError(f"The systems have no image in common ({counts}). Score them one by one.")
-    warn(f"All systems are scored on the {len(shared):,} images that they share ({counts}).")
-    return {name: {i: own[i] for i in first if i in shared} for name, own in systems.items()}
 
 
 @collector_paused()

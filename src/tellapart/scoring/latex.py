@@ -1,21 +1,11 @@
-"""Scores as a LaTeX ``tabular`` that needs no package, and keeps within a page's width."""
+"""Scores as one LaTeX table, which needs the package booktabs."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
-from tellapart.core.errors import visible
 from tellapart.scoring.metrics import column_of
-from tellapart.scoring.tables import SCALE, SIGNIFICANCE, blocks_of, bracketed, image_rows, number
+from tellapart.scoring.system_scores import SystemScores
+from tellapart.scoring.tables import SCALE, SIGNIFICANCE, Row, bracketed, by_group, label_of, number
 
-if TYPE_CHECKING:
-    from tellapart.scoring.scores import SystemScores
-
-# In points, at \footnotesize in a 10-point article, whose text is 345 wide.
-_PAGE, _LONGEST_NAME, _GAP = 330, 90, 8
-_LETTER, _CAPITAL, _BOLD_DIGIT, _TINY_SIGN = 4.4, 6.5, 4.9, 3.1
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -37,24 +27,20 @@ _READ_BESIDE = {
 }
 
 
-class Cell(NamedTuple):
-    source: str
-    width: float
-
-
-Grid = Sequence[Sequence[Cell]]
-
-
-def of_systems(systems: Sequence[SystemScores], headings: Mapping[str, str], signature: str) -> str:
-    """A row for each system, or for each metric if the table is shorter that way."""
-    grid = [[_text("System"), *(_heading(key, heading) for key, heading in headings.items())]]
-    grid += [[_text(one.name), *(_score(one, k, systems) for k in headings)] for one in systems]
-    turned = [list(column) for column in zip(*grid, strict=True)]
-    turned[0][0] = _text("Metric")
-    if len(_blocks(grid)) > 1:
-        grid = min(grid, turned, key=lambda rows: len(_blocks(rows)) * len(rows))
+def of_systems(
+    systems: Sequence[SystemScores], headings: Mapping[str, str], signature: str, intervals: bool
+) -> str:
+    head = [
+        text.translate(_ESCAPES) + _ARROWS[column_of(k).direction] for k, text in headings.items()
+    ]
+    body = [
+        [label_of(one, group).translate(_ESCAPES)]
+        + [_score(one, key, rivals, intervals) for key in headings]
+        for group, rivals in by_group(systems).items()
+        for one in rivals
+    ]
     notes = [
-        r"Brackets are 95\% intervals." * any(system.intervals for system in systems),
+        r"Brackets are 95\% intervals." * intervals,
         "The best value is bold." * (len(systems) > 1),
         *dict.fromkeys(
             f"A lowest {column_of(key).heading} is not, where another system has a higher "
@@ -66,62 +52,25 @@ def of_systems(systems: Sequence[SystemScores], headings: Mapping[str, str], sig
         rf"$^\dagger$~Differs from the first system at $p < {SIGNIFICANCE}$."
         * any(system.p_values for system in systems),
     ]
-    return _tabular(grid, signature, notes)
+    return _tabular(["System", *head], body, [signature, SCALE, *notes])
 
 
-def of_images(systems: Sequence[SystemScores], headings: Mapping[str, str], signature: str) -> str:
-    rows = image_rows(systems, headings)
-    return _tabular([list(map(_text, [row.label, *row.cells])) for row in rows], signature, [])
+def of_rows(rows: Sequence[Row], signature: str) -> str:
+    head, *body = ([text.translate(_ESCAPES) for text in (r.label, *r.cells)] for r in rows)
+    return _tabular(head, body, [signature, SCALE])
 
 
-def _tabular(grid: Grid, signature: str, notes: Sequence[str]) -> str:
-    blocks = _blocks(grid)
-    columns = max(block.stop - block.start for block in blocks)
-    lines = [r"\hline"]
-    for block in blocks:
-        head, *body = (" & ".join(c.source for c in [row[0], *row[1:][block]]) for row in grid)
-        lines += [rf"{head} \\", r"\hline", *(rf"{line} \\" for line in body), r"\hline"]
-    widths = _widths(grid)
-    width = min(_PAGE, widths[0] + max(sum(widths[1:][block]) for block in blocks)) - _GAP
-    note = " ".join(filter(None, [SCALE.replace(" x ", r" $\times$ "), *notes]))
-    return "\n".join(
-        [
-            f"% {signature}",
-            rf"{{\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}%",
-            rf"\begin{{tabular}}{{l{'r' * columns}}}",
-            *lines,
-            rf"\multicolumn{{{columns + 1}}}{{p{{{width:.0f}pt}}}}{{%",
-            rf"\scriptsize\raggedright\rule{{0pt}}{{10pt}}{note}}}",
-            r"\end{tabular}}",
-        ]
+def _tabular(head: Sequence[str], body: Sequence[Sequence[str]], notes: Sequence[str]) -> str:
+    """The notes are comments, from which to write the table's caption."""
+    from tabulate import tabulate
+
+    # The format latex_booktabs would escape the bold and the daggers too.
+    table = tabulate(
+        body, head, "latex_raw", disable_numparse=True, colglobalalign="right", colalign=["left"]
     )
-
-
-def _widths(grid: Grid) -> list[float]:
-    return [_GAP + max(cell.width for cell in column) for column in zip(*grid, strict=True)]
-
-
-def _blocks(grid: Grid) -> list[slice]:
-    """Blocks lie one under another and share columns, so each has as many as the widest allows."""
-    margin, *widths = _widths(grid)
-    if margin + sum(widths) > _PAGE:
-        widths = [max(widths)] * len(widths)
-    return blocks_of(widths, _PAGE - margin)
-
-
-def _text(text: str, longest: int = _LONGEST_NAME) -> Cell:
-    text = visible(text)
-    width = sum(_CAPITAL if sign.isupper() or sign in "mw" else _LETTER for sign in text)
-    if width <= longest:
-        return Cell(text.translate(_ESCAPES), width)
-    parts = (part.translate(_ESCAPES) for part in re.findall(r"[^_/]{1,12}[_/]?|.", text))
-    source = r"\allowbreak{}".join(parts)
-    return Cell(rf"\parbox[t]{{{_LONGEST_NAME}pt}}{{\raggedright {source}\strut}}", _LONGEST_NAME)
-
-
-def _heading(key: str, heading: str) -> Cell:
-    source, width = _text(heading, _PAGE // 2)
-    return Cell(source + _ARROWS[column_of(key).direction], width + 2 * _LETTER)
+    for rule in r"\toprule", r"\midrule", r"\bottomrule":
+        table = table.replace(r"\hline", rule, 1)
+    return "\n".join([*(f"% {note}" for note in notes if note), table])
 
 
 def _best(key: str, systems: Sequence[SystemScores]) -> list[SystemScores]:
@@ -139,17 +88,14 @@ def _lost(system: SystemScores, key: str, systems: Sequence[SystemScores]) -> st
     return next((other for other in beside if system not in _best(other, systems)), "")
 
 
-def _score(system: SystemScores, key: str, systems: Sequence[SystemScores]) -> Cell:
+def _score(system: SystemScores, key: str, rivals: Sequence[SystemScores], intervals: bool) -> str:
     if key not in system.scores:
-        return Cell("--", _LETTER)
-    shown = number(system[key])
-    source, width = shown.replace("-", "$-$"), _BOLD_DIGIT * len(shown)
-    if system in _best(key, systems) and not _lost(system, key, systems):
-        source = rf"\textbf{{{source}}}"
+        return "--"
+    cell = number(system[key])
+    if system in _best(key, rivals) and not _lost(system, key, rivals):
+        cell = rf"\textbf{{{cell}}}"
     if system.p_values.get(key, 1) < SIGNIFICANCE:
-        source, width = rf"{source}$^\dagger$", width + _LETTER
-    if key in system.intervals:
-        ends = bracketed(system.intervals[key])
-        source += rf" {{\tiny {ends.replace('-', '$-$')}}}"
-        width += _TINY_SIGN * len(ends)
-    return Cell(source, width)
+        cell += r"$^\dagger$"
+    if intervals and key in system.intervals:
+        cell += rf" {{\scriptsize {bracketed(system.intervals[key])}}}"
+    return cell.replace("-", "$-$")

@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, product
 from pathlib import Path
 
@@ -16,14 +17,14 @@ from tellapart.core.registry import METRICS
 from tellapart.core.storage import StrPath
 from tellapart.core.version import __version__
 from tellapart.data import Dataset, Reading, as_references, locate_images
-from tellapart.data.reading import collector_paused
+from tellapart.data.reading import collector_paused, read_groups
 from tellapart.scoring import checks
-from tellapart.scoring.bootstrap import MOST_RESAMPLES, RESAMPLES, summarise
+from tellapart.scoring.bootstrap import MOST_RESAMPLES, RESAMPLES, Statistics, summarise
 from tellapart.scoring.corpus import Candidates, Judge, Judging, Neighbours, References
 from tellapart.scoring.inputs import (
     CaptionSource,
+    SeededSystems,
     Similar,
-    Systems,
     images_captioned,
     paired,
     read_results,
@@ -34,12 +35,13 @@ from tellapart.scoring.metrics.base import Context, Metric, UndefinedMetric
 from tellapart.scoring.metrics.cider import IDF_SOURCES
 from tellapart.scoring.objects import ObjectSource, TrueObjects, read_objects
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
+from tellapart.scoring.sources import RUN_DATASET, run_folder
 from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.similar import by_cider
 from tellapart.text.ngrams import IdfTable, Sentence
 from tellapart.text.ngrams.ragged import Floats
 from tellapart.text.tokenizer import TOKENIZER_NAME, UNSPACED_NAME
-from tellapart.text.wrappers import without_wrappers
+from tellapart.text.wrappers import has_wrappers, without_wrappers
 
 K = 5
 
@@ -65,6 +67,7 @@ class ScoreOptions:
     objects: ObjectSource | TrueObjects | None = None
     synonyms: StrPath | None = None
     strip_tags: bool = True
+    by: str | None = None
     reading: Reading | None = None
     open_judge: Callable[[str, Dataset], Judge] | None = None  # by name, for these images
 
@@ -80,12 +83,15 @@ class ScoreOptions:
                 f"The bootstrap takes 100 to {MOST_RESAMPLES:,} resamples, or 0 for none, not "
                 f"{self.bootstrap}."
             )
+        if self.by is not None and self.per_image:
+            raise ConfigError("--by gives a row for each group, so it cannot go with --per-image.")
         if self.seed < 0:
             raise ConfigError(f"The seed must be 0 or more, not {self.seed}.")
         if self.synonyms is not None and self.objects is None:
             raise ConfigError("--synonyms is for CHAIR, which needs --objects too.")
-        if self.no_references and (self.split is not None or self.idf is not None):
-            raise ConfigError("--split and --idf apply to references, and there are none.")
+        for flag, value in ("--split", self.split), ("--idf", self.idf):
+            if self.no_references and value is not None:
+                raise ConfigError(f"{flag} applies to references, and there are none.")
 
     def keys(self) -> set[str]:
         default = [key for key in DEFAULT if not self._lacks(key)]
@@ -115,44 +121,54 @@ class Measured:
     """Each image's statistics, from which any summary can be made."""
 
     ids: Sequence[str]
-    systems: Mapping[str, Candidates]
+    groups: Mapping[str, Sequence[int]]  # places in ``ids``
+    systems: Mapping[str, Sequence[Candidates]]  # for each seed
     keys: set[str]
-    statistics: Mapping[Metric, Sequence[Floats]]  # an (images, n) array for each system
+    statistics: Statistics
     skipped: dict[str, str]
     cautions: Sequence[str]
-    resamples: int
-    settings: Mapping[str, object]
-
-    def signature(self, **more: object) -> str:
-        return signature_of({**self.settings, **more})
+    settings: dict[str, object]
 
 
 def score_systems(
     references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
 ) -> Scores:
-    measured = measure(references, candidates, options)
-    summaries = summarise(
-        measured.statistics,
-        measured.keys,
-        list(measured.systems),
-        measured.ids,
-        resamples=measured.resamples,
-        seed=options.seed,
-        per_image=options.per_image,
-    )
-    if options.per_image:
-        _name_words(measured.statistics, list(measured.systems.values()), summaries)
-    return Scores(measured.signature(), summaries, measured.skipped, measured.cautions)
+    measured = _measure(references, candidates, options)
+    ids, statistics, settings = measured.ids, measured.statistics, measured.settings
+    seeds = list(map(len, measured.systems.values()))
+    resamples = RESAMPLES * (sum(seeds) > 1) if options.bootstrap is None else options.bootstrap
+    if resamples and len(ids) > 1:
+        settings |= {"bootstrap": resamples, "seed": options.seed}
+    if max(seeds) > 1:
+        settings["seeds"] = seeds[0] if len(set(seeds)) == 1 else "+".join(map(str, seeds))
+
+    summary = partial(summarise, resamples=resamples, seed=options.seed)
+    names = list(measured.systems)
+    systems = summary(statistics, measured.keys, names, ids, per_image=options.per_image)
+    for group, rows in measured.groups.items():
+        # A count of different things is no sum over images, so a group has none.
+        own = {
+            m: [one[:, rows] for one in all_] for m, all_ in statistics.items() if not m.is_count
+        }
+        parts = summary(own, measured.keys, names, [ids[row] for row in rows])
+        for system, part in zip(systems, parts, strict=True):
+            system.groups[group] = part
+    for system in systems if options.per_image else ():
+        _name_words(statistics, measured.systems[system.name], system)
+    return Scores(signature_of(settings), systems, measured.skipped, measured.cautions)
 
 
-def measure(
+def _measure(
     references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
 ) -> Measured:
     keys, table = options.keys(), _given_table(options.idf)
     needs_sets = any("similar" in column_of(key).needs for key in keys)
     with collector_paused(), checks.collected() as cautions:
         dataset, captions = read_inputs(references, candidates, options)
-        ids = list(next(iter(captions.values())))
+        ids = list(next(iter(captions.values()))[0])
+        groups = {}
+        if options.by is not None:
+            groups = read_groups(options.by, references, dataset, ids, options.reading)
 
         sets = None
         if needs_sets and options.similar is not None:
@@ -160,11 +176,14 @@ def measure(
             sets = sets if options.k is None else sets.top(options.k)
         pool = list(dict.fromkeys(chain(ids, *sets.neighbours.values()))) if sets else ids
         texts = dict.fromkeys(pool, ()) if options.no_references else _texts(dataset, pool)
-        sources = chain(*texts.values()), *(own.values() for own in captions.values())
+        sources = chain(*texts.values()), *(one.values() for one in chain(*captions.values()))
         words = _tokenizer(options.tokenizer, table, sources)
         sentences = _reference_words(dataset.source, texts, words)
         corpus = References(sentences[: len(ids)], sentences[len(ids) :], table)
-        systems = [_candidates(name, own, words, corpus, keys) for name, own in captions.items()]
+        systems = {
+            name: [_candidates(name, one, words, corpus, keys) for one in own]
+            for name, own in captions.items()
+        }
         objects = None
         if options.objects is not None:
             objects = read_objects(options.objects, options.synonyms, dataset, ids)
@@ -177,28 +196,25 @@ def measure(
     if needs_sets and sets is None and len(ids) > 1:
         k = options.size_of_sets(len(ids))
         if options.no_references:
-            sets = judging(SIGLIP).look_alikes(ids, k)
+            with suppress(UndefinedMetric):  # the judge's metrics say so themselves
+                sets = judging(SIGLIP).look_alikes(ids, k)
         else:
             sets = by_cider(ids, sentences, k)
     neighbours = Neighbours.of(sets, pool) if sets else None
     btw_idf = options.btw_idf or ("cider" if table else "similar")
-    if options.metrics is None and options.judge and opened(None).judge.is_clip:
-        keys.add("clipscore")
+    with suppress(UndefinedMetric):
+        if options.metrics is None and options.judge and opened(None).judge.is_clip:
+            keys.add("clipscore")
     statistics, skipped = _measured(
-        Context(corpus, neighbours, btw_idf, keys, judging, objects), systems
+        Context(corpus, neighbours, btw_idf, keys, judging, objects), list(systems.values())
     )
 
-    resamples = RESAMPLES * (len(systems) > 1) if options.bootstrap is None else options.bootstrap
-    resamples *= len(ids) > 1
     settings: dict[str, object] = {"tellapart": __version__, "scale": "x100", "images": len(ids)}
     settings |= {"refs": "none" if options.no_references else _digest(texts), "tok": words.name}
     settings["tags"] = "stripped" if options.strip_tags else "kept"
     for metric in statistics:
         settings |= metric.signature()
-    if resamples:
-        settings |= {"bootstrap": resamples, "seed": options.seed}
-    by_name = dict(zip(captions, systems, strict=True))
-    return Measured(ids, by_name, keys, statistics, skipped, cautions, resamples, settings)
+    return Measured(ids, groups, systems, keys, statistics, skipped, cautions, settings)
 
 
 @collector_paused()
@@ -208,37 +224,44 @@ def read_inputs(
     options: ScoreOptions,
     *,
     any_split: bool = False,
-) -> tuple[Dataset, Systems]:
+) -> tuple[Dataset, SeededSystems]:
     """The references, or without any just the images; and each system's captions of them.
 
-    With ``any_split``, results that cover exactly one split need not say which.
+    With ``any_split``, results that cover exactly one split need not say which. Nor do a run's.
     """
     dataset = references if isinstance(references, Dataset) else None
     if references is not None and not options.no_references:
-        dataset = as_references(references, options.split, options.reading)
+        run = run_folder(references)
+        source = run / RUN_DATASET if run else references
+        dataset = as_references(source, options.split, options.reading)
     results = read_results(candidates, dataset, options.reading)
     dataset = dataset or images_captioned(results)
+    any_split |= any(
+        one.path and run_folder(one.path.parent.parent) for one in chain(*results.values())
+    )
     dataset, systems = paired(results, dataset, subset=options.subset, any_split=any_split)
     if not options.strip_tags:
         return dataset, systems
     return stripped(dataset), {
-        name: {image: without_wrappers(text) for image, text in captions.items()}
-        for name, captions in systems.items()
+        name: [{image: without_wrappers(text) for image, text in one.items()} for one in own]
+        for name, own in systems.items()
     }
 
 
 def stripped(dataset: Dataset) -> Dataset:
+    if not has_wrappers(" ".join(text for e in dataset.examples for text in e.captions)):
+        return dataset
     bare = (replace(e, captions=tuple(map(without_wrappers, e.captions))) for e in dataset.examples)
     return replace(dataset, examples=tuple(bare))
 
 
 def _name_words(
-    metrics: Iterable[Metric], systems: Sequence[Candidates], summaries: Sequence[SystemScores]
+    metrics: Iterable[Metric], seeds: Sequence[Candidates], system: SystemScores
 ) -> None:
-    for metric, (candidates, summary) in product(metrics, zip(systems, summaries, strict=True)):
+    for metric, candidates in product(metrics, seeds):
         for key, lists in metric.words(candidates).items():
-            for record, words in zip(summary.per_image.values(), lists, strict=True):
-                record[key] = words
+            for record, words in zip(system.per_image.values(), lists, strict=True):
+                record.setdefault(key, []).extend(words)
 
 
 def idf_of(dataset: Dataset, options: ScoreOptions) -> IdfTable:
@@ -250,8 +273,8 @@ def idf_of(dataset: Dataset, options: ScoreOptions) -> IdfTable:
 
 
 def _measured(
-    context: Context, systems: Sequence[Candidates]
-) -> tuple[dict[Metric, list[Floats]], dict[str, str]]:
+    context: Context, systems: Sequence[Sequence[Candidates]]
+) -> tuple[Statistics, dict[str, str]]:
     """Each metric's statistics for each system, and why a key has none. One spares the others."""
     wanted: dict[type[Metric], list[str]] = {}
     for key in sorted(in_order(context.keys), key=lambda key: "java" in column_of(key).needs):
@@ -261,7 +284,7 @@ def _measured(
     for kind, keys in wanted.items():
         try:
             metric = kind.for_scoring(context)
-            statistics[metric] = [_checked(metric, one) for one in systems]
+            statistics[metric] = [np.stack([_checked(metric, c) for c in own]) for own in systems]
             if keys := [key for key in keys if key not in metric.keys]:
                 context.needed_neighbours("Look-alike accuracy")
         except (UndefinedMetric, DependencyError) as error:
@@ -269,7 +292,7 @@ def _measured(
             skipped |= dict.fromkeys(keys, str(error))
     if len(skipped) == len(context.keys):
         raise errors[0]
-    for reason in errors:
+    for reason in dict.fromkeys(map(str, errors)):
         warn(f"{reason} The other metrics are not affected.")
     return statistics, skipped
 
@@ -296,7 +319,7 @@ def judging_by(
     lost = [e.file_name or e.id for e in ours.examples if e.path is None]
     # A judge in a folder may be a captioner that reads imported features, not images.
     if lost and not Path(judge).is_dir():
-        raise DataError(
+        raise UndefinedMetric(
             f"{len(lost):,} of the {len(ours):,} images that the judge must see were not "
             f"found: {name_some(lost)}. Give their folder with --images."
         )

@@ -9,40 +9,11 @@ from typing import Any
 from tellapart.core.errors import ConfigError
 from tellapart.scoring import latex, tables
 from tellapart.scoring.metrics import column_of
+from tellapart.scoring.system_scores import Interval, SystemScores
 
-Interval = tuple[float, float]
+__all__ = ["FORMATS", "Interval", "Scores", "SystemScores", "signature_of"]
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
-
-
-@dataclass(frozen=True)
-class SystemScores:
-    """Scores are x 100 and unrounded. Differences and p-values are against the first system."""
-
-    name: str
-    images: int
-    scores: dict[str, float]
-    intervals: dict[str, Interval] = field(default_factory=dict)
-    differences: dict[str, float] = field(default_factory=dict)
-    difference_intervals: dict[str, Interval] = field(default_factory=dict)
-    p_values: dict[str, float] = field(default_factory=dict)
-    per_image: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # id, then key
-    by_seed: dict[str, list[float]] = field(default_factory=dict)  # where ``scores`` are means
-
-    def __getitem__(self, key: str) -> float:
-        return self.scores[key]
-
-    def to_dict(self) -> dict[str, Any]:
-        optional = {
-            "intervals": {key: list(ends) for key, ends in self.intervals.items()},
-            "differences": dict(self.differences),
-            "difference_intervals": {k: list(v) for k, v in self.difference_intervals.items()},
-            "p_values": dict(self.p_values),
-            "by_seed": {key: list(values) for key, values in self.by_seed.items()},
-            "per_image": {image: dict(scores) for image, scores in self.per_image.items()},
-        }
-        always = {"name": self.name, "images": self.images, "scores": dict(self.scores)}
-        return always | {part: content for part, content in optional.items() if content}
 
 
 class _NoSuchScore(ConfigError, KeyError):
@@ -68,15 +39,20 @@ class Scores(Mapping[str, Any]):
 
     @property
     def seeds(self) -> int:
-        """How many trainings of each system the scores are the means of."""
-        return max(map(len, self.systems[0].by_seed.values()), default=1)
+        """The most trainings that a system's scores are the means of."""
+        return max((len(own) for one in self.systems for own in one.by_seed.values()), default=1)
 
     def to_dict(self) -> dict[str, Any]:
         content = {"signature": self.signature, "systems": [s.to_dict() for s in self.systems]}
         return content | ({"skipped": dict(self.skipped)} if self.skipped else {})
 
-    def format(self, style: str = "table", *, per_image: bool = False) -> str:
-        """The scores as text in one of ``FORMATS``, with a row for each system or each image."""
+    def format(
+        self, style: str = "table", *, per_image: bool = False, intervals: bool = False
+    ) -> str:
+        """The scores as text in one of ``FORMATS``, with a row for each system or each image.
+
+        LaTeX shows intervals only if ``intervals`` asks for them.
+        """
         if style not in FORMATS:
             raise ConfigError(f"There is no format {style!r}. Choose from: {', '.join(FORMATS)}.")
         if per_image and not self.systems[0].per_image:
@@ -85,11 +61,10 @@ class Scores(Mapping[str, Any]):
             return json.dumps(self.to_dict(), indent=1)
         if style == "csv":
             return tables.csv(self.systems, self.signature, per_image=per_image)
-        if style == "latex":
-            table = latex.of_images if per_image else latex.of_systems
-            return table(self.systems, self.headings, self.signature)
+        if style == "latex" and not per_image:
+            return latex.of_systems(self.systems, self.headings, self.signature, intervals)
         rows = tables.image_rows if per_image else tables.system_rows
-        write = tables.plain if style == "table" else tables.markdown
+        write = {"table": tables.plain, "markdown": tables.markdown, "latex": latex.of_rows}[style]
         return write(rows(self.systems, self.headings), self.signature)
 
     def __repr__(self) -> str:

@@ -1,17 +1,13 @@
 """Scores as tables for a terminal, Markdown and a spreadsheet. Names stay plain text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from tellapart.core.errors import visible
 from tellapart.data.spreadsheet import csv_text
-
-if TYPE_CHECKING:
-    from tellapart.scoring.scores import Interval, SystemScores
+from tellapart.scoring.system_scores import Interval, SystemScores
 
 SCALE = "Scores are x 100, except Unique, Vocabulary and Length. CIDEr is CIDEr-D."
 SIGNIFICANCE = 0.05
@@ -26,10 +22,22 @@ class Row(NamedTuple):
     is_detail: bool = False  # says more about the row above
 
 
+def by_group(systems: Sequence[SystemScores]) -> dict[str | None, list[SystemScores]]:
+    """The systems' scores on each group of images, and then under None on all of them."""
+    return {
+        group: [one.groups[group] for one in systems if group in one.groups]
+        for group in systems[0].groups
+    } | {None: list(systems)}
+
+
+def label_of(system: SystemScores, group: str | None) -> str:
+    return visible(system.name if group is None else f"{system.name} ({group})")
+
+
 def system_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) -> list[Row]:
     rows = [Row("System", list(headings.values()))]
-    for system in systems:
-        rows.append(Row(visible(system.name), _cells(system.scores, headings, number)))
+    for group, system in _each(systems):
+        rows.append(Row(label_of(system, group), _cells(system.scores, headings, number)))
         details: list[tuple[str, Mapping[str, Any], Callable[[Any], str]]] = [
             ("95% interval", system.intervals, bracketed),
             ("difference", system.differences if system.p_values else {}, _signed),
@@ -74,12 +82,12 @@ def plain(rows: Sequence[Row], signature: str) -> str:
             disable_numparse=True,
             preserve_whitespace=True,
         )
-        for block in blocks_of(widths, _TERMINAL_WIDTH - margin)
+        for block in _blocks(widths, _TERMINAL_WIDTH - margin)
     ]
     return "\n\n".join([*blocks, f"{SCALE}\n{signature}"])
 
 
-def blocks_of(widths: Sequence[float], room: float) -> list[slice]:
+def _blocks(widths: Sequence[float], room: float) -> list[slice]:
     """Runs of columns that fit side by side."""
     starts = [0]
     for place in range(1, len(widths)):
@@ -104,7 +112,7 @@ def markdown_text(text: str) -> str:
 def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> str:
     """Unrounded, under the scores' keys."""
     records: list[dict[str, object]] = []
-    for system in systems:
+    for group, system in _each(systems):
         if per_image:
             records += [
                 {"system": system.name, "image_id": image}
@@ -113,8 +121,9 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
                 for image, scores in system.per_image.items()
             ]
             continue
-        record: dict[str, object] = {"system": system.name, "images": system.images}
-        record |= system.scores
+        record: dict[str, object] = {"system": system.name}
+        record |= {"group": group} if systems[0].groups else {}
+        record |= {"images": system.images} | system.scores
         for key, (low, high) in system.intervals.items():
             record |= {f"{key}_low": low, f"{key}_high": high}
         record |= {f"{key}_difference": value for key, value in system.differences.items()}
@@ -123,6 +132,10 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
     columns = list(dict.fromkeys(key for record in records for key in record))
     columns.sort(key="signature".__eq__)
     return csv_text([columns, *(map(record.get, columns) for record in records)]).rstrip("\n")
+
+
+def _each(systems: Sequence[SystemScores]) -> list[tuple[str | None, SystemScores]]:
+    return [(group, system) for group, own in by_group(systems).items() for system in own]
 
 
 def _cells(

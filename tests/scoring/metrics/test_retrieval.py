@@ -62,4 +62,4 @@ def test_a_broken_judge_is_refused(table):
 
 def test_missing_images_are_named_before_a_model_loads(tmp_path):
     with pytest.raises(DataError, match=r"30 of the 30 images.*--images"):
-        score(REFERENCES, CANDIDATES, images=tmp_path)
+        score(REFERENCES, CANDIDATES, images=tmp_path, metrics="recall")

@@ -1,5 +1,6 @@
 """Caption metrics, and the names by which users may ask for them. `registry.METRICS` has all."""
 
+import math
 import re
 from collections.abc import Collection, Iterable
 from itertools import chain
@@ -14,6 +15,7 @@ CHAIR = ("chair_s", "chair_i", "object_recall")
 _ON_REQUEST = (*RETRIEVAL, *CHAIR, "clipscore", "meteor", "spice")
 DEFAULT = tuple(key for key in METRICS.ours if key not in _ON_REQUEST)
 
+_HIGHEST = {"cider": 1000, "ciderbtw": 1000, "clipscore": 250, "length": math.inf}  # or else 100
 _GROUPS = {
     "bleu": ("bleu1", "bleu2", "bleu3", "bleu4"),
     "recall": RECALL,
@@ -28,6 +30,11 @@ _GROUPS = {
 def column_of(key: str) -> Column:
     """A score that no metric here knows, as in a stored table, goes by its key."""
     return METRICS[key].columns.get(key, Column(key)) if key in METRICS else Column(key)
+
+
+def limits_of(key: str) -> tuple[float, float]:
+    """What a score can be. Nothing is known of an extension's."""
+    return (0.0, float(_HIGHEST.get(key, 100))) if key in METRICS.ours else (-math.inf, math.inf)
 
 
 def keys_named(names: str | Iterable[str], default: Iterable[str] = DEFAULT) -> set[str]:
