@@ -4,7 +4,7 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Annotated
 
@@ -19,7 +19,8 @@ from tellapart.models import distributed
 
 FAILED = 2
 INTERRUPTED = 130  # typer's exit code after Ctrl-C
-RESUMING = "The work so far is kept; the same command goes on from it."
+# srun's tasks share these commands' work. Any other runs in each task by itself.
+SHARED = ("caption", "demo", "features", "run", "similar", "sweep", "train")
 
 app = typer.Typer(
     add_completion=False,
@@ -68,8 +69,10 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    if next(iter(sys.argv[1:] if arguments is None else arguments), None) in SHARED:
+        os.environ.update(distributed.from_slurm(os.environ))
     try:
-        with distributed.joined(_warn, _abandon) as warn, _first_process_speaking(warn):
+        with distributed.joined() as is_new, _first_process_speaking(is_new):
             _run(arguments)
     except TellapartError as error:
         say(f"error: {error}")
@@ -87,29 +90,21 @@ def _run(arguments: list[str] | None) -> None:
         raise TellapartError(f"Cannot use {error.filename}: {error.strerror}.") from error
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
-            progress.note(f"Stopped. {RESUMING}")
+            progress.note("Stopped. The work so far is kept; the same command goes on from it.")
         if stop.code:
             raise
 
 
-def _warn(message: str) -> None:
-    say(f"warning: {message}")
-
-
-def _abandon(cause: str) -> None:
-    """As safe as a kill, since every file is written whole or not at all."""
-    try:
-        say(f"error: {cause}\n{RESUMING}")
-    finally:
-        os._exit(FAILED)
-
-
 @contextmanager
-def _first_process_speaking(warn: distributed.Tell) -> Iterator[None]:
+def _first_process_speaking(is_new: Callable[[str], bool]) -> Iterator[None]:
+    def warn(message: object, *_: object, **__: object) -> None:
+        if is_new(str(message)):
+            say(f"warning: {message}")
+
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("default", TellapartWarning)
-        warnings.showwarning = lambda text, *_, **__: warn(str(text))
+        warnings.showwarning = warn
         if distributed.is_first():
             stack.enter_context(progress.shown_on(Terminal()))
             stack.enter_context(redirect_stdout(StandardOutput(sys.stdout)))

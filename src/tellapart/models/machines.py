@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import socket
 import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -15,12 +16,10 @@ from tellapart.models import distributed
 
 def check_shared(run_folder: Path | None = None) -> None:
     """The cache and a run's folder are written by one machine and read by the others."""
-    if not _are_several():
+    if distributed.count() == 1:
         return
     folders = {"TELLAPART_CACHE": cache_folder()} | ({"--out": run_folder} if run_folder else {})
-    first, probe = distributed.all_gather([distributed.machine(), f".{uuid.uuid4().hex}.partial"])[
-        :2
-    ]
+    first, probe = distributed.all_gather([(_machine(), f".{uuid.uuid4().hex}.partial")])[0]
     with ExitStack() as written:
 
         def write() -> None:
@@ -31,7 +30,7 @@ def check_shared(run_folder: Path | None = None) -> None:
         distributed.on_first(write)
         unseen = distributed.all_gather(
             [
-                f"{distributed.machine()} has a {folder} of its own ({option})"
+                f"{_machine()} has a {folder} of its own ({option})"
                 for option, folder in folders.items()
                 if not _is_there(folder / probe)
             ]
@@ -45,10 +44,10 @@ def check_shared(run_folder: Path | None = None) -> None:
 
 def check_same(dataset: Dataset, settings: object = None, given: Mapping[str, str] = {}) -> None:
     """Each machine reads the data, and the ``given`` captions, for itself. It may have a copy."""
-    if not _are_several():
+    if distributed.count() == 1:
         return
     content = [(e.id, e.split, e.captions, given.get(e.id)) for e in dataset.examples]
-    own = distributed.machine(), f"{len(dataset):,} images in {dataset.source}"
+    own = _machine(), f"{len(dataset):,} images in {dataset.source}"
     first, *others = distributed.all_gather([(*own, _digest(content), _digest(settings))])
     for machine, images, data, asked in others:
         if data != first[2]:
@@ -63,8 +62,8 @@ def check_same(dataset: Dataset, settings: object = None, given: Mapping[str, st
             )
 
 
-def _are_several() -> bool:
-    return distributed.count() not in (1, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
+def _machine() -> str:
+    return f"{socket.gethostname()} (process {distributed.rank()})"
 
 
 def _is_there(path: Path) -> bool:

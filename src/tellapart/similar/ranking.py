@@ -12,39 +12,49 @@ from tellapart.similar.sets import SimilarSets
 from tellapart.text.ngrams.ragged import Ints
 
 Real = TypeVar("Real", np.float32, np.float64)
+Shard = Callable[[Sequence[int], Callable[[Sequence[int]], list[Ints]]], list[Ints]]
 
 _BATCH_SCORES = 1 << 22
 _LEAST_ROWS = 128  # with fewer, a matrix product mostly waits for memory
 
 
 def nearest(
-    ids: Sequence[str], score_rows: Callable[[slice], ArrayLike], k: int, method: str
+    ids: Sequence[str],
+    score_rows: Callable[[slice], ArrayLike],
+    k: int,
+    method: str,
+    shard: Shard = lambda starts, work: work(starts),
 ) -> SimilarSets:
     """Each image's ``k`` best other images; ties go to the lower id.
 
     ``score_rows(rows)`` gives the similarity of those images to all, shaped (rows, len(ids)).
+    ``shard`` deals the blocks of rows out to several processes.
     """
     check_size(ids, k)
     ranks = id_ranks(ids)
-    best = []
     step = max(_LEAST_ROWS, _BATCH_SCORES // len(ids))
-    with progress.task("Finding similar images", len(ids)) as advance:
-        for start in range(0, len(ids), step):
-            stop = min(start + step, len(ids))
-            scores = np.asarray(score_rows(slice(start, stop)))
-            scores = scores.astype(np.promote_types(scores.dtype, np.float32))
-            broken = np.flatnonzero(np.isnan(scores.max(axis=1)))
-            if len(broken):
-                names = name_some(ids[start + row] for row in broken.tolist())
-                raise DataError(f"The {method} similarity is not a number for {names}.")
-            scores[np.arange(stop - start), np.arange(start, stop)] = -np.inf
-            contenders = np.flatnonzero(scores >= reached_by(scores, k)[:, None])
-            rows, columns = np.divmod(contenders, len(ids))
-            is_other = columns != rows + start
-            rows, columns = rows[is_other], columns[is_other]
-            best.append(columns[best_in_rows(rows, scores[rows, columns], ranks[columns], k)])
-            advance(stop - start)
-    return named_sets(ids, np.concatenate(best), method)
+
+    def search(starts: Sequence[int]) -> list[Ints]:
+        best = []
+        with progress.task("Finding similar images", len(starts)) as advance:
+            for start in starts:
+                stop = min(start + step, len(ids))
+                scores = np.asarray(score_rows(slice(start, stop)))
+                scores = scores.astype(np.promote_types(scores.dtype, np.float32))
+                broken = np.flatnonzero(np.isnan(scores.max(axis=1)))
+                if len(broken):
+                    names = name_some(ids[start + row] for row in broken.tolist())
+                    raise DataError(f"The {method} similarity is not a number for {names}.")
+                scores[np.arange(stop - start), np.arange(start, stop)] = -np.inf
+                contenders = np.flatnonzero(scores >= reached_by(scores, k)[:, None])
+                rows, columns = np.divmod(contenders, len(ids))
+                is_other = columns != rows + start
+                rows, columns = rows[is_other], columns[is_other]
+                best.append(columns[best_in_rows(rows, scores[rows, columns], ranks[columns], k)])
+                advance(1)
+        return best
+
+    return named_sets(ids, np.concatenate(shard(range(0, len(ids), step), search)), method)
 
 
 def at_random(ids: Sequence[str], k: int, seed: int) -> SimilarSets:

@@ -11,7 +11,6 @@ from tellapart.core.config.schema import Config
 from tellapart.core.errors import DataError, name_some, warn
 from tellapart.core.storage import StrPath, cache_folder
 from tellapart.data import Dataset, Example, ensure_splits
-from tellapart.models import distributed
 from tellapart.models.features.datasets import with_features, with_images
 from tellapart.models.features.images import Features
 from tellapart.models.listeners.base import Listener, listener_named
@@ -55,9 +54,7 @@ class TrainingData:
         seed = self.config.seed if seed is None else seed
         path = cache_folder() / "listeners" / f"{kind.name}-{self.listener_key(seed)}.safetensors"
         settings, features = self.config.listener, self.features_of("train")
-        return distributed.first_then_others(
-            lambda: train_listener(kind, settings, seed, self.corpus, features, path)
-        )
+        return train_listener(kind, settings, seed, self.corpus, features, path)
 
     def listener_key(self, seed: int) -> str:
         settings = self.config.listener.model_dump(exclude_defaults=True)

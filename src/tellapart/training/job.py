@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -132,16 +132,14 @@ class Job:
             self.data.listener_key(config.seed), settings.model_dump(exclude_defaults=True)
         )
         path = self.work / f"similar-{split}-{key}.json"
-
-        def stored() -> SimilarSets:
-            try:
-                return SimilarSets.load(path)
-            except DataError:  # not made yet, or damaged
-                sets = build_sets(pool, settings, self.data)
-                sets.save(path)
-                return sets
-
-        return distributed.first_then_others(stored)
+        stored = None
+        with suppress(DataError):  # not made yet, or damaged
+            stored = SimilarSets.load(path)
+        if all(distributed.all_gather([stored is not None])) and stored:
+            return stored
+        sets = build_sets(pool, settings, self.data)
+        distributed.on_first(lambda: sets.save(path))
+        return sets
 
     def named(self, system: str) -> str:
         """The first seed keeps the plain name, so that more seeds can follow any run."""

@@ -1,18 +1,23 @@
 """Trains a listener on the captioner's own features and vocabulary."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tellapart.core import progress
 from tellapart.core.config.schema import ListenerConfig
-from tellapart.models.features.images import Features
+from tellapart.models import distributed
+from tellapart.models.features.images import Features, ImageBatch
 from tellapart.models.listeners.base import MAX_WORDS, TrainableListener, warn_of_cuts
 from tellapart.models.randomness import generator, seeded
+from tellapart.text.ngrams import Sentence
 from tellapart.text.ngrams.ragged import owners_of, sizes_of
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.objectives.corpus import Corpus
@@ -39,7 +44,7 @@ def train_listener(
         listener = kind(settings, corpus.vocabulary, sample.shape[-1]).to(features.device)
     listener.standardize.fit(sample)
     optimizer = torch.optim.Adam(listener.parameters(), fused=True)
-    state = Checkpoint.load(path)
+    state = distributed.first_then_others(lambda: Checkpoint.load(path))
     if state.step:
         listener.load_state_dict(state.weights)
         state.restore_moments(optimizer)
@@ -53,17 +58,33 @@ def train_listener(
             order = generator(seed, "listener order", epoch).permutation(len(image_of))
             for captions in np.array_split(order, steps_per_epoch):
                 images = image_of[captions]
-                scores = listener(features.batch(images), [corpus.sentences[c] for c in captions])
+                sentences = [corpus.sentences[caption] for caption in captions]
+                scores = _scores(listener, features.batch(images), sentences)
                 same_image = torch.from_numpy(images[:, None] == images).to(scores.device)
                 loss = _loss(scores, same_image, settings, state.step / steps)
-                _descend(loss, optimizer, settings.learning_rate * (1 - state.step / steps))
+                loss.backward()
+                distributed.all_reduce_gradients(listener)
+                _optimizer_step(optimizer, settings.learning_rate * (1 - state.step / steps))
                 state.step += 1
                 advance(1)
             state.weights, state.optimizer = listener.weights(), {}
             if state.step < steps:
                 state.keep_moments(optimizer)
-            state.save(path)
+            distributed.on_first(partial(state.save, path))
     return listener.eval().requires_grad_(False)
+
+
+def _scores(
+    listener: TrainableListener, images: ImageBatch, sentences: Sequence[Sentence]
+) -> Tensor:
+    """(images, sentences). Each process scores its share of the sentences, and has its gradient."""
+    own = distributed.share(range(len(sentences)))
+    # With no share, it still needs a gradient of zeros to add.
+    part = listener(images, [sentences[place] for place in own or [0]])[:, : len(own)]
+    first = own[0] if own else 0
+    scores = functional.pad(part, (first, len(sentences) - first - len(own)))
+    others = distributed.all_reduce(scores.detach().clone()) - scores.detach()
+    return scores + others
 
 
 def _loss(scores: Tensor, same_image: Tensor, settings: ListenerConfig, done: float) -> Tensor:
@@ -73,10 +94,9 @@ def _loss(scores: Tensor, same_image: Tensor, settings: ListenerConfig, done: fl
     return ranking_loss(scores, same_image, settings.margin, done >= SHARE_OF_SUMMED_STEPS)
 
 
-def _descend(loss: Tensor, optimizer: torch.optim.Optimizer, learning_rate: float) -> None:
+def _optimizer_step(optimizer: torch.optim.Optimizer, learning_rate: float) -> None:
     (group,) = optimizer.param_groups
     group["lr"] = learning_rate
-    loss.backward()
     nn.utils.clip_grad_norm_(group["params"], GRADIENT_NORM)
     optimizer.step()
     optimizer.zero_grad()

@@ -8,6 +8,7 @@ from tellapart.core.errors import DataError, name_some
 from tellapart.core.registry import LISTENERS
 from tellapart.core.storage import StrPath
 from tellapart.data import Dataset
+from tellapart.models import distributed
 from tellapart.models.devices import choose_device
 from tellapart.models.features.datasets import features_of_all, with_features
 from tellapart.models.listeners.base import JointSpace, Listener, listener_named
@@ -30,7 +31,7 @@ def build_sets(pool: Dataset, config: SimilarConfig, data: TrainingData) -> Simi
         return sets_from_text(pool, config.by, config.k, data.config.seed)
     features, captions = data.features.select(pool.ids), [e.captions for e in pool.examples]
     if config.by == "image":
-        return nearest(pool.ids, feature_cosines(features), config.k, config.by)
+        return nearest(pool.ids, feature_cosines(features), config.k, config.by, distributed.shard)
     listener: JointSpace
     pairwise = config.by != "clip" and not issubclass(LISTENERS[config.by], Listener)
     if config.by == "clip":
@@ -42,11 +43,11 @@ def build_sets(pool: Dataset, config: SimilarConfig, data: TrainingData) -> Simi
     scores = best_caption_scores(listener, features, captions)
     if pairwise:  # too slow for all pairs, so the model's own listener shortlists
         size = min(max(SHORTLIST, config.k), len(pool) - 1)
-        shortlist = nearest(pool.ids, scores, size, config.by).rows(pool.ids)
+        shortlist = nearest(pool.ids, scores, size, config.by, distributed.shard).rows(pool.ids)
         scores = shortlisted_caption_scores(
             data.trained(LISTENERS[config.by]), features, captions, shortlist
         )
-    return nearest(pool.ids, scores, config.k, config.by)
+    return nearest(pool.ids, scores, config.k, config.by, distributed.shard)
 
 
 def sets_by_a_model(

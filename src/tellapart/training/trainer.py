@@ -186,8 +186,7 @@ def backpropagate(
             losses = [scale * weight * part(model, batch) for weight, part in objectives]
     loss = torch.stack(losses).sum()
     loss.backward()
-    if distributed.count() > 1:
-        _sum_gradients([weight.grad for weight in model.parameters() if weight.grad is not None])
+    distributed.all_reduce_gradients(model)
     return distributed.all_reduce(loss.detach()).item()
 
 
@@ -199,9 +198,3 @@ def optimizer_step(optimizer: torch.optim.Optimizer, learning_rate: float, clip:
                 weight.grad.clamp_(-clip, clip)  # clip_grad_value_ goes over it twice
     optimizer.step()
     optimizer.zero_grad()
-
-
-def _sum_gradients(gradients: Sequence[Tensor]) -> None:
-    total = distributed.all_reduce(torch.cat([gradient.flatten() for gradient in gradients]))
-    for gradient, part in zip(gradients, total.split([g.numel() for g in gradients]), strict=True):
-        gradient.copy_(part.view_as(gradient))

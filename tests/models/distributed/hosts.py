@@ -77,8 +77,8 @@ class Host:
             ["exec", sys.executable, "-m", *command],
         ]
         script = " && ".join(shlex.join(map(str, step)) for step in steps)
-        inherited = {k: v for k, v in os.environ.items() if k != "GLOO_SOCKET_IFNAME"}
-        settings = {"TELLAPART_CACHE": self.home / "cache", "OMP_NUM_THREADS": 1} | environment
+        settings = {"TELLAPART_CACHE": self.home / "cache", "OMP_NUM_THREADS": 1}
+        settings |= {"GLOO_SOCKET_IFNAME": "cable"} | environment
         with logs.with_suffix(".out").open("w") as out, logs.with_suffix(".err").open("w") as err:
             process = subprocess.Popen(
                 [
@@ -92,7 +92,7 @@ class Host:
                     script,
                 ],
                 cwd=Path(__file__).parents[3],
-                env=inherited | {key: str(value) for key, value in settings.items()},
+                env=os.environ | {key: str(value) for key, value in settings.items()},
                 stdout=out,
                 stderr=err,
             )
@@ -117,13 +117,12 @@ class Hosts:
             launches.append(host.start(command, **own or {}))
         return launches
 
-    def without_a_launcher(self, first, second, **environment):
-        """One process on each host, with arguments of its own. It spares torchrun's start."""
-        meeting = {"WORLD_SIZE": 2, "MASTER_ADDR": "first", "MASTER_PORT": next(_ports)}
+    def srun(self, first, second, **environment):
+        """One task on each host, with arguments of its own and the variables that SLURM sets."""
+        step = {"SLURM_JOB_ID": next(_ports), "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 2}
+        step |= {"SLURM_STEP_NODELIST": "first,second", "SLURM_LOCALID": 0} | environment
         return [
-            host.start(
-                ["tests.models.distributed.held", *arguments], RANK=rank, **meeting, **environment
-            )
+            host.start(["tests.models.distributed.held", *arguments], SLURM_PROCID=rank, **step)
             for rank, (host, arguments) in enumerate([(self.first, first), (self.second, second)])
         ]
 

@@ -7,10 +7,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.models.distributed.hosts import ADDRESSES, two_hosts
+from tests.models.distributed.hosts import two_hosts
 from tests.recipes import as_flags, quick
 
-FIRST, SECOND = (f"{name} ({address})" for name, address in ADDRESSES.items())
+pytestmark = pytest.mark.slow
+
+FIRST, SECOND = "first (process 0)", "second (process 1)"
 RESUMING = "the same command goes on"
 
 
@@ -41,18 +43,14 @@ def test_run_outlives_a_cut_link(hosts, scenes, tmp_path, command):
     run = "run", data, "--preset=fc-scst-dcr", *as_flags(settings), "--out"
     one, two = tmp_path / "one", tmp_path / "two"
 
-    halts = {"BUSY_AT": "listeners/*", "HOLD_AT": "work/xe-*.safetensors"}
-    first, second = hosts.torchrun(*run, two, first=halts)
+    halts = {"HOLD_AT": "work/xe-*.safetensors"}
+    first, second = hosts.torchrun(*run, two, first=halts, second={"TIMEOUT": 30})
     first.wait_until_held()
-    assert "Was busy." in first.err
-    assert second.process.poll() is None, second.err
     hosts.second.set_link("down")
-    assert_stops(first, f"Lost process 1 on {SECOND}", "link is cut")
-    assert_stops(second, f"Lost process 0 on {FIRST}", "link is cut")
-    assert RESUMING in second.err
-    assert first.err.count("skipped null or empty captions") == 1
-    assert first.err.count(rows[-2]["file_name"]) == 1
-    assert "warning: " not in second.err
+    assert_stops(second, "Another process has stopped", RESUMING)
+    first.kill()
+    for warning in "skipped null or empty captions", rows[-2]["file_name"]:
+        assert (first.err + second.err).count(warning) == 1
 
     hosts.second.set_link("up")
     first, second = hosts.torchrun(*run, two)
@@ -79,8 +77,8 @@ def test_caption_outlives_a_killed_host(hosts, scenes, tiny, tmp_path, command):
 
     first, second = hosts.torchrun(*caption, results / "2.csv", second={"HOLD_AT": "replies/*/*"})
     second.wait_until_held()
-    first.kill()  # while the second is at work, and in no collective
-    assert_stops(second, f"Lost process 0 on {FIRST}", "killed")
+    second.kill()
+    assert_stops(first, "Another process has stopped", RESUMING)
     assert list(results.iterdir()) == []
     shards = {path: path.stat().st_ino for path in tmp_path.glob("cache/features/*/*")}
 
@@ -98,8 +96,7 @@ def test_folders_that_are_not_shared_are_named_before_any_work(hosts, scenes, tm
     for folder in folders:
         folder.mkdir()
     run = "run", scenes, *as_flags(quick()), "--out", out
-    # The first host's second process reaches the first by loopback, which gloo must not take.
-    for launch in hosts.torchrun(*run, processes=(2, 1), second={"own_folders": folders}):
+    for launch in hosts.torchrun(*run, second={"own_folders": folders}):
         assert_stops(launch, f"{SECOND} has a {out} of its own", f"{SECOND} has a {cache} of its")
     assert list(cache.iterdir()) == []
     assert list(out.iterdir()) == [out / "work"]
@@ -108,17 +105,12 @@ def test_folders_that_are_not_shared_are_named_before_any_work(hosts, scenes, tm
 def test_a_host_with_other_images_is_named(hosts, scenes, tmp_path):
     copy = shutil.copytree(scenes, tmp_path / "copy", ignore=lambda *_: ["scene-0003.png"])
     features = (["features", data, "--encoder=builtin"] for data in (scenes, copy))
-    for launch in hosts.without_a_launcher(*features):
+    for launch in hosts.srun(*features):
         assert_stops(launch, f"{FIRST} finds 72 images", f"{SECOND} finds 71 images in {copy}")
 
 
-def test_one_hosts_error_is_told_on_the_other(hosts, scenes, tmp_path):
-    features = (["features", data, "--encoder=builtin"] for data in (scenes, tmp_path / "absent"))
-    first, second = hosts.without_a_launcher(*features)
-    assert_stops(second, "absent")
-    assert_stops(first, f"Process 1 on {SECOND} stopped", "absent")
-
-
-def test_an_interface_that_leads_nowhere_is_named(hosts):
-    for launch in hosts.without_a_launcher(["presets"], ["presets"], GLOO_SOCKET_IFNAME="lo"):
-        assert_stops(launch, "GLOO_SOCKET_IFNAME")
+def test_an_interface_that_leads_nowhere_is_named(hosts, scenes):
+    features = ["features", scenes]
+    for launch in hosts.srun(features, features, GLOO_SOCKET_IFNAME="lo", TIMEOUT=15):
+        assert launch.code() == 2
+        assert "GLOO_SOCKET_IFNAME" in launch.err

@@ -135,8 +135,8 @@ def test_bottom_up_features_keep_their_own_number_of_regions(layout, tmp_path):
 @pytest.mark.parametrize(
     ("second_line", "message"),
     [
-        (tsv_line("8", REGIONS["8"])[:-9], "line 2"),
-        ("8\t640", "line 2"),
+        (tsv_line("8", REGIONS["8"])[:-9], "image 8: expected"),
+        ("8\t640", "image 8: expected"),
         (tsv_line("8", REGIONS["8"] * np.nan), "NaN"),
         (tsv_line("8", np.ones((2, 5), "<f4")), "differ in width"),
     ],

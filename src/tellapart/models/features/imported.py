@@ -6,8 +6,9 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -36,12 +37,6 @@ def import_features(
 
     ``matched_by`` is how a model's own features were matched, for where both ways would do.
     """
-    return distributed.first_then_others(lambda: _imported(source, examples, device, matched_by))
-
-
-def _imported(
-    source: Path, examples: Sequence[Example], device: torch.device, matched_by: str | None
-) -> Features:
     files = _feature_files(source := existing_path(source))
     stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     revision = hashlib.sha256(ascii(stamps).encode()).hexdigest()[:40]
@@ -54,9 +49,12 @@ def _imported(
     for image, key in keys.items():
         if key not in store:
             wanted[entry_of[image].file][entry_of[image].name].add(key)
+    distributed.barrier()  # all have seen the same store, before any writes to it
     shard: dict[str, ImageFeatures] = {}
-    with progress.task("Importing features", sum(map(len, wanted.values()))) as advance:
-        for path in files:
+    own = [*distributed.share([*filter(_is_npz, files)]), *filterfalse(_is_npz, files)]
+    total = sum(map(len, wanted.values())) // distributed.count()
+    with progress.task("Importing features", total) as advance:
+        for path in own:
             for name, regions in _read(path, wanted[_within(source, path)]):
                 image_features = _checked(regions, f"{path}, image {name}")
                 shard |= dict.fromkeys(sorted(wanted[_within(source, path)][name]), image_features)
@@ -64,22 +62,35 @@ def _imported(
                 if len(shard) >= ITEMS_PER_SHARD:
                     _flush(shard, store, path)
         _flush(shard, store, source)
+    store.catch_up(keys.values())
     return Features(replace(spec, preprocessing={"matched_by": matched_by}), store, keys, device)
 
 
 def _listed(files: Sequence[Path], source: Path, cache: Path) -> Iterator[Entry]:
     for number, path in enumerate(files):
-        if path.suffix.lower() == ".npz":
+        if _is_npz(path):
             yield Entry(_within(source, path), path.stem, None)
-            continue
-        listing = cache / f"lines-{number}.json"  # a TSV file takes minutes to read
-        try:
-            lines = FEATURE_LINES.read(listing)
-        except DataError:
-            rows = [(row[0], zlib.crc32("".join(row[3:]).encode())) for row in _rows(path)]
-            lines = {"names": [row[0] for row in rows], "checksums": [row[1] for row in rows]}
-            FEATURE_LINES.write(listing, lines, indent=None)
-        yield from map(partial(Entry, _within(source, path)), lines["names"], lines["checksums"])
+        else:
+            lines = _lines(path, cache / f"lines-{number}.json")
+            yield from (Entry(_within(source, path), *line) for line in lines)
+
+
+def _lines(path: Path, listing: Path) -> list[tuple[str, int]]:
+    """Each line's name and checksum. They are kept, since a TSV file takes minutes to read."""
+    stored = {}
+    with suppress(DataError):
+        stored = FEATURE_LINES.read(listing)
+    if all(distributed.all_gather([bool(stored)])):
+        return list(zip(stored["names"], stored["checksums"], strict=False))
+    own = [(name, zlib.crc32(b"".join(fields[2:]))) for name, fields in _rows(path)]
+    lines = distributed.all_gather(own)
+    content = {"names": [name for name, _ in lines], "checksums": [crc for _, crc in lines]}
+    distributed.on_first(lambda: FEATURE_LINES.write(listing, content, indent=None))
+    return lines
+
+
+def _is_npz(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"
 
 
 def _within(source: Path, path: Path) -> str:
@@ -101,7 +112,7 @@ def _feature_files(source: Path) -> list[Path]:
 
 
 def _read(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    if wanted and path.suffix.lower() != ".npz":
+    if wanted and not _is_npz(path):
         yield from _read_tsv(path, wanted)
     elif path.stem in wanted:
         try:
@@ -113,20 +124,27 @@ def _read(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, NDArray[np
 
 
 def _read_tsv(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    for number, fields in enumerate(_rows(path), start=1):
-        if fields[0] not in wanted:
+    for name, fields in _rows(path):
+        if name not in wanted:
             continue
         try:
-            values = np.frombuffer(base64.b64decode(fields[5], validate=True), "<f4")
-            regions = values.reshape(int(fields[3]), -1)
+            values = np.frombuffer(base64.b64decode(fields[4], validate=True), "<f4")
+            regions = values.reshape(int(fields[2]), -1)
         except (IndexError, ValueError) as error:
-            raise DataError(f"{path}, line {number}: expected {TSV_LAYOUT} ({error}).") from error
-        yield fields[0], regions
+            raise DataError(f"{path}, image {name}: expected {TSV_LAYOUT} ({error}).") from error
+        yield name, regions
 
 
-def _rows(path: Path) -> Iterator[list[str]]:
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        yield from (line.strip().split("\t") for line in lines)
+def _rows(path: Path) -> Iterator[tuple[str, list[bytes]]]:
+    """The name and the other fields of each line that starts in this process's part of the file."""
+    own = distributed.share(range(path.stat().st_size))
+    with path.open("rb", buffering=2**22) as file:
+        if own and own[0]:
+            file.seek(own[0] - 1)
+            file.readline()
+        while file.tell() in own and (line := file.readline()):
+            name, *fields = line.strip().split(b"\t")
+            yield name.decode("utf-8-sig", errors="replace"), fields
 
 
 def _checked(regions: NDArray[np.float32], place: str) -> ImageFeatures:

@@ -28,6 +28,7 @@ from tellapart.models.interrupts import uninterrupted
 FORMAT_VERSION = 2
 ITEMS_PER_SHARD = 128
 SECONDS_PER_SHARD = 60
+PASSES_BETWEEN_BARRIERS = 32
 
 Array = NDArray[np.floating[Any]]
 Item = TypeVar("Item")
@@ -73,6 +74,18 @@ class Store(ABC, Generic[Item]):
                 self._discard(path)
             else:
                 self._unchecked.add(path)
+
+    def catch_up(self, wanted: Iterable[str]) -> None:
+        """Wait until the other processes have written their shards, and take those in."""
+        if distributed.count() == 1:
+            return
+        distributed.barrier()
+        self.refresh()
+        if len(set(distributed.all_gather([sum(key in self for key in wanted)]))) > 1:
+            raise ConfigError(
+                "The processes do not see the same cache. Set TELLAPART_CACHE to a folder that all "
+                "machines share."
+            )
 
     def __contains__(self, key: str) -> bool:
         """A shard's checksum is checked when one of its keys is first asked for."""
@@ -161,19 +174,21 @@ def fill_store(
     # the missing ones, the passes of a resumed job are those of an unbroken one.
     passes = [wanted[first : first + per_pass] for first in range(0, len(wanted), per_pass)]
     passes = [missing for keys in passes if (missing := [key for key in keys if key not in store])]
-    distributed.fill_in(passes, lambda own: _fill(store, own, encode, title))
-    if distributed.count() > 1:
-        store.refresh()
-        if len(set(distributed.all_gather([sum(key in store for key in wanted)]))) > 1:
-            raise ConfigError(
-                "The processes do not see the same cache. Set TELLAPART_CACHE to a folder that all "
-                "machines share."
-            )
+    # The first decides, since each process may have seen the disk at another moment.
+    passes = distributed.all_gather(passes if distributed.is_first() else [])
+    if own := distributed.share(passes):
+        _fill(store, own, encode, title, in_step=len(passes) // distributed.count())
+    store.catch_up(wanted)
 
 
 def _fill(
-    store: Store[Item], passes: Sequence[Sequence[str]], encode: Encode[Item], title: str
+    store: Store[Item],
+    passes: Sequence[Sequence[str]],
+    encode: Encode[Item],
+    title: str,
+    in_step: int,
 ) -> None:
+    """Over ``in_step`` passes the processes keep together, so that none waits long at the end."""
     pending: dict[str, Item] = {}
     last_stored = time.monotonic()
 
@@ -185,12 +200,14 @@ def _fill(
 
     with progress.task(title, sum(map(len, passes))) as advance:
         try:
-            for keys, encoded in zip(passes, encode(passes), strict=True):
+            for done, (keys, encoded) in enumerate(zip(passes, encode(passes), strict=True)):
                 pending.update(encoded)
                 advance(len(keys))
                 is_due = time.monotonic() - last_stored > SECONDS_PER_SHARD
                 if is_due or len(pending) >= ITEMS_PER_SHARD:
                     store_pending()
                     last_stored = time.monotonic()
+                if done < in_step and done % PASSES_BETWEEN_BARRIERS == 0:
+                    distributed.barrier()
         finally:
             store_pending()

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from tellapart.core import progress
+from tellapart.models import distributed
 from tellapart.models.features.images import Features
 from tellapart.models.listeners.base import ROWS_PER_PASS, JointSpace, TrainableListener
 from tellapart.text.ngrams.ragged import Ints
@@ -38,17 +39,19 @@ def shortlisted_caption_scores(
     shortlist: Ints,
 ) -> ScoreRows:
     """Eq. 1 for a listener that must see each pair: only the images in ``shortlist[i]`` compete."""
-    scores = np.empty(shortlist.size, np.float32)
+    scores = np.zeros(shortlist.size, np.float32)
     # Grouped by j, so that each caption is read once.
     order = np.argsort(shortlist, axis=None, kind="stable")
     groups = np.split(order, np.cumsum(np.bincount(shortlist.ravel(), minlength=len(captions))))
-    with progress.task("Rescoring similar images", len(captions)) as advance:
-        for own_captions, places in zip(captions, groups, strict=False):
+    own = distributed.share(list(zip(captions, groups, strict=False)))
+    with progress.task("Rescoring similar images", len(own)) as advance:
+        for own_captions, places in own:
             for first in range(0, len(places), ROWS_PER_PASS):
                 chunk = places[first : first + ROWS_PER_PASS]
                 images = features.batch(chunk // shortlist.shape[1])
                 scores[chunk] = listener(images, tokenize_all(own_captions)).amax(1).cpu().numpy()
             advance(1)
+    distributed.all_reduce(torch.from_numpy(scores))
 
     def score_rows(rows: slice) -> NDArray[np.float32]:
         dense = np.full((len(shortlist[rows]), len(captions)), -np.inf, np.float32)

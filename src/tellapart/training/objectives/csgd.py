@@ -125,7 +125,8 @@ class GlobalDiscriminative(Reward):
     def for_training(cls, training: "Losses") -> Self:
         listener, features = training.data.listener(), training.data.features_of("train")
         ids, csgd = list(features.keys), training.config.csgd
-        hardest = nearest(ids, feature_closeness(features), 1, "distance").rows(ids)[:, 0]
+        closest = nearest(ids, feature_closeness(features), 1, "distance", distributed.shard)
+        hardest = closest.rows(ids)[:, 0]
         images = listener.embed_images(features)
         return cls(listener, images, hardest, csgd.r_h, csgd.r_b, csgd.margin)
 
