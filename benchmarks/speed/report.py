@@ -9,17 +9,18 @@ the shared data, so 5,000 of Flickr8k's photographs stand in for them.
 import argparse
 import base64
 import io
+import json
+import shutil
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 from tellapart.api.report import make_report
 from tellapart.data import read_dataset
-from tests.chromium import launched
-from tests.web.report.material import gallery_data
 
 SYSTEMS = ("updown_xe", "tda_csgd", "puret", "show_tell")
 
@@ -33,7 +34,7 @@ def write(shared: Path, out: Path) -> None:
     dataset = replace(coco, examples=tuple(examples))
     make_report(dataset, results, out, similar=shared / "coco" / "similar_test.json")
     print(f"written in {time.process_time() - started:.0f} s of CPU time")
-    data = gallery_data(out)
+    data = json.loads(out.read_text("utf-8").split('id="data">')[1].split("</script>")[0])
     width, height = Image.open(io.BytesIO(base64.b64decode(data["images"][0]["picture"]))).size
     print(
         f"{out.stat().st_size / 1e6:.1f} MB: {len(data['sets']):,} of {len(coco):,} sets, "
@@ -42,7 +43,9 @@ def write(shared: Path, out: Path) -> None:
 
 
 def open_in_browser(out: Path) -> None:
-    with launched() as browser:
+    flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page()
         page.set_default_timeout(300_000)
         page.screenshot()  # the browser has finished starting

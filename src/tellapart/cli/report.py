@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from tellapart.api import called_with
 from tellapart.cli.options import (
     Data,
     Device,
@@ -29,7 +28,10 @@ def report(
     data: Data,
     results: MaybeResults = None,
     *,
-    out: Annotated[Path, Option(metavar="FILE", help="The HTML file to write.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The .html, .pdf or .svg to write.")],
+    show: Annotated[
+        list[str] | None, Option(metavar="ID", help="Draw this image in a figure. Repeatable.")
+    ] = None,
     similar: Similar = None,
     split: Split = None,
     subset: Subset = False,
@@ -53,13 +55,36 @@ def report(
     result_field: ResultField = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write one HTML file with scores, charts and a gallery of look-alike images.
+    """Write a page of scores, charts and look-alike images, or a figure for a paper.
 
     \b
     tellapart report flickr8k/ baseline.json mine.json --out report.html
+    tellapart report data/ baseline.json mine.json --show scene-0001.png --out figure.pdf
     tellapart report --no-references a.json b.json --images photos/ --out report.html
     """
-    from tellapart.api import report as workflow
+    from tellapart.api.report import make_report
 
-    called_with(workflow.make_report, locals(), results=results or None)
-    progress.note(f"Wrote {out}. Open it in a browser.")
+    make_report(
+        data,
+        results or None,
+        out,
+        show=show or (),
+        similar=similar,
+        split=split,
+        subset=subset,
+        images=images,
+        metrics=metrics,
+        judge=judge,
+        sample=sample,
+        device=device,
+        overwrite=overwrite,
+        no_references=no_references,
+        objects=objects,
+        synonyms=synonyms,
+        strip_tags=strip_tags,
+        id_field=id_field,
+        reference_field=reference_field,
+        result_field=result_field,
+        encoding=encoding,
+    )
+    progress.note(f"Wrote {out}.{'' if show else ' Open it in a browser.'}")

@@ -14,7 +14,9 @@ from tellapart.core.storage import write_json
 from tellapart.data import Dataset, write_results
 from tellapart.models import distributed
 from tellapart.models.judges import ListenerJudge, open_judge
+from tellapart.scoring.appraisal import appraise
 from tellapart.scoring.bootstrap import RESAMPLES
+from tellapart.scoring.comparison import Comparison
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import Systems
 from tellapart.scoring.metrics import RECALL, keys_named
@@ -82,12 +84,10 @@ def compare(
             folder = out / "models" / trial.job.named(name)
             write_card(folder, trial.job, config, trial.curves[name], own)
     write_json(out / "scores.json", scores.to_dict())
+    shown = {name: trials[0].systems[name] for name in _recipes(job)}
     write_report(
         out / "report.html",
-        test,
-        {name: trials[0].systems[name] for name in _recipes(job)},
-        similar,
-        scores,
+        appraise(Comparison(test, shown, similar), scores),
         curves=trials[0].curves,
         notes=notes,
         roles=ROLES | {author: "each image's first reference, as a yardstick for the judge"},

@@ -12,7 +12,9 @@ from tellapart.similar import SimilarSets
 from tellapart.web.report.page import write_caption_report
 from tests.chromium import PHONE, fits_the_screen
 from tests.recipes import quick
-from tests.web.report.material import MARKUP, ODD_FILE, make_material, noise
+from tests.web.report.material import MARKUP, ODD_FILE, gallery_data, make_material, noise
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +25,11 @@ def material(tmp_path_factory):
 @pytest.fixture(scope="module")
 def written(material, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    return path.as_uri(), make_report(
-        material.data, material.results, path, similar=material.similar
+    scores = make_report(material.data, material.results, path, similar=material.similar)
+    return (
+        path.as_uri(),
+        scores,
+        {one["name"]: one["merits"] for one in gallery_data(path)["images"]},
     )
 
 
@@ -38,7 +43,7 @@ def targets(page):
 
 
 def test_the_gallery_is_searched_and_sorted_by_keyboard(page, written):
-    address, scores = written
+    address, scores, merits = written
     exact = {image: own["ciderbtw"] for image, own in scores.systems[1].per_image.items()}
     page.goto(address)
     expect(page.locator("#status")).to_have_text("14 sets, 12 shown")
@@ -52,15 +57,10 @@ def test_the_gallery_is_searched_and_sorted_by_keyboard(page, written):
     # The red dog's caption says purple, which nobody saw; so that is not marked.
     assert card.locator("tbody mark").all_text_contents() == ["blue", "pink"]
     expect(card.locator(".between").nth(3)).to_have_text(f"CIDErBtw {exact['blue-dog.jpg']:.1f}")
-    assert card.locator(".weight").first.text_content() == "0.75"
 
     page.fill("#search", "")
     page.keyboard.press("Tab")
-    old, new = (
-        {i: own["cider"] * (100 + own["cider_pick"]) / 200 for i, own in system.per_image.items()}
-        for system in scores.systems
-    )
-    gains = {image: new[image] - old[image] for image in old}
+    gains = {image: new - old for image, (old, new) in merits.items()}
     page.keyboard.press("ArrowDown")  # most improved
     expected = sorted((gain for gain in gains.values() if gain >= 5), reverse=True)[:12]
     assert len(expected) == 12
@@ -72,6 +72,7 @@ def test_the_gallery_is_searched_and_sorted_by_keyboard(page, written):
     assert list(map(exact.get, targets(page))) == pytest.approx(expected, abs=0.02)
     page.keyboard.press("ArrowDown")  # identical captions
     assert targets(page) == []
+    expect(page.locator("#status")).to_have_text("0 of 14 sets match, 0 shown. “bland” has 14")
     page.select_option("#system", "bland")
     assert len(targets(page)) == 12
 
@@ -83,7 +84,7 @@ def test_nonsense_leads_the_worsened_and_is_never_improved(page, material, tmp_p
     systems = {"bland": material.systems["bland"], "mixed": mixed}
     make_report(material.data, systems, tmp_path / "r.html", similar=material.similar)
     page.goto((tmp_path / "r.html").as_uri())
-    expect(page.locator("#merit")).to_contain_text("go by Distinct CIDEr")
+    expect(page.locator("#merit")).to_contain_text("go by merit")
     page.select_option("#order", "worsened")
     assert set(targets(page)[: len(ruined)]) == set(ruined)
     page.select_option("#order", "improved")
@@ -148,11 +149,8 @@ def target_cell(page, name):
 
 
 def test_the_worsened_are_counted_and_each_shows_its_change(page, written):
-    address, scores = written
-    old, new = (
-        {i: own["cider"] * (100 + own["cider_pick"]) / 200 for i, own in system.per_image.items()}
-        for system in scores.systems
-    )
+    address, _, merits = written
+    old, new = ({image: own[system] for image, own in merits.items()} for system in (0, 1))
     page.goto(address)
     page.select_option("#order", "worsened")
     worse = [image for image in old if new[image] <= old[image] - 5]
@@ -197,6 +195,7 @@ def test_search_finds_whole_words_and_phrases_and_marks_them(page, tmp_path):
     captions = {
         "a.png": "A cat, and a dog 's red ball.",
         "b.png": "A dog catching a ball that is red",
+        "2.png": "كَلْبٌ أسود",
         "c.png": "Outside a cafe\u0301",
         "COCO_000391895.png": "一只黑猫 \U0001f408",
     }
@@ -212,7 +211,11 @@ def test_search_finds_whole_words_and_phrases_and_marks_them(page, tmp_path):
         ("cafe", "c", {"cafe\u0301"}),
         ("黑猫 \U0001f408", "C", {"黑猫", "\U0001f408"}),
         ('"ball a"', "", set()),
-        ("91895", "Cabc", {"91895"}),
+        ("2 كلب", "", set()),
+        ("3 猫", "", set()),
+        ("a dog", "ab", {"A", "a", "dog"}),
+        ("كلب", "2", {"كَلْبٌ"}),
+        ("91895", "2Cabc", {"91895"}),
     ]:
         page.fill("#search", query)
         assert "".join(sorted(name[0] for name in targets(page))) == found, query
@@ -223,7 +226,7 @@ def test_search_finds_whole_words_and_phrases_and_marks_them(page, tmp_path):
         assert set("|".join(pieces).split("|")) - {""} == marked, query
     page.fill("#search", "b.png")
     assert targets(page)[0] == "b.png"  # before the sets in which it is a look-alike
-    assert len(targets(page)) == 4
+    assert len(targets(page)) == 5
 
 
 def test_on_a_phone_names_and_words_are_whole_and_the_target_stays(page, tmp_path):
@@ -234,7 +237,7 @@ def test_on_a_phone_names_and_words_are_whole_and_the_target_stays(page, tmp_pat
     assert card.locator(".name").evaluate_all("n => n.every(e => e.scrollWidth <= e.clientWidth)")
     lines = card.locator(".name").first.locator("span").all_inner_texts()
     assert lines[1:] == ["586949ec62.jpg"]
-    assert card.locator(".words").evaluate_all("w => w.every(e => e.getClientRects().length == 1)")
+    assert card.locator(".words").evaluate_all("w => w.every(e => e.clientHeight < 25)")
     card.locator(".scroll").evaluate("table => table.scrollBy(10000, 0)")
     target, *_, last = (picture.bounding_box() for picture in card.locator("img").all())
     assert 0 < target["x"] < target["x"] + target["width"] < last["x"] < 390 - last["width"]
@@ -271,9 +274,9 @@ def test_missing_pictures_and_overlong_captions_are_told_in_both_places(page, tm
     outcome = command("report", material.data, *systems, "--out", out)
     page.set_viewport_size({"width": 390, "height": 844})
     page.goto(out.as_uri())
-    table = page.get_by_role("region", name="Main scores")
-    expect(table).to_contain_text("lower, but so is CIDEr")
-    assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
+    table = page.get_by_role("table", name="Main scores")
+    expect(table).to_contain_text("lengths too unlike to judge")
+    assert fits_the_screen(page)
     for message in "11 of the gallery's 14 pictures are missing", "a typical caption has 60 words":
         assert message in outcome.err
         expect(page.get_by_text(message)).to_be_visible()
@@ -308,3 +311,172 @@ def test_a_runs_report_explains_each_row_column_and_name(page, scenes, tmp_path)
     assert terms["xe"].startswith("Cross-entropy")
     assert terms["rl"].startswith("Reinforcement learning")
     expect(page.locator(".by-seed").first).to_have_text(re.compile(r"by seed: [\d.]+, [\d.]+"))
+
+
+def open_report(page, material, folder, systems):
+    out = folder / "r.html"
+    scores = make_report(material.data, systems, out, similar=material.similar, overwrite=True)
+    page.goto(out.as_uri())
+    return scores
+
+
+@pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")  # of their length
+@pytest.mark.parametrize("order", [1, -1])
+def test_long_true_captions_do_not_lose_to_bland_ones(page, material, tmp_path, order):
+    joined = {
+        image: " ".join((". ".join(own[:3]).split() * 5)[:70])
+        for image, own in material.references.items()
+    }
+    systems = dict([("bland", material.systems["bland"]), ("joined", joined)][::order])
+    scores = open_report(page, material, tmp_path, systems)
+    assert scores["joined"]["cider"] < 1 < scores["bland"]["cider"]
+    expect(page.locator("#finding strong")).to_contain_text("Nothing here measures")
+    expect(page.locator("#finding")).to_contain_text("“joined” are far longer than the references")
+    assert page.locator(".scores :is(.better, .worse)").count() == 0
+    assert page.get_by_text("Accuracy against distinctiveness").count() == 0
+    page.select_option("#order", "worsened")
+    page.select_option("#system", "joined")
+    assert targets(page) == []
+    page.select_option("#order", "improved")
+    expect(page.locator("#status")).to_contain_text("14 of 14 sets got better")
+
+
+def test_a_true_telling_detail_improves_and_a_false_one_worsens(page, material, tmp_path):
+    bland, dogs = material.systems["bland"], [i for i in material.references if "dog" in i]
+    detailed = {
+        image: f"{text} that is {image.split('-')[0] if image in dogs else 'beside a purple zebra'}"
+        for image, text in bland.items()
+    }
+    open_report(page, material, tmp_path, {"bland": bland, "detailed": detailed})
+    for order, expected in ("improved", set(dogs)), ("worsened", bland.keys() - {*dogs, ODD_FILE}):
+        page.select_option("#order", order)
+        assert set(targets(page)) == expected
+
+
+def test_true_captions_are_not_worse_than_nonsense_and_a_folded_cost_is_told(
+    page, material, tmp_path
+):
+    true = {image: own[1] for image, own in material.references.items()}
+    open_report(
+        page, material, tmp_path, {"nonsense": dict.fromkeys(true, "zorp blim"), "true": true}
+    )
+    assert page.locator(".scores .worse").count() == 0
+    expect(page.locator(".caveat")).to_have_text("higher, but so is CIDEr")
+    shuffled = {image: " ".join(reversed(text.split())) for image, text in true.items()}
+    open_report(page, material, tmp_path, {"true": true, "shuffled": shuffled})
+    expect(page.locator("#finding")).to_contain_text("worse by BLEU-2, BLEU-3, BLEU-4, ROUGE-L")
+
+
+@pytest.mark.parametrize(("width", "count"), [(390, 2), (390, 5), (800, 5), (1280, 5)])
+def test_every_systems_name_and_score_is_whole_with_no_swipe(
+    page, material, tmp_path, width, count
+):
+    names = [f"captions_val2014_fakecap_run{number}_results" for number in range(count)]
+    page.set_viewport_size({"width": width, "height": 844})
+    open_report(page, material, tmp_path, dict.fromkeys(names, material.systems["<i>exact"]))
+    assert fits_the_screen(page)
+    cells = page.get_by_role("table", name="Main scores").locator("tbody tr:first-child td")
+    for cell, name in zip(cells.all(), names, strict=True):
+        box, number = cell.bounding_box(), cell.locator("b").bounding_box()
+        assert (
+            0
+            < box["x"]
+            <= number["x"]
+            < number["x"] + number["width"]
+            <= box["x"] + box["width"]
+            < width
+        )
+        assert number["height"] < 30
+        assert (name in cell.inner_text()) == (width < 1280)
+    assert [
+        text.strip() for text in page.locator(".legend").first.locator("li").all_inner_texts()
+    ] == names
+
+
+LONG = "a dog runs across the field " * 30
+TOP = "element => Math.round(element.getBoundingClientRect().top)"
+
+
+def test_shift_tab_never_puts_the_focus_under_the_target(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    open_captions(page, tmp_path, {f"{n}.png": LONG for n in range(6)})
+    page.locator("article").first.locator("button").last.focus()
+    for _ in range(5):
+        page.keyboard.press("Shift+Tab")
+        assert page.locator(":focus").evaluate(
+            """button => { const { x, y } = button.getBoundingClientRect();
+                return document.elementFromPoint(x + 2, y + 9) === button }"""
+        )
+
+
+def test_the_page_keeps_still_while_a_search_is_typed(page, written):
+    page.goto(written[0])
+    page.locator("#search").evaluate("box => { box.focus(); box.scrollIntoView() }")
+    before = page.locator("#search").evaluate(TOP)
+    for key in "blue grass":
+        page.keyboard.press(key)
+        assert page.locator("#search").evaluate(TOP) == before
+
+
+def test_show_less_and_back_keep_the_readers_place(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    open_captions(page, tmp_path, {f"{n}.png": LONG for n in range(20)})
+    page.click("#more")
+    page.locator("article button").first.click()
+    button = page.locator("article").nth(14).locator("button").first
+    button.click()
+    button.evaluate("button => button.scrollIntoView({ block: 'center' })")
+    before = button.evaluate(TOP)
+    button.click()
+    assert button.evaluate(TOP) == pytest.approx(before, abs=1)
+    page.goto("about:blank")
+    page.go_back()
+    expect(button).to_be_in_viewport()
+    assert button.evaluate(TOP) == pytest.approx(before, abs=1)
+
+
+def test_arabic_is_set_from_the_right(page, tmp_path):
+    open_captions(page, tmp_path, {"a.png": "كلب", "b.png": "dog"})
+    for name, is_right in ("a.png", True), ("b.png", False):
+        cell, word = target_cell(page, name).bounding_box(), target_cell(page, name).locator("mark")
+        assert (word.bounding_box()["x"] > cell["x"] + cell["width"] / 2) == is_right
+
+
+def test_unspaced_scripts_are_marked_by_the_character(page, tmp_path):
+    captions = {
+        "a.png": "一只黑色的狗",
+        "b.png": "一只白色的猫",
+        "c.png": "一只白色的猫とケーキ",
+        "d.png": "一只白色的dog",
+    }
+    open_captions(page, tmp_path, captions)
+    marked = [target_cell(page, name).locator("mark").all_text_contents() for name in captions]
+    assert marked == [["黑", "狗"], [], ["とケーキ"], ["dog"]]
+
+
+def test_with_a_judge_the_opening_goes_by_its_picks(page, material, tmp_path, tiny, command):
+    out = tmp_path / "r.html"
+    assert command("report", *material.arguments, "--judge", tiny("siglip"), "--out", out).code == 0
+    scores = tellapart.score(
+        material.data, material.results, similar=material.similar, judge=str(tiny("siglip"))
+    )
+    page.goto(out.as_uri())
+    picks = [f"{system['lookalike']:.1f}" for system in scores.systems]
+    row = page.locator(".scores tr", has_text="the judge picks from its look-alikes")
+    assert row.locator("b").all_inner_texts() == picks
+    expect(page.locator("#finding")).to_contain_text(f"among its look-alikes, against {picks[0]}%")
+    assert "The judge" in page.locator("dt").all_inner_texts()
+
+
+def test_captions_are_sorted_by_confidence_with_the_unchecked_last(page, material, tmp_path):
+    captions = dict(list(material.systems["bland"].items())[:4])
+    a, b, c, d = captions
+    paths = {name: material.data / name for name in captions}
+    write_caption_report(
+        tmp_path / "r.html", paths, captions, None, None, {b: 0.9, c: 0.0, d: 0.314}
+    )
+    page.goto((tmp_path / "r.html").as_uri())
+    page.select_option("#order", "doubtful")
+    assert page.locator("article .name").all_text_contents() == [c, d, b, a]
+    badges = page.locator("article .merit").all_text_contents()
+    assert badges == ["Confidence 0.00", "Confidence 0.31", "Confidence 0.90"]

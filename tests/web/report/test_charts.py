@@ -21,35 +21,31 @@ def test_word_frequency_curves_count_words_used_at_most_f_times(sentences):
 
 
 @quick
-@given(st.lists(st.floats(-1e9, 1e9), min_size=1), st.booleans())
-def test_an_axis_covers_its_values_with_a_few_ticks(values, reverse):
-    axis = Axis.linear("", values, reverse=reverse)
+@given(st.lists(st.floats(-1e9, 1e9), min_size=1))
+def test_an_axis_covers_its_values_with_a_few_ticks(values):
+    axis = Axis.linear("", values)
     assert 2 <= len(axis.ticks) <= 9
     assert all(-1e-6 <= axis.fraction(value) <= 1 + 1e-6 for value in values)
 
 
 def two_systems(p=0.01):
-    first = SystemScores("a", 9, {"cider": 70.0, "ciderbtw": 50.0})
-    second = SystemScores(
-        "b",
-        9,
-        {"cider": 80.0, "ciderbtw": 40.0},
-        differences={"cider": 10.0, "ciderbtw": -10.0},
-        p_values={"cider": p, "ciderbtw": p},
-    )
+    first = SystemScores("a", 9, {"cider": 70.0, "cider_pick": 40.0, "ciderbtw": 50.0})
+    changes = {"cider": 10.0, "cider_pick": 10.0, "ciderbtw": -10.0}
+    scores = {key: first[key] + change for key, change in changes.items()}
+    second = SystemScores("b", 9, scores, differences=changes, p_values=dict.fromkeys(changes, p))
     return Scores("", [first, second])
 
 
 def test_the_better_system_is_up_and_to_the_right():
     chart = charts.trade_off(two_systems(), {"a": 0, "b": 1})
-    assert chart.across(40) > chart.across(50)
+    assert chart.across(50) > chart.across(40)
     assert chart.down(80) < chart.down(70)
-    assert [series.markers for series in chart.series] == [[(50, 70)], [(40, 80)]]
+    assert [series.markers for series in chart.series] == [[(40, 70)], [(50, 80)]]
 
 
 def test_a_verdict_follows_the_metrics_direction_and_needs_significance():
-    assert [row.cells[1].verdict for row in score_rows(two_systems())] == ["better", "better"]
-    assert [row.cells[1].verdict for row in score_rows(two_systems(p=0.2))] == ["", ""]
+    assert [row.cells[1].verdict for row in score_rows(two_systems())] == ["better"] * 3
+    assert [row.cells[1].verdict for row in score_rows(two_systems(p=0.2))] == [""] * 3
 
 
 def test_training_curves_skip_gaps_and_mark_stages():

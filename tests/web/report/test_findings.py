@@ -1,7 +1,7 @@
 import pytest
 
 from tellapart.scoring.scores import Scores, SystemScores
-from tellapart.web.report.findings import merit_among, opening
+from tellapart.web.report.findings import opening
 from tellapart.web.report.score_table import score_rows
 
 
@@ -38,6 +38,7 @@ def test_the_opening_names_the_better_system_its_cost_and_how_sure_that_is():
         (compared(p=0.3, cider_pick=1.0), "Neither new nor old"),
         (compared(cider=1.0, r1=5.0), "among all the images"),
         (compared(cider_pick=-3.0, lookalike=5.0), "By CIDEr-pick, it is the other way round"),
+        (compared(cider_pick=-3.0, r1=5.0), "new tells similar images apart better"),
         (compared(lookalike=5.0), "Nothing here checks that the captions of new are true"),
         (compared(lookalike=5.0, chair_s=4.0), "has a cost"),
         (compared(cider=1.0, ciderbtw=-9.0), "Nothing here measures"),
@@ -54,18 +55,31 @@ def test_the_opening_follows_the_scores_that_there_are(scores, words):
         ({"ciderbtw": -9.0, "cider": -1.0}, ""),
         ({"ciderbtw": -9.0, "cider": 1.0, "cider_pick": -1.0}, ""),
         ({"ciderbtw": -9.0, "cider": -1.0, "cider_pick": 1.0}, "better"),
-        ({"ciderbtw": 9.0, "cider": -1.0, "cider_pick": -1.0}, "worse"),
         ({"chair_s": -9.0, "object_recall": -9.0}, ""),
         ({"chair_s": -9.0, "object_recall": 1.0}, "better"),
     ],
 )
-def test_a_gain_that_nonsense_also_makes_is_not_called_better(changes, verdict):
+def test_a_gain_that_nonsense_also_makes_is_no_gain_and_its_reverse_no_loss(changes, verdict):
     cell = score_rows(compared(**changes))[0].cells[1]
     assert (cell.verdict, bool(cell.caveat)) == (verdict, not verdict)
+    cell = score_rows(compared(**{key: -change for key, change in changes.items()}))[0].cells[1]
+    assert (cell.verdict, bool(cell.caveat)) == (verdict and "worse", not verdict)
 
 
-@pytest.mark.parametrize(("cider", "name"), [(60.0, "CIDEr"), (0.0, "Object F1")])
-def test_long_captions_are_not_ordered_by_cider(cider, name):
-    own = {"cider": cider, "chair_i": 50.0, "object_recall": 100.0}
-    merit = merit_among([SystemScores("a", 1, own, per_image={"1": own})])
-    assert (merit.name, merit.of(own)) == (name, pytest.approx(cider or 200 / 3))
+def test_a_cost_under_the_fold_is_a_cost():
+    scores = compared(cider_pick=6.0, cider=-1.0, bleu4=-9.0, rouge_l=-3.0)
+    scores.systems[1].p_values["cider"] = 0.4
+    assert "has a cost in accuracy" in said(scores)
+    assert said(scores).endswith("which could be chance; it is worse by BLEU-4, ROUGE-L.")
+
+
+def test_with_long_captions_only_what_ignores_length_decides():
+    scores = compared(cider=-20.0, cider_pick=-20.0, lookalike=9.0, chair_s=-2.0)
+    text = " ".join(opening(scores, ["old", "new"], ["new"]))
+    assert text.startswith("“new” tells similar images apart better")
+    assert "CIDEr" not in text
+    assert [row.cells[1].verdict for row in score_rows(scores, ["new"])] == [
+        "",
+        "",
+        *["better"] * 2,
+    ]

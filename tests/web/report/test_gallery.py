@@ -54,7 +54,7 @@ def test_pictures_shrink_before_sets_are_left_out(photo):
     assert 0 < len(sample.sets) < sample.total == 34
     assert names(sample) == names(roomy)[: len(sample.sets)]
     assert size(sample) <= room // 2
-    assert sample.pictures == len(sample.images)
+    assert not sample.missing
 
 
 def test_text_alone_is_sampled_too_when_it_does_not_fit():
@@ -68,4 +68,4 @@ def test_a_damaged_image_is_named_and_its_text_stays(tmp_path):
     broken = Entry("broken.jpg", tmp_path / "broken.jpg", [], ["a dog"])
     with pytest.warns(TellapartWarning, match=r"broken\.jpg"):
         gallery = build_gallery({"1": broken}, ["1"])
-    assert (gallery.pictures, gallery.images[0]["captions"]) == (0, ["a dog"])
+    assert (gallery.images[0].get("picture"), gallery.images[0]["captions"]) == (None, ["a dog"])

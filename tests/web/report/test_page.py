@@ -5,9 +5,11 @@ import pytest
 from pycocoevalcap.cider.cider import Cider
 
 from tellapart.api.report import make_report
-from tellapart.api.score import idf_table, score
+from tellapart.api.score import score
 from tellapart.core.errors import TellapartWarning
 from tellapart.data import locate_images, read_dataset
+from tellapart.scoring.appraisal import appraise
+from tellapart.scoring.comparison import Comparison
 from tellapart.similar import SimilarSets
 from tellapart.text.tokenizer import tokenize
 from tellapart.web.report.page import write_caption_report, write_report
@@ -44,23 +46,6 @@ def test_each_captions_ciderbtw_is_pycocoevalcaps(material, out, command):
         assert [images[i]["captions"][place] for i in rivals] == [captions[i] for i in rivals]
         found = [images[i]["between"][place] for i in rivals]
         assert found == pytest.approx(100 * expected, abs=0.006)
-
-
-def test_weights_are_equation_7_even_with_sets_of_different_sizes(material, out):
-    sets = material.neighbours | {"blue-dog.jpg": ["red-dog.jpg"]}
-    make_report(material.data, material.results, out, similar=sets)
-    images = {image["name"]: image for image in gallery_data(out)["images"]}
-    idf = idf_table(material.references)
-    for name in ("blue-dog.jpg", "black-train.jpg"):
-        rivals = [text for other in sets[name] for text in material.references[other]]
-        between = np.array(
-            [
-                score([rivals], [own], idf=idf, metrics="cider")["cider"]
-                for own in images[name]["references"]
-            ]
-        )
-        expected = 1.5 - 0.75 * between / between.max()
-        assert images[name]["weights"] == pytest.approx(expected, abs=0.006)
 
 
 def test_the_page_holds_the_scores_and_says_when_it_shows_a_sample(material, out):
@@ -114,7 +99,8 @@ def test_a_run_adds_curves_and_notes_and_needs_no_scores_for_each_image(material
     similar = SimilarSets(material.neighbours, "vsepp")
     scores = score(dataset, material.systems, similar=similar)
     curves = {"bland": [{"stage": "xe", "step": 5, "loss": 2.0, "cider": 9.0, "ciderbtw": 4.0}]}
-    write_report(out, dataset, material.systems, similar, scores, curves=curves, notes=["<drawn>"])
+    appraisal = appraise(Comparison(dataset, material.systems, similar), scores)
+    write_report(out, appraisal, curves=curves, notes=["<drawn>"])
     html = out.read_text(encoding="utf-8")
     assert "Validation CIDErBtw" in html
     assert "&lt;drawn&gt;" in html

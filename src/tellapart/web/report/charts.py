@@ -25,29 +25,25 @@ _CURVES = {
 
 
 def trade_off(scores: Scores, styles: Styles) -> Chart | None:
-    has_pick = "cider_pick" in scores.headings
-    across = "cider_pick" if has_pick else "ciderbtw"
     series = []
     for system in scores.systems:
-        x, y = system.scores.get(across), system.scores.get("cider")
+        x, y = system.scores.get("cider_pick"), system.scores.get("cider")
         if x is None or y is None or not math.isfinite(x + y):
             continue
-        left, right = system.intervals.get(across, (x, x))
+        left, right = system.intervals.get("cider_pick", (x, x))
         low, high = system.intervals.get("cider", (y, y))
         whiskers = [((left, y), (right, y)), ((x, low), (x, high))]
         series.append(Series(system.name, styles[system.name], (), [(x, y)], whiskers))
     if not series:
         return None
-    heading = scores.headings[across]
     ends = [end for one in series for whisker in one.whiskers for end in whisker]
     return Chart(
         "Accuracy against distinctiveness",
         "Up and to the right is better. Whiskers are each system's own 95% intervals; the "
         "table's paired differences are the sharper test.",
-        Axis.linear(f"{heading}: more distinctive →", (x for x, _ in ends), reverse=not has_pick),
+        Axis.linear("CIDEr-pick: more distinctive →", (x for x, _ in ends)),
         Axis.linear("CIDEr: more accurate →", (y for _, y in ends)),
         series,
-        is_labelled=True,
     )
 
 
@@ -99,21 +95,11 @@ def training_curves(curves: Curves, styles: Styles) -> list[Chart]:
 
 def _stage_starts(curves: Curves, steps: Axis) -> list[tuple[float, str]]:
     """Where each stage begins, if all the models agree on it."""
-    starts = {
-        (
-            (0, str(rows[0].get("stage", ""))),
-            *(
-                (before["step"], str(row.get("stage", "")))
-                for before, row in pairwise(rows)
-                if before.get("stage") != row.get("stage")
-            ),
-        )
-        for rows in curves.values()
-        if rows
-    }
-    return (
-        [start for start in starts.pop() if start[0] < steps.ticks[-1]] if len(starts) == 1 else []
-    )
+    starts = set()
+    for rows in filter(None, curves.values()):
+        stages = [(0, ""), *((row["step"], str(row.get("stage", ""))) for row in rows)]
+        starts.add(tuple((step, new) for (step, old), (_, new) in pairwise(stages) if new != old))
+    return [one for one in starts.pop() if one[0] < steps.ticks[-1]] if len(starts) == 1 else []
 
 
 def _steps(points: Sequence[Point]) -> list[Point]:

@@ -1,35 +1,42 @@
 """What the scores say, in words that a newcomer can read, and by measures that nonsense loses."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
-from tellapart.scoring.metrics import RECALL
+from tellapart.scoring.metrics import column_of
 from tellapart.scoring.scores import Scores, SystemScores
 from tellapart.scoring.tables import SIGNIFICANCE
 
 # Measures of telling apart, the most direct first, and what each counts.
 _TELLING = {
     "lookalike": "lead a judge to the right image among its look-alikes",
-    "cider_pick": "fit their own image's references better than any look-alike's",
     "r1": "lead a judge to the right image among all the images",
+    "cider_pick": "fit their own image's references better than any look-alike's",
 }
 _COSTS = {
-    "cider": ("agreement with the references (CIDEr)", 1, ""),
-    "chair_s": ("the share of captions that invent an object", -1, "%"),
-    "object_recall": ("the share of true objects named", 1, "%"),
+    "cider": ("agreement with the references (CIDEr)", ""),
+    "chair_s": ("the share of captions that invent an object", "%"),
+    "object_recall": ("the share of true objects named", "%"),
+    "faithfulness": ("a checker's confidence (faithfulness)", ""),
 }
+_MINOR_COSTS = "bleu1 bleu2 bleu3 bleu4 rouge_l meteor spice clipscore chair_i".split()  # noqa: SIM905
 FEW_IMAGES = 100
 
 
-def opening(scores: Scores, names: Collection[str]) -> list[str]:
+def opening(scores: Scores, names: Collection[str], too_long: Sequence[str] = ()) -> list[str]:
     """Which of these systems tells images apart better, how sure that is, and at what cost."""
     first, *others = (system for system in scores.systems if system.name in names)
-    keys = [key for key in _TELLING if all(key in one.scores for one in [first, *others])]
+    fair = {key: name for key, name in scores.headings.items() if not is_unfair(key, too_long)}
+    keys = [key for key in _TELLING if key in fair]
     if not keys:
-        unknown = "Nothing here measures how well the captions tell images apart."
         mend = "That takes references, or the images and a judge."
-        return [unknown, mend, *(_cost(first, other) for other in others)]
+        if too_long:
+            mend = (
+                f"The captions of “{'”, “'.join(too_long)}” are far longer than the references, "
+                "and CIDEr and CIDEr-pick fail long captions whatever they say. A judge can "
+                "compare them: give the pictures with --images."
+            )
+        unknown = "Nothing here measures how well the captions tell images apart."
+        return [unknown, mend, *(_cost(first, other, fair) for other in others)]
     key = keys[0]
     if not others:
         return [
@@ -50,8 +57,13 @@ def opening(scores: Scores, names: Collection[str]) -> list[str]:
         f"{first[key]:.1f}% for “{first.name}”.",
         _sureness(best, key, scores.seeds),
         *(f"By {scores.headings[other]}, it is the other way round." for other in against),
-        _cost(first, best),
+        _cost(first, best, fair),
     ]
+
+
+def is_unfair(key: str, too_long: Collection[str]) -> bool:
+    """Whether length would decide this score: long captions match few words, and repeat some."""
+    return bool(too_long) and ("references" in column_of(key).needs or key == "repetition")
 
 
 def change(system: SystemScores, key: str) -> int:
@@ -83,69 +95,18 @@ def _sureness(system: SystemScores, key: str, seeds: int) -> str:
     )
 
 
-def _cost(first: SystemScores, other: SystemScores) -> str:
-    parts, signs = [], set()
-    for key, (meaning, direction, unit) in _COSTS.items():
-        if key in first.scores and key in other.scores:
-            doubt = "" if change(other, key) else ", which could be chance"
-            parts.append(
-                f"{meaning} goes from {first[key]:.1f}{unit} to {other[key]:.1f}{unit}{doubt}"
-            )
-            signs.add(direction * change(other, key))
-    if not parts:
+def _cost(first: SystemScores, other: SystemScores, headings: Mapping[str, str]) -> str:
+    keys = [key for key in (*_COSTS, *_MINOR_COSTS) if key in headings]
+    if not keys:
         return f"Nothing here checks that the captions of “{other.name}” are true."
-    cost = "has a cost in accuracy" if -1 in signs else "has no clear cost in accuracy"
-    return f"Choosing “{other.name}” {cost}: {'; '.join(parts)}."
-
-
-@dataclass(frozen=True)
-class Merit:
-    """One caption's worth, by which the gallery finds the improved and the worsened."""
-
-    name: str
-    meaning: str
-    keys: tuple[str, ...]
-    of: Callable[[Mapping[str, Any]], float]
-
-
-def _object_f1(own: Mapping[str, float]) -> float:
-    precision, recall = 100 - own["chair_i"], own["object_recall"]
-    return 2 * precision * recall / (precision + recall) if recall else 0.0
-
-
-_MERITS = (
-    Merit(
-        "Distinct CIDEr",
-        "CIDEr, halved unless it fits its own image better than each look-alike",
-        ("cider", "cider_pick"),
-        lambda own: own["cider"] * (1 if own["cider_pick"] else 0.5),
-    ),
-    Merit(
-        "CIDEr", "agreement with its own image's references", ("cider",), lambda own: own["cider"]
-    ),
-    Merit(
-        "Object F1",
-        "F1 score for naming the image's true objects and no others",
-        ("chair_i", "object_recall"),
-        _object_f1,
-    ),
-    Merit(
-        "Recall",
-        "mean of R@1, R@5 and R@10, which says how high the judge ranks its image",
-        RECALL,
-        lambda own: sum(own[key] for key in RECALL) / len(RECALL),
-    ),
-)
-_LEAST_CIDER = 1  # long captions all get less, whatever they say
-
-
-def merit_among(systems: Collection[SystemScores]) -> Merit | None:
-    """The first measure that these systems have for each image, and that can tell them apart."""
-    known = [
-        merit
-        for merit in _MERITS
-        if all(one.per_image and set(merit.keys) <= set(one.scores) for one in systems)
+    worse = [key for key in keys if change(other, key) * column_of(key).direction < 0]
+    parts = [
+        f"{meaning} goes from {first[key]:.1f}{unit} to {other[key]:.1f}{unit}"
+        + ", which could be chance" * (not change(other, key))
+        for key, (meaning, unit) in _COSTS.items()
+        if key in keys
     ]
-    if all(one.scores.get("cider", 0) < _LEAST_CIDER for one in systems):
-        known.sort(key=lambda merit: "cider" in merit.keys)
-    return known[0] if known else None
+    if minor := [headings[key] for key in worse if key in _MINOR_COSTS]:
+        parts.append(f"it is worse by {', '.join(minor)}")
+    cost = "has a cost in accuracy" if worse else "has no clear cost in accuracy"
+    return f"Choosing “{other.name}” {cost}{': ' * bool(parts)}{'; '.join(parts)}."

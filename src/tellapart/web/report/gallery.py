@@ -29,7 +29,6 @@ class Entry:
     captions: Sequence[str | None]
     between: Sequence[float | None] = ()
     references: Sequence[str] = ()
-    weights: Sequence[float] = ()
     merits: Sequence[float | None] = ()
     invented: Sequence[Sequence[tuple[int, int]]] = ()  # where each starts and ends
     note: str = ""
@@ -41,10 +40,6 @@ class Gallery:
     images: list[dict[str, Any]]
     sets: list[list[int]]  # positions in ``images``: a target, then its look-alikes
     total: int  # how many sets there were to show
-
-    @property
-    def pictures(self) -> int:
-        return sum("picture" in image for image in self.images)
 
     @property
     def missing(self) -> str:
@@ -117,7 +112,6 @@ def _text_of(entry: Entry) -> dict[str, Any]:
         "captions": list(entry.captions),
         "between": _rounded(entry.between),
         "references": list(entry.references),
-        "weights": _rounded(entry.weights),
         "confidence": entry.confidence,
     } | {key: value for key, value in optional.items() if value}
 

@@ -5,28 +5,20 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tellapart.core.storage import write_text
 from tellapart.core.version import __version__
 from tellapart.data import Dataset, Example
-from tellapart.data.reading import collector_paused
-from tellapart.scoring.comparison import Comparison
-from tellapart.scoring.inputs import Systems
-from tellapart.scoring.objects import TrueObjects
-from tellapart.scoring.scorer import ScoreOptions
-from tellapart.scoring.scores import Scores, SystemScores
+from tellapart.scoring.appraisal import Appraisal
+from tellapart.scoring.scores import Scores
 from tellapart.scoring.tables import SCALE
-from tellapart.similar import SimilarSets, caption_weights
+from tellapart.similar import SimilarSets
 from tellapart.text.function_words import FUNCTION_WORDS
-from tellapart.text.ngrams import Sentence
-from tellapart.text.tokenizer import tokenize_all
 from tellapart.web.report import charts, glossary, plot
-from tellapart.web.report.findings import Merit, merit_among, opening
+from tellapart.web.report.findings import opening
 from tellapart.web.report.gallery import (
     MOST_LOOK_ALIKES,
     Entry,
@@ -50,7 +42,8 @@ class Page:
     charts: Sequence[plot.Chart] = ()
     curves: Sequence[plot.Chart] = ()
     notes: Sequence[str] = ()
-    merit: Merit | None = None
+    merit: str = ""  # what a caption's merit is, if it has one
+    too_long: Sequence[str] = ()
     roles: Mapping[str, str] = field(default_factory=dict)  # what a system is
     terms: Mapping[str, str] = field(default_factory=dict)
     stages: Mapping[str, str] = field(default_factory=dict)
@@ -66,80 +59,63 @@ class Page:
         )
         environment.globals["plot"] = plot
         environment.filters["tick"] = lambda value: f"{round(value, 9):z,.10g}".replace("-", "−")
-        script = _asset("gallery.js")
+        script = environment.get_template("gallery.js").render()
         data = {
             "systems": list(self.systems),
-            "hasPictures": self.gallery.pictures > 0,
             "functionWords": sorted(FUNCTION_WORDS),
-            "merit": self.merit and self.merit.name,
             "leastChange": LEAST_CHANGE,
             "sets": self.gallery.sets,
             "images": self.gallery.images,
         }
         return environment.get_template("report.html").render(
             page=self,
-            rows=score_rows(self.scores) if self.scores is not None else [],
-            opening=opening(self.scores, self.systems) if self.scores is not None else [],
+            rows=score_rows(self.scores, self.too_long) if self.scores else [],
+            opening=opening(self.scores, self.systems, self.too_long) if self.scores else [],
             scale=SCALE,
             least_change=LEAST_CHANGE,
             version=__version__,
-            style=_asset("report.css"),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             data=to_script_json(data),
         )
 
 
-def _asset(name: str) -> str:
-    return (files("tellapart.web.report") / "templates" / name).read_text(encoding="utf-8")
-
-
 def write_report(
     out: Path,
-    dataset: Dataset,
-    systems: Systems,
-    similar: SimilarSets,
-    scores: Scores,
+    appraisal: Appraisal,
     *,
     curves: charts.Curves | None = None,
     notes: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     stages: Mapping[str, str] | None = None,
     sample: int | None = None,
-    objects: TrueObjects | None = None,
 ) -> None:
-    """``dataset`` holds the captioned images and their look-alikes, located if there are files.
-
-    ``roles`` and ``stages`` explain the names of systems and of the curves' stages.
-    """
+    """``roles`` and ``stages`` explain the names of systems and of the curves' stages."""
+    given, scores, references = appraisal.given, appraisal.scores, appraisal.references
+    dataset, systems, similar = given.dataset, given.systems, given.similar
     source = Path(dataset.source).name or "Captions"  # a page travels, and its path stays here
     ids = list(next(iter(systems.values())))
-    given = Comparison(dataset, systems, similar, objects)
-    scored = _scored_by_image(given, scores)
-    merit = merit_among(scored)
-    with collector_paused():
-        sentences = {example.id: tokenize_all(example.captions) for example in dataset.examples}
-        entries = _entries(given, sentences, scored, merit)
     names = dict.fromkeys([*systems, *(one.name for one in scores.systems), *(curves or {})])
     styles = {name: style for style, name in enumerate(names)}
-    words = {name: tokenize_all(captions.values()) for name, captions in systems.items()}
+    first_references = [one for image in ids for one in references[image][:1]]
     figures = [
-        charts.trade_off(scores, styles),
-        charts.word_frequencies(words, [one for i in ids for one in sentences[i][:1]], styles),
+        None if appraisal.too_long else charts.trade_off(scores, styles),
+        charts.word_frequencies(appraisal.captions, first_references, styles),
     ]
     page = Page(
         title="Do the captions tell similar images apart?",
         subtitle=f"{source} · {_extent(len(ids), similar)}",
         systems=list(systems),
         styles=styles,
-        gallery=build_gallery(entries, ids, sample=sample),
+        gallery=build_gallery(_entries(appraisal), ids, sample=sample),
         scores=scores,
         charts=[figure for figure in figures if figure],
         curves=charts.training_curves(curves or {}, styles),
         notes=notes,
-        merit=merit,
-        roles=roles or _roles(list(systems)),
-        terms=glossary.terms(scores, similar, any(sentences.values())),
+        merit=appraisal.merit_meaning,
+        too_long=appraisal.too_long,
+        roles=roles or {},
+        terms=glossary.terms(scores, similar, any(references.values())),
         stages=stages or {},
         cautions=[text.replace(f"{dataset.source}: ", f"{source}: ") for text in scores.cautions],
     )
@@ -180,27 +156,9 @@ def _extent(images: int, similar: SimilarSets | None) -> str:
     return extent
 
 
-def _roles(systems: Sequence[str]) -> dict[str, str]:
-    return {systems[0]: "the others are compared with this one"} if len(systems) > 1 else {}
-
-
-def _scored_by_image(given: Comparison, scores: Scores) -> list[SystemScores]:
-    """The gallery's systems; scored again only if ``scores`` has nothing for each image."""
-    if not scores.systems[0].per_image:
-        scores = given.score(ScoreOptions(metrics="ciderbtw,cider_pick"))
-    by_name = {system.name: system for system in scores.systems}
-    return [by_name[name] for name in given.systems]
-
-
-def _entries(
-    given: Comparison,
-    sentences: Mapping[str, Sequence[Sentence]],
-    scored: Sequence[SystemScores],
-    merit: Merit | None,
-) -> dict[str, Entry]:
+def _entries(appraisal: Appraisal) -> dict[str, Entry]:
+    given = appraisal.given
     places = {image: place for place, image in enumerate(next(iter(given.systems.values())))}
-    neighbours = {image: given.similar.neighbours[image] for image in places}
-    weights = _weights(sentences, neighbours) if all(sentences.values()) else {}
     names = _file_names(given.dataset)
 
     def invented(image: str) -> list[list[tuple[int, int]]]:
@@ -212,16 +170,14 @@ def _entries(
         return [[(one.start, one.end) for one in mentions] for mentions in found]
 
     def entry(example: Example) -> Entry:
-        values = [system.per_image.get(example.id, {}) for system in scored]
         return Entry(
             name=names[example.id],
             path=example.path,
-            look_alikes=neighbours.get(example.id, ()),
+            look_alikes=given.similar.neighbours.get(example.id, ()),
             captions=[captions.get(example.id) for captions in given.systems.values()],
-            between=[own.get("ciderbtw") for own in values],
+            between=[appraisal.between[name].get(example.id) for name in given.systems],
             references=example.captions,
-            weights=weights.get(example.id, ()),
-            merits=[merit.of(own) for own in values if merit and own],
+            merits=[own.get(example.id) for own in appraisal.merits.values()],
             invented=invented(example.id),
         )
 
@@ -234,20 +190,3 @@ def _file_names(dataset: Dataset) -> dict[str, str]:
     folders = [Path(name).parent for name in names.values() if Path(name).is_absolute()]
     shared = os.path.commonpath(folders) + os.sep if folders else ""
     return {image: name.removeprefix(shared) for image, name in names.items()}
-
-
-def _weights(
-    sentences: Mapping[str, Sequence[Sentence]], neighbours: Mapping[str, Sequence[str]]
-) -> dict[str, list[float]]:
-    """DCR's eq. 7 for the human captions, as if these images were the training split."""
-    row = {image: place for place, image in enumerate(sentences)}
-    captions = list(sentences.values())
-    ends = np.cumsum([len(own) for own in captions])
-    weights: dict[str, list[float]] = {}
-    for k in {len(others) for others in neighbours.values()}:  # given sets can differ in size
-        images = [image for image, others in neighbours.items() if len(others) == k]
-        rows = np.zeros((len(captions), k), np.int64)
-        rows[[row[i] for i in images]] = [[row[j] for j in neighbours[i]] for i in images]
-        by_row = np.split(caption_weights(captions, rows, idf=None), ends)
-        weights |= {image: by_row[row[image]].tolist() for image in images}
-    return weights

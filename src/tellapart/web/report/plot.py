@@ -1,16 +1,13 @@
-"""The geometry of a chart: axes, ticks, and where lines, markers and labels go."""
+"""The geometry of a chart: axes, ticks, and where lines and markers go."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
 WIDTH, HEIGHT = 480, 320
 LEFT, RIGHT, TOP, BOTTOM = 62, 466, 14, 272
-_LETTER_WIDTH, _LINE_HEIGHT, _LONGEST_LABEL = 7.2, 14, 24
 
 Point = tuple[float, float]
-Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Axis:
     log_end: float | None = None  # makes the axis logarithmic, from 1 to here
 
     @classmethod
-    def linear(cls, title: str, values: Iterable[float], *, reverse: bool = False) -> "Axis":
+    def linear(cls, title: str, values: Iterable[float]) -> "Axis":
         """About five round steps that cover ``values``."""
         low, *_, high = sorted([*values] * 2)
         if math.isclose(low, high, abs_tol=1e-9):
@@ -28,7 +25,7 @@ class Axis:
         power = 10 ** math.floor(math.log10((high - low) / 5))
         step = next(power * m for m in (1, 2, 5, 10) if power * m * 6 >= high - low)
         ticks = [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
-        return cls(title, ticks[::-1] if reverse else ticks)
+        return cls(title, ticks)
 
     @classmethod
     def logarithmic(cls, title: str, highest: float) -> "Axis":
@@ -58,7 +55,6 @@ class Chart:
     y: Axis
     series: list[Series]
     dividers: list[tuple[float, str]] = field(default_factory=list)  # x, and what starts there
-    is_labelled: bool = False  # name each series beside its marker
 
     def across(self, x: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * self.x.fraction(x), 1)
@@ -68,25 +64,3 @@ class Chart:
 
     def path(self, points: Iterable[Point]) -> str:
         return "M" + "L".join(f"{self.across(x)} {self.down(y)}" for x, y in points)
-
-    def labels(self) -> list[tuple[Series, str, Box]]:
-        """Put each name in a free corner of its marker. One with none is left to the legend."""
-        spots = [(self.across(x), self.down(y)) for s in self.series for x, y in s.markers[:1]]
-        taken: list[Box] = [(x - 6, y - 6, x + 6, y + 6) for x, y in spots]
-        labels = []
-        for series, (x, y) in zip(self.series, spots, strict=True):
-            name = series.name
-            text = name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
-            width = _LETTER_WIDTH * len(text)
-            for top, left in product((y - 6 - _LINE_HEIGHT, y + 6), (x + 8, x - 8 - width)):
-                box = (left, top, left + width, top + _LINE_HEIGHT)
-                is_inside = box[0] >= LEFT and box[2] <= WIDTH and top >= 0 and box[3] <= BOTTOM
-                if is_inside and not any(_overlap(box, other) for other in taken):
-                    taken.append(box)
-                    labels.append((series, text, box))
-                    break
-        return labels
-
-
-def _overlap(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

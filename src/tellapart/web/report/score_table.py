@@ -1,5 +1,6 @@
 """The scores as the report's table shows them: a row a metric, a column a system."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from tellapart.scoring.metrics import column_of
@@ -13,7 +14,7 @@ class Cell:
     interval: str = ""
     change: str = ""
     verdict: str = ""  # "better" or "worse", only where the paired test says so
-    caveat: str = ""  # in place of "better", for a gain that wrong or empty captions also make
+    caveat: str = ""  # in place of a verdict that wrong, empty or long captions would also get
     by_seed: str = ""
 
 
@@ -26,17 +27,20 @@ class Row:
     cells: list[Cell]
 
 
-def score_rows(scores: Scores) -> list[Row]:
+def score_rows(scores: Scores, too_long: Collection[str] = ()) -> list[Row]:
     rows = []
     for key, heading in scores.headings.items():
         column = column_of(key)
-        cells = [_cell(system, key, column.direction) for system in scores.systems]
+        cells = [
+            _cell(system, key, {system.name, scores.systems[0].name}.intersection(too_long))
+            for system in scores.systems
+        ]
         is_main = bool(column.meaning) and not column.is_minor
         rows.append(Row(heading, column.meaning, is_main, column.direction, cells))
     return rows
 
 
-def _cell(system: SystemScores, key: str, direction: int) -> Cell:
+def _cell(system: SystemScores, key: str, too_long: Collection[str]) -> Cell:
     if key not in system.scores:
         return Cell("–")
     interval = change = verdict = ""
@@ -49,20 +53,28 @@ def _cell(system: SystemScores, key: str, direction: int) -> Cell:
     if key in system.p_values:
         p = system.p_values[key]
         change += ", p < 0.001" if p < 0.001 else f", p = {p:.3f}"
-        verdict = {1: "better", 0: "", -1: "worse"}[direction * findings.change(system, key)]
-    caveat = _caveat(system, key) if verdict == "better" else ""
+        gain = column_of(key).direction * findings.change(system, key)
+        verdict = {1: "better", 0: "", -1: "worse"}[gain]
+    caveat = verdict and _caveat(system, key, too_long)
     value, by_seed = _number(system[key]), ", ".join(map(_number, system.by_seed.get(key, ())))
     return Cell(value, interval, change, "" if caveat else verdict, caveat, by_seed)
 
 
-def _caveat(system: SystemScores, key: str) -> str:
+def _caveat(system: SystemScores, key: str, too_long: Collection[str]) -> str:
+    """The same whichever of the two systems is the baseline."""
+    if findings.is_unfair(key, too_long):
+        return "lengths too unlike to judge"
+    sign = findings.change(system, key)
+    way = "higher" if sign > 0 else "lower"
     if key == "ciderbtw":
-        cider, pick = (system.differences.get(other, 0) for other in ("cider", "cider_pick"))
-        if cider < 0 and pick <= 0:
-            return "lower, but so is CIDEr"
-        return "lower, but so is CIDEr-pick" if pick < 0 else ""
-    if key in ("chair_s", "chair_i") and findings.change(system, "object_recall") < 0:
-        return "lower, but so is object recall"
+        cider, pick = (sign * system.differences.get(other, 0) for other in ("cider", "cider_pick"))
+        if cider > 0 and pick >= 0:
+            return f"{way}, but so is CIDEr"
+        return f"{way}, but so is CIDEr-pick" if pick > 0 else ""
+    if key in ("chair_s", "chair_i") and findings.change(system, "object_recall") == sign:
+        return f"{way}, but so is object recall"
+    if key == "faithfulness" and findings.change(system, "r1") == -sign:
+        return f"{way}, but R@1 goes the other way"
     return ""
 
 

@@ -4,9 +4,10 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const { systems, images } = data;
 const sets = data.sets.map((members) => members.map((position) => images[position]));
+const hasPictures = images.some((image) => image.picture);
 const functionWords = new Set(data.functionWords);
 const markers = [...byId("markers").content.children];
-const isPlainGrid = systems.length === 1 && !data.merit && sets.every((set) => set.length === 1);
+const isPlainGrid = systems.length === 1 && sets.every((set) => set.length === 1 && !set[0].merits);
 const SETS_A_PAGE = isPlainGrid ? 60 : 12;
 const LONG_TEXT = 180, EXCERPT = 110; // characters
 
@@ -18,16 +19,19 @@ function element(tag, properties, ...children) {
 
 // Words ---------------------------------------------------------------------------------------
 
+// In a script without spaces, each character is a word.
+const UNSPACED = String.raw`(?=\p{L})[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]`;
+const RUN = String.raw`${UNSPACED}\p{M}*|(?:(?!${UNSPACED})[\p{L}\p{N}]\p{M}*)+`;
 // Tokenized text has "dog 's" and "ca n't", whose parts are no words of their own.
-const WORD = /(?:\p{L}+ ?n['’]t|['’] ?(?:s|re|m|ve|ll|d))(?![\p{L}\p{N}])|[\p{L}\p{N}][\p{L}\p{M}\p{N}]*(?:['’]\p{L}+)?/giu;
-// What is searched and compared: runs of letters, each emoji, each sign of a script without spaces.
-const SIGN = String.raw`[\p{S}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
-const TOKEN = new RegExp(String.raw`${SIGN}\p{M}*|(?:(?!${SIGN})[\p{L}\p{M}\p{N}])+`, "gu");
+const WORD = new RegExp(String.raw`(?:(?:top|front) of|\p{L}+ ?n['’]t|['’] ?(?:s|re|m|ve|ll|d))(?![\p{L}\p{N}])|(?:${RUN})(?:['’]\p{L}+)?`, "giu");
+const TOKEN = new RegExp(String.raw`${RUN}|\p{S}\p{M}*`, "gu"); // what is searched and compared: emoji too
+// Accents, the vowel marks of Hebrew and Arabic, and Arabic's stretching stroke.
+const OPTIONAL = /[\u0300-\u036f\ufe0f\u0640]|(?=\p{M})[\u0591-\u06ed]/gu;
 
 const lower = (text) => text.normalize().toLowerCase();
-const bare = (text) => text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f\ufe0f]/g, "");
+const bare = (text) => text.toLowerCase().normalize("NFD").replace(OPTIONAL, "");
 const singular = (word) => lower(word).replace(/['’]s$|(?<=ss|sh|ch|x)es$|(?<=..[^s])s$/, "");
-const isGrammar = (word) => /^['’]|n['’]t$/i.test(word) || functionWords.has(lower(word).replace(/['’].*/, ""));
+const isGrammar = (word) => /^['’]|n['’]t$| of$/i.test(word) || functionWords.has(lower(word).replace(/['’].*/, ""));
 const spanOf = (match) => [match.index, match.index + match[0].length];
 
 // What is known to be in an image: its references' words, or without them the caption's own.
@@ -47,7 +51,7 @@ function tellingSpans(text, image, set) {
   const spans = [];
   for (const match of text.matchAll(WORD)) {
     if (!setsApart(match[0], image, set)) continue;
-    const joinsLast = spans.length && /^[ -]$/.test(text.slice(spans.at(-1)[1], match.index));
+    const joinsLast = spans.length && /^[ -]?$/.test(text.slice(spans.at(-1)[1], match.index));
     spans.push([joinsLast ? spans.pop()[0] : match.index, spanOf(match)[1]]);
   }
   return spans;
@@ -70,15 +74,16 @@ function termsOf(query) {
 }
 
 const spaced = (text) => ` ${bare(text ?? "").match(TOKEN)?.join(" ") ?? ""} `;
-// A number is found inside a name too, as 391895 in COCO_000000391895.jpg.
-const placeInName = (name, { typed }) => (/\d/.test(typed) ? name.toLowerCase().indexOf(typed) : -1);
-const holds = (image, text, term) => text.includes(` ${term.tokens.join(" ")} `) || placeInName(image.name, term) >= 0;
+const holds = (text, term) => text.includes(` ${term.tokens.join(" ")} `);
+// A long number is found inside a name too, as 391895 in COCO_000000391895.jpg.
+const placeInName = (name, { typed }) => (/\d{3}/.test(typed) ? name.toLowerCase().indexOf(typed) : -1);
+const isNamed = (image) => terms.every((term) => holds(image.spacedName ??= spaced(image.name), term) || placeInName(image.name, term) >= 0);
 
+// The terms are all in the text or all in the name, so "2 dogs" does not find the dogs of 2.jpg.
 function search() {
-  const byText = ([target]) => terms.every((term) => holds(target,
-    target.text ??= [target.name, ...target.captions, ...target.references, target.note].map(spaced).join("\n"), term));
-  const byName = (image) => terms.every((term) => holds(image, image.spacedName ??= spaced(image.name), term));
-  return [...new Set([...sets.filter(byText), ...sets.filter((set) => set.slice(1).some(byName))])];
+  const isFound = ([target]) => isNamed(target) || terms.every((term) =>
+    holds(target.text ??= [...target.captions, ...target.references, target.note].map(spaced).join("\n"), term));
+  return [...new Set([...sets.filter(isFound), ...sets.filter((set) => set.slice(1).some(isNamed))])];
 }
 
 function hitSpans(text) {
@@ -120,7 +125,12 @@ function foldable(className, text, layers) {
     const isFolded = whole.classList.toggle("folded");
     Object.assign(button, { textContent: isFolded ? "Show all" : "Show less", ariaExpanded: !isFolded });
   };
-  button.addEventListener("click", toggle);
+  button.addEventListener("click", (event) => {
+    const { top } = button.getBoundingClientRect();
+    toggle();
+    // The button stays under the reader's finger as the text above it goes.
+    if (event.isTrusted && whole.matches(".folded")) scrollBy(0, button.getBoundingClientRect().top - top);
+  });
   toggle();
   return whole;
 }
@@ -133,19 +143,20 @@ function highlighted(text, image, set, invented = []) {
   return foldable("words", text, { invented, telling: tellingSpans(text, image, set) });
 }
 
-function fileName({ name }) {
+function fileName(image) {
+  const { name } = image;
   const numbers = terms.flatMap((term) => {
     const place = placeInName(name, term);
     return place < 0 ? [] : [[place, place + term.typed.length]];
   });
   const part = [...name.matchAll(/[^_/]+[_/]*/g)].map(spanOf); // a line breaks between these
-  return decorated("name", name, { hit: [...hitSpans(name), ...numbers], part });
+  return decorated("name", name, { hit: isNamed(image) ? [...hitSpans(name), ...numbers] : [], part });
 }
 
 // Cards ---------------------------------------------------------------------------------------
 
 function picture(image) {
-  if (!image.picture) return data.hasPictures && element("div", { className: "no-picture" }, "no picture");
+  if (!image.picture) return hasPictures && element("div", { className: "no-picture" }, "no picture");
   return element("img", { src: `data:image/webp;base64,${image.picture}`, alt: image.name });
 }
 
@@ -164,36 +175,29 @@ function captionCell(image, set, system) {
     note(image),
     element("span", { className: "facts" },
       confidence(image),
-      merit != null && element("span", { className: "merit" }, `${data.merit} ${merit.toFixed(1)}`),
+      merit != null && element("span", { className: "merit" }, `Merit ${merit.toFixed(1)}`),
       between != null && element("span", { className: "between" }, `CIDErBtw ${between.toFixed(1)}`),
       invented?.length > 0 && element("span", { className: "fault" }, `${invented.length} invented`),
       same > 0 && element("span", { className: "twin" }, `same as ${same} other${same > 1 ? "s" : ""}`)));
 }
 
-function referenceList(image, set) {
-  return element("ul", { className: "references" }, ...image.references.map((text, index) => {
-    const weight = image.weights[index];
-    const bar = element("span", { className: "bar" }, element("i", {}));
-    bar.firstChild.style.width = `${(100 * weight) / 1.5}%`;
-    const shown = element("span", { className: "weight", title: "Training weight" }, bar, weight?.toFixed(2));
-    return element("li", {}, weight !== undefined && shown, highlighted(text, image, set));
-  }));
-}
+const referenceList = (image, set) => element("ul", { className: "references" },
+  ...image.references.map((text) => element("li", {}, highlighted(text, image, set))));
 
 function referenceSection(set) {
   const [target, ...others] = set;
   const more = element("details", {}, element("summary", {}, "References of the look-alikes"));
-  more.addEventListener("toggle", () => more.append(...others.flatMap((image, index) =>
+  more.firstChild.addEventListener("click", () => more.append(...others.flatMap((image, index) =>
     [element("h4", {}, `Look-alike ${index + 1}`), referenceList(image, set)])), { once: true });
   return element("div", { className: "reference-section" },
-    element("h4", {}, "The target's reference captions, with their weights"), referenceList(target, set), more);
+    element("h4", {}, "The target's reference captions"), referenceList(target, set), more);
 }
 
 function changeLine(set) {
   if (!(chosen.order in CHANGES)) return null;
   const [before, after] = [rival(), chosen.system].map((system) => `${set[0].merits[system].toFixed(1)} (${systems[system]})`);
   return element("p", { className: `change ${gain(set) > 0 ? "better" : "worse"}` },
-    `${gain(set) > 0 ? "+" : "−"}${Math.abs(gain(set)).toFixed(1)}: the target's ${data.merit} goes from ${before} to ${after}`);
+    `${gain(set) > 0 ? "+" : "−"}${Math.abs(gain(set)).toFixed(1)}: the target's merit goes from ${before} to ${after}`);
 }
 
 function setCard(set) {
@@ -221,23 +225,27 @@ function plainCard(set) {
 // Order ---------------------------------------------------------------------------------------
 
 let chosen = {}; // what the controls say
-let listed = [];
+let found = [], listed = []; // the sets that the search finds, and those that the order keeps
 
 // Each system is compared with the first, and the first with the second.
 const rival = () => (chosen.system ? 0 : 1);
 const gain = ([target]) => target.merits[chosen.system] - target.merits[rival()];
 const CHANGES = { improved: "got better", worsened: "got worse" };
+const FAULTS = {
+  invented: ([target], system) => target.invented[system].length,
+  identical: (set, system) => twins(set[0], set, system),
+};
 const RANKS = { // the highest comes first, and a set that gets `false` is left out
   improved: (set) => gain(set) >= data.leastChange && gain(set),
   // By the share lost, so that a ruined caption comes before a good one that lost more points.
   worsened: (set) => -gain(set) >= data.leastChange && -gain(set) / (set[0].merits[rival()] + 0.01),
   doubtful: ([target]) => -(target.confidence ?? 2), // unchecked captions come last
   confusable: ([target]) => target.between[chosen.system],
-  invented: ([target]) => target.invented[chosen.system].length || false,
-  identical: (set) => twins(set[0], set, chosen.system) || false,
+  invented: (set) => FAULTS.invented(set, chosen.system) || false,
+  identical: (set) => FAULTS.identical(set, chosen.system) || false,
 };
 
-function arranged(found) {
+function arranged() {
   if (chosen.order === "name") return found.sort(([a], [b]) => a.name.localeCompare(b.name, "en", { numeric: true }));
   if (!(chosen.order in RANKS)) return found;
   return found
@@ -252,7 +260,9 @@ function status(shown) {
   const all = `${count(sets.length)} ${sets.every((set) => set.length === 1) ? "images" : "sets"}`;
   const verbs = [terms.length && "match", CHANGES[chosen.order]].filter(Boolean).join(" and ");
   const some = verbs || listed.length < sets.length ? `${count(listed.length)} of ${all} ${verbs || "match"}` : all;
-  return `${some}, ${count(shown)} shown`;
+  const rivals = chosen.order in FAULTS ? systems.flatMap((name, system) => system === chosen.system ? []
+    : `. “${name}” has ${count(found.filter((set) => FAULTS[chosen.order](set, system)).length)}`) : [];
+  return `${some}, ${count(shown)} shown${rivals.join("")}`;
 }
 
 function showMore() {
@@ -268,13 +278,17 @@ function showMore() {
   return cards[0];
 }
 
+const toggles = () => [...document.querySelectorAll("summary, button")];
+
 function refresh() {
   chosen = { search: byId("search").value, order: byId("order").value, system: byId("system")?.selectedIndex ?? 0 };
   if (byId("system")) byId("system").disabled = !(chosen.order in RANKS);
   terms = termsOf(chosen.search);
-  listed = arranged(search());
+  found = search();
+  listed = arranged();
   byId("sets").replaceChildren();
   showMore();
+  chosen.clicks = toggles().flatMap((toggle, place) => (toggle.parentNode.open ? place : []));
   history.replaceState(chosen, "");
 }
 
@@ -285,11 +299,19 @@ for (const control of byId("controls").querySelectorAll("input, select")) {
 }
 byId("sets").classList.toggle("plain", isPlainGrid);
 byId("controls").addEventListener("input", refresh);
-byId("more").addEventListener("click", () => showMore().focus());
+byId("more").addEventListener("click", (event) => showMore().focus({ preventScroll: !event.isTrusted }));
+// What was opened is opened again after Back, so that the browser finds the reader's place.
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("summary, button")) return;
+  chosen.clicks.push(toggles().indexOf(target));
+  history.replaceState(chosen, "");
+}, { capture: true });
 addEventListener("hashchange", () => history.replaceState(chosen, ""));
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input")) return;
   event.preventDefault();
   byId("search").focus();
 });
+const clicks = history.state?.clicks ?? [];
 refresh();
+for (const place of clicks) toggles()[place]?.click();
