@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-lowest
+.PHONY: demo test test-slow test-lowest
 
 demo: .venv/installed
 	$(BIN)/tellapart demo --out runs/demo
@@ -12,7 +13,11 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+# Kills, hosts, browsers, hub models and the docs' commands.
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow
 
 # The tests again, with each dependency at the lowest version that pyproject.toml allows.
 # Those warn about the newest versions of their own dependencies, which is no fault of ours.

@@ -16,7 +16,8 @@ from tellapart import ConfigError, ModelError
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.registry import register
 from tellapart.scoring.metrics.base import Metric
-from tellapart.training.losses import Losses
+from tellapart.training.losses import objectives_of
+from tellapart.training.objectives.context import Context
 from tellapart.training.objectives.rewards import Generated, Reward
 from tests import toys
 from tests.recipes import as_flags, quick
@@ -74,6 +75,7 @@ def finished(installed, scenes, tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_an_installed_package_takes_part_in_a_whole_run(finished):
     scores = json.loads((finished / "scores.json").read_text())
     distinctive = scores["systems"][1]
@@ -82,6 +84,7 @@ def test_an_installed_package_takes_part_in_a_whole_run(finished):
     assert distinctive["name"] == "distinctive"
 
 
+@pytest.mark.slow
 def test_a_stored_model_opens_with_a_plugin_and_captions_as_it_did(finished, command, tmp_path):
     (tmp_path / "mine.py").write_text("".join(BLOCKS[2:]))  # it needs no metric and no reward
     data, out = finished / "dataset.jsonl", tmp_path / "again.json"
@@ -90,6 +93,7 @@ def test_a_stored_model_opens_with_a_plugin_and_captions_as_it_did(finished, com
     assert out.read_text() == (finished / "captions" / "distinctive.json").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["elman", "planted:Elman", "planted"])
 def test_a_model_folder_imports_nothing_and_names_what_is_absent(
     kind, finished, scenes, tmp_path, monkeypatch
@@ -121,7 +125,9 @@ def test_an_added_reward_trains_the_distinctive_model_and_never_the_baseline():
     corpus = toys.corpus([["a b"], ["c d"]])
     generated = Generated(np.array([0, 1]), [["a"], ["c", "d", "d"]], 8)
     baseline, distinctive = (
-        Losses(own, None, corpus, None).of_stage(own.stages["rl"])[0][1].reward(generated)
+        objectives_of(own.stages["rl"], Context(own, corpus, None, None, None))[0][1].reward(
+            generated
+        )
         for own in (config.as_baseline(), config)
     )
     assert (distinctive - baseline).ravel() == pytest.approx([0, -1])

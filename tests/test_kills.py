@@ -9,7 +9,10 @@ import pytest
 from tellapart.models.features.store import FeatureStore, image_key
 from tests.recipes import as_flags, quick
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks after importing torch")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="forks after importing torch"),
+]
 
 
 def after_kills(home, read, *arguments):

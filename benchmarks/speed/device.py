@@ -26,7 +26,8 @@ from tellapart.models.captioners.base import Sizes
 from tellapart.models.decoding.search import beam
 from tellapart.models.devices import choose_device, in_precision
 from tellapart.training.data import TrainingData
-from tellapart.training.losses import Losses
+from tellapart.training.losses import objectives_of
+from tellapart.training.objectives.context import Context
 from tellapart.training.scenes import write_scenes
 from tellapart.training.trainer import backpropagate, build_optimizer, optimizer_step
 
@@ -84,8 +85,8 @@ def time_captioner(kind, data, steps, precision):
                 memory = model.eval().encode(features.batch(range(IMAGES_PER_SEARCH)))
                 beam(model, memory, 5, config.text.max_words).tokens.tolist()
 
-    losses = Losses(config, data, data.corpus, find_neighbours=None)
-    xe, scst = (partial(train, losses.of_stage(stage)) for stage in config.stages.values())
+    context = Context(config, data.corpus, features, find_neighbours=None, listener=None)
+    xe, scst = (partial(train, objectives_of(stage, context)) for stage in config.stages.values())
     for name, work, count, unit in [
         ("XE", xe, steps, "steps"),
         ("SCST", scst, steps, "steps"),

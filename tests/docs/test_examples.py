@@ -50,7 +50,7 @@ def expanded(word):
 
 @pytest.fixture
 def shell(workspace, command, monkeypatch, mock_endpoint):
-    """Runs a `tellapart` line in this process; tests/test_processes.py tries the launchers."""
+    """Runs a `tellapart` line in this process; test_processes.py tries the launchers."""
     monkeypatch.setattr(uvicorn.Server, "run", lambda *_: None)
 
     def run(words):
@@ -72,6 +72,7 @@ def shell(workspace, command, monkeypatch, mock_endpoint):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", list(blocks("sh")))
 def test_commands(script, shell):
     for words in lines_of(script):
@@ -92,12 +93,7 @@ def test_commands(script, shell):
             assert words[0] in ("cd", "export", "source")
 
 
-@pytest.mark.parametrize("transcript", list(blocks("console")))
-def test_transcripts(transcript, shell):
-    first_line = transcript.replace("\\\n", "").splitlines()[0]
-    shell(shlex.split(first_line))
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("text", list(help_texts(get_command(app))))
 def test_help_shows_examples_that_run(text, shell):
     examples = re.findall(r"^\s*(tellapart .*)", text, re.MULTILINE)
@@ -106,6 +102,7 @@ def test_help_shows_examples_that_run(text, shell):
         shell(shlex.split(example))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", list(blocks("python")))
 def test_snippets(program, workspace):
     names = {"tellapart": tellapart}
@@ -133,7 +130,7 @@ def test_tables(text, tmp_path):
 
 
 def test_every_block_names_its_language():
-    assert not list(blocks(""))
+    assert not list(blocks("", "console"))  # nothing would run these
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -12,7 +12,6 @@ Importing this installs it for good, so it needs a process of its own. In the re
 A copy to the device is a wait too, as it is on CUDA, unless it is ``non_blocking``.
 """
 
-import os
 from functools import partial
 
 import torch
@@ -115,7 +114,6 @@ def _operators(key, *others):
 
 
 def _install():
-    os.environ["USE_HUB_KERNELS"] = "0"  # transformers knows of no kernels for this device
     backend_registration._setup_privateuseone_for_python_backend(NAME, _Backend())
     torch.autograd.set_multithreading_enabled(False)  # so a wait in `backward` has a source line
     torch.Tensor.pin_memory = torch.Tensor.clone

@@ -9,6 +9,7 @@ import torch
 CASES = Path(__file__).with_name("cases")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["emulated", "cuda"])
 def test_the_cases_pass_in_a_process_of_their_own(device, tmp_path):
     if device == "cuda" and not torch.cuda.is_available():

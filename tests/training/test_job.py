@@ -15,8 +15,9 @@ from tellapart.models.captioners.folder import TrainedModel
 from tellapart.models.judges import LikelihoodJudge
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.job import Job, _warn_of_collapse, opened_job
-from tellapart.training.losses import Losses
+from tellapart.training.losses import objectives_of
 from tellapart.training.objectives.base import Batch
+from tellapart.training.objectives.context import Context
 from tests import toys
 from tests.recipes import quick
 
@@ -77,8 +78,8 @@ def test_alpha_l_weighs_plain_cross_entropy_against_rl(scenes, tmp_path):
     recipe = Recipe.load("fc-scst", overrides=quick() | {"stages.rl.alpha_l": 0.25})
     with opened_job(read_dataset(scenes), tmp_path, recipe, None, "cpu") as job:
         config, corpus = job.data.config, job.data.corpus
-        losses = Losses(config, job.data, corpus, lambda: pytest.fail("a baseline needs no sets"))
-        (xe_share, cross_entropy), (rl_share, _) = losses.of_stage(config.stages["rl"])
+        context = Context(config, corpus, None, pytest.fail, pytest.fail)  # no sets, no listener
+        (xe_share, cross_entropy), (rl_share, _) = objectives_of(config.stages["rl"], context)
     assert (xe_share, rl_share) == (0.25, 0.75)
     model, image = toys.captioner(vocabulary=len(corpus.vocabulary)), toys.images(1)
     words = [toys.word_log_probs(model, image, corpus.tokens(c)) for c in corpus.captions_of(7)]

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from tellapart.api import called_with
 from tellapart.core.config import SIGLIP
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.storage import StrPath
@@ -28,9 +27,8 @@ def extract_features(
     """Encode the images of ``data`` that the cache lacks, and return the store's folder."""
     features = {"encoder": encoder, "grid": grid, "detector": detector or ""}
     config = Recipe.load(overrides={"features": features, "precision": precision}).config()
-    dataset = with_images(
-        read_dataset(data, called_with(Reading, locals())), images, config.features
-    )
+    dataset = read_dataset(data, Reading(id_field, reference_field, encoding=encoding))
+    dataset = with_images(dataset, images, config.features)
     check_same(dataset, config)
     check_shared()
     return with_features(dataset, config, choose_device(device))[1].store.folder

@@ -1,11 +1,11 @@
 """`tellapart similar`: each image's look-alikes, by any of the paper's similarities."""
 
-from tellapart.api import called_with
 from tellapart.core.config import SIGLIP
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.errors import needing_models
 from tellapart.core.storage import StrPath, check_outputs
 from tellapart.data import Reading, read_dataset
+from tellapart.models import distributed
 from tellapart.similar import SimilarSets, pools_of, sets_from_text
 
 
@@ -32,7 +32,7 @@ def find_similar(
     settings = {"similar": {"by": by, "k": k, "clip": encoder}, "features.encoder": encoder}
     recipe = Recipe.load(overrides=settings)
     config = recipe.config()
-    dataset = read_dataset(data, called_with(Reading, locals()))
+    dataset = read_dataset(data, Reading(id_field, reference_field, encoding=encoding))
     check_outputs({"similar sets": out}, [data, dataset, images, encoder], overwrite)
     if by in ("cider", "random"):
         pools = pools_of(dataset if split is None else dataset.split(split), k)
@@ -44,5 +44,5 @@ def find_similar(
         found = sets_by_a_model(dataset, images, recipe, device, split)
     sets = SimilarSets({i: others for part in found for i, others in part.neighbours.items()}, by)
     if out is not None:
-        sets.save(out)
+        distributed.on_first(lambda: sets.save(out))
     return sets

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tellapart.api import called_with
 from tellapart.core import progress
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.errors import ConfigError
@@ -40,7 +39,7 @@ def train(
 ) -> Path:
     """Train one captioner into the model folder ``out``. Called again, it goes on."""
     recipe = Recipe.load(preset, config, settings)
-    dataset = read_dataset(data, called_with(Reading, locals()))
+    dataset = read_dataset(data, Reading(id_field, reference_field, encoding=encoding))
     with opened_job(dataset, Path(out), recipe, images, device) as job:
         _, curve = job.train("model", job.data.config, Path(out))
         distributed.on_first(lambda: write_card(Path(out), job, job.data.config, curve))
@@ -72,7 +71,7 @@ def run(
             "To choose the first seed, use --set seed=N."
         )
     recipe = Recipe.load(preset, config, settings)
-    dataset = read_dataset(data, called_with(Reading, locals()))
+    dataset = read_dataset(data, Reading(id_field, reference_field, encoding=encoding))
     with opened_job(dataset, Path(out), recipe, images, device) as job:
         return compare(job, Path(out), seeds=seeds)
 

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from tellapart.api import called_with
 from tellapart.cli.options import (
     Data,
     Device,
@@ -44,7 +43,19 @@ def features(
     """
     from tellapart.api.features import extract_features
 
-    print(called_with(extract_features, locals()))
+    folder = extract_features(
+        data,
+        encoder=encoder,
+        grid=grid,
+        detector=detector,
+        images=images,
+        device=device,
+        precision=precision,
+        id_field=id_field,
+        reference_field=reference_field,
+        encoding=encoding,
+    )
+    print(folder)
 
 
 def similar(
@@ -74,5 +85,18 @@ def similar(
     """
     from tellapart.api.similar import find_similar
 
-    called_with(find_similar, locals())
+    find_similar(
+        data,
+        out,
+        by=by,
+        k=k,
+        split=split,
+        encoder=encoder,
+        images=images,
+        device=device,
+        overwrite=overwrite,
+        id_field=id_field,
+        reference_field=reference_field,
+        encoding=encoding,
+    )
     print(out)

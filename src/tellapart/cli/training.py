@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tellapart.api import called_with
 from tellapart.cli.options import (
     ConfigFile,
     Data,
@@ -64,11 +63,24 @@ def run(
     """
     from tellapart.core.config.recipe import parse_overrides
 
-    arguments = locals() | {"settings": parse_overrides(overrides or [])}
+    settings = parse_overrides(overrides or [])  # before the slow imports
     from tellapart.api import train as workflow
     from tellapart.training.experiment import summary
 
-    print(summary(called_with(workflow.run, arguments)))
+    scores = workflow.run(
+        data,
+        out,
+        preset=preset,
+        config=config,
+        settings=settings,
+        images=images,
+        device=device,
+        id_field=id_field,
+        reference_field=reference_field,
+        encoding=encoding,
+        seeds=seeds,
+    )
+    print(summary(scores))
 
 
 def train(
@@ -94,10 +106,22 @@ def train(
     """
     from tellapart.core.config.recipe import parse_overrides
 
-    arguments = locals() | {"settings": parse_overrides(overrides or [])}
+    settings = parse_overrides(overrides or [])  # before the slow imports
     from tellapart.api import train as workflow
 
-    print(called_with(workflow.train, arguments))
+    workflow.train(
+        data,
+        out,
+        preset=preset,
+        config=config,
+        settings=settings,
+        images=images,
+        device=device,
+        id_field=id_field,
+        reference_field=reference_field,
+        encoding=encoding,
+    )
+    print(out)
 
 
 def presets(

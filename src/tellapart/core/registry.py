@@ -10,34 +10,28 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from tellapart.core.errors import ConfigError, DependencyError
-
-if TYPE_CHECKING:
-    from tellapart.models.captioners.base import Captioner
-    from tellapart.models.listeners.base import TrainableListener
-    from tellapart.scoring.metrics.base import Metric
-    from tellapart.training.objectives.rewards import Reward
 
 
 class Registered:
     """The base of each role. ``name`` is set when a class is registered."""
 
-    registry: ClassVar["Registry[Any]"]
+    registry: ClassVar["Registry"]
     name: ClassVar[str]
 
 
 T = TypeVar("T", bound=Registered)
 
 
-class Registry(Generic[T]):
+class Registry:
     """A class is imported on first use, so that naming a captioner needs no torch."""
 
     def __init__(self, role: str, room: str, ours: dict[str, str]) -> None:
         """``ours`` gives the names of each ``module:Class`` under ``room``."""
         self.role = role
-        self._classes: dict[str, type[T] | str] = {
+        self._classes: dict[str, type | str] = {
             name: f"tellapart.{room}.{place}"
             for names, place in ours.items()
             for name in names.split()
@@ -54,13 +48,13 @@ class Registry(Generic[T]):
     def __contains__(self, name: str) -> bool:
         return name in self._classes or name in iter(self)
 
-    def __getitem__(self, name: str) -> type[T]:
+    def __getitem__(self, name: str) -> Any:
         self.require(name)
         found = self._classes[name]
         if not isinstance(found, str):
             return found
         with importing(f"the {self.role} {name}") if name not in self.ours else nullcontext():
-            kind: type[T] = resolve_name(found)
+            kind = resolve_name(found)
         self._keep(name, kind)
         return kind
 
@@ -71,7 +65,7 @@ class Registry(Generic[T]):
                 "brings it, install that, or name its module with --plugin."
             )
 
-    def add(self, name: str, kind: type[T]) -> None:
+    def add(self, name: str, kind: type[Registered]) -> None:
         if name in self.ours or not re.fullmatch("[a-z][a-z0-9_]*", name):
             raise ConfigError(
                 f"A {self.role} cannot be named {name!r}. Use lower-case letters, digits and _, "
@@ -79,14 +73,14 @@ class Registry(Generic[T]):
             )
         self._keep(name, kind)
 
-    def _keep(self, name: str, kind: type[T]) -> None:
+    def _keep(self, name: str, kind: type[Registered]) -> None:
         if getattr(kind, "registry", None) is not self:
             raise ConfigError(f"{kind!r} is no {self.role}. See docs/contributing.md for its base.")
         kind.name, self._classes[name] = name, kind
 
 
 # In the order of a table's columns.
-METRICS: "Registry[Metric]" = Registry(
+METRICS = Registry(
     "metric",
     "scoring.metrics",
     {
@@ -107,7 +101,7 @@ METRICS: "Registry[Metric]" = Registry(
         "unsupported": "wording:Unsupported",
     },
 )
-REWARDS: "Registry[Reward]" = Registry(
+REWARDS = Registry(
     "reward",
     "training.objectives",
     {
@@ -116,7 +110,7 @@ REWARDS: "Registry[Reward]" = Registry(
         "global_discriminative": "csgd:GlobalDiscriminative",
     },
 )
-CAPTIONERS: "Registry[Captioner]" = Registry(
+CAPTIONERS = Registry(
     "captioner",
     "models.captioners",
     {
@@ -128,7 +122,7 @@ CAPTIONERS: "Registry[Captioner]" = Registry(
         "pretrained": "pretrained:LoraCaptioner",
     },
 )
-LISTENERS: "Registry[TrainableListener]" = Registry(
+LISTENERS = Registry(
     "listener", "models.listeners", {"vsepp": "trained:Vsepp", "scan": "trained:Scan"}
 )
 

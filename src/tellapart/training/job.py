@@ -29,7 +29,8 @@ from tellapart.similar import SimilarSets
 from tellapart.training.checkpoint import Curve
 from tellapart.training.data import TrainingData, captioned, digest, prepare
 from tellapart.training.events import EVENTS, EventLog
-from tellapart.training.losses import Losses
+from tellapart.training.losses import objectives_of
+from tellapart.training.objectives.context import Context
 from tellapart.training.run_folder import (
     MANIFEST,
     check_inputs,
@@ -90,9 +91,13 @@ class Job:
         """
         features = self.data.features_of("train")
         model = self._untrained(config)
-        ids = list(features.keys)
-        corpus = self.data.corpus_for(model.codec)
-        losses = Losses(config, self.data, corpus, lambda: self.sets("train", config).rows(ids))
+        context = Context(
+            config,
+            self.data.corpus_for(model.codec),
+            features,
+            find_neighbours=lambda: self.sets("train", config).rows(list(features.keys)),
+            listener=self.data.listener,
+        )
         validate = partial(self._validate, model, self.sets("val", config))
         curve: Curve = []
         events = EventLog(self.work.parent / EVENTS / name, (self.work / MANIFEST).stat().st_mtime)
@@ -109,7 +114,7 @@ class Job:
                 precision=model.captioner.training_precision(config, features.device),
                 model=model.captioner,
                 features=features,
-                objectives=partial(losses.of_stage, schedule),
+                objectives=partial(objectives_of, schedule, context),
                 validate=validate,
                 path=self._checkpoint(config, stage),
                 log=log,

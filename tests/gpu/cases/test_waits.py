@@ -11,7 +11,7 @@ import tellapart
 from tellapart.data.images import load_image
 from tellapart.models.decoding.contrast import Contrast
 from tellapart.models.decoding.ensemble import Ensemble
-from tellapart.models.decoding.search import beam, greedy, sample
+from tellapart.models.decoding.search import beam, sample
 from tellapart.models.features.encoders import EncoderSpec, load_encoder
 from tellapart.models.features.images import ImageBatch
 from tellapart.training.trainer import Stage
@@ -22,7 +22,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::tellapart.core.errors.Tellapart
 
 FEW, MANY = 3, 8
 SEARCHES = {
-    "greedy": greedy,
     "sampling": lambda model, memory, words: sample(model, memory, np.full((4, 2, words), 0.5)),
     "beam": lambda model, memory, words: beam(model, memory, 3, words),
     "contrast": lambda model, memory, words: beam(Contrast(model, 2, 0.5), memory, 3, words),

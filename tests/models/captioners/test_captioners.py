@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tellapart.models.decoding.search import greedy
+from tellapart.models.decoding.search import beam
 from tellapart.models.devices import in_precision
 from tellapart.text.vocabulary import END
 from tests import toys
@@ -58,7 +58,7 @@ def test_learns_a_tiny_set(kind):
         (-model.log_probs(model.encode(images), tokens, tokens >= 0).sum()).backward()
         optimizer.step()
     assert all(weight.grad is not None for weight in model.parameters())
-    assert greedy(model.eval(), model.encode(images), 8).tokens.tolist() == tokens.tolist()
+    assert beam(model.eval(), model.encode(images), 1, 8).tokens.tolist() == tokens.tolist()
 
 
 def test_teacher_forcing_has_the_gradient_of_stepping(kind):

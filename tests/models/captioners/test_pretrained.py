@@ -4,7 +4,7 @@ import torch
 from tellapart.core.config import PROMPT, SMOLVLM
 from tellapart.data.images import load_image
 from tellapart.models.captioners.pretrained import LoraCaptioner
-from tellapart.models.decoding.search import beam, greedy
+from tellapart.models.decoding.search import beam
 from tellapart.models.features.encoders import EncoderSpec
 from tellapart.models.features.images import encode_images
 from tellapart.models.pretrained.hub import ModelRef
@@ -24,8 +24,13 @@ def opened(name, files):
 
 def plain_and_generated(name, files, tokens):
     pretrained, captioner, memory = opened(name, files)
-    plain = map(captioner.codec.decode, greedy(captioner, memory, tokens).tokens[:, 0].tolist())
-    own = [pretrained.generate(load_image(f), PROMPT, tokens, do_sample=False) for f in files]
+    plain = map(captioner.codec.decode, beam(captioner, memory, 1, tokens).tokens[:, 0].tolist())
+    own = []
+    for file in files:
+        inputs = pretrained.inputs(load_image(file), PROMPT)
+        output = pretrained.model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
+        reply = output[0, inputs["input_ids"].shape[1] :]
+        own.append(pretrained.processor.tokenizer.decode(reply, skip_special_tokens=True))
     return list(plain), [text.strip() for text in own]
 
 
@@ -41,6 +46,7 @@ def test_plain_decoding_equals_generate(family, tiny, files):
     assert len(set(plain)) > 1  # or the image would not have been read
 
 
+@pytest.mark.slow
 def test_smolvlm_decodes_as_its_generate_does(hub_model, files):
     plain, generated = plain_and_generated(hub_model(SMOLVLM), files[:1], 40)
     assert plain == generated

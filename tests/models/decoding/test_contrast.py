@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tellapart.models.decoding.contrast import Contrast, contrasted
-from tellapart.models.decoding.search import beam, greedy, sample
+from tellapart.models.decoding.search import beam, sample
 from tests import toys
 from tests.models.decoding.test_search import captions_of
 
@@ -49,7 +49,7 @@ def test_the_greedy_caption_can_ride_along_with_samples():
     model, noise = toys.captioner(), np.random.default_rng(0).random((5, 2, 8))
     memory = model.encode(toys.images(5))
     mixed = sample(model, memory, noise, last_is_greedy=True)
-    best, drawn = greedy(model, memory, 8), sample(model, memory, noise)
+    best, drawn = beam(model, memory, 1, 8), sample(model, memory, noise)
     for image in range(5):
         expected = [captions_of(drawn, image)[0], captions_of(best, image)[0]]
         assert captions_of(mixed, image) == expected

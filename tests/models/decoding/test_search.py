@@ -6,7 +6,7 @@ import torch
 from scipy.stats import chisquare
 
 from tellapart.models.decoding.ensemble import Ensemble
-from tellapart.models.decoding.search import beam, greedy, sample
+from tellapart.models.decoding.search import beam, sample
 from tellapart.text.vocabulary import END, UNKNOWN
 from tests import toys
 
@@ -31,7 +31,10 @@ def exact_log_probs(model, image, vocabulary, max_words):
 def test_a_beam_of_one_is_greedy(kind):
     model = toys.captioner(kind)
     memory = model.encode(toys.images(6))
-    narrow, plain = beam(model, memory, 1, 7), greedy(model, memory, 7)
+    narrow, plain = (
+        beam(model, memory, 1, 7),
+        sample(model, memory, noise(6, 1, 7), last_is_greedy=True),
+    )
     assert narrow.tokens.tolist() == plain.tokens.tolist()
     torch.testing.assert_close(narrow.log_probs, plain.log_probs)
 
@@ -72,7 +75,6 @@ def test_no_caption_is_empty_or_holds_the_unknown_word():
     model.word_bias.data[[END, UNKNOWN]] = torch.tensor([20.0, 40.0])
     memory = model.encode(toys.images(3))
     for found in (
-        greedy(model, memory, 5),
         sample(model, memory, noise(3, 4, 5)),
         beam(model, memory, 3, 5),
     ):

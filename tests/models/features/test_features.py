@@ -154,3 +154,11 @@ def test_two_datasets_may_give_one_id_to_different_files(tmp_path):
     for name, regions in REGIONS.items():
         features = import_features(path, [Example("0", (), f"{name}.jpg")], CPU)
         assert features.batch([0]).regions[0].tolist() == regions.tolist()
+
+
+def test_a_towers_features_are_kept_apart_by_the_precision_that_auto_takes(tiny, monkeypatch):
+    spec = EncoderSpec.find(tiny("llava"), 4)
+    folders = [encode_images({}, spec, CPU, own).store.folder for own in ("float32", "bfloat16")]
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    on_a_gpu = encode_images({}, spec, torch.device("cuda"), "auto").store.folder
+    assert folders[0] == spec.store_folder != folders[1] == on_a_gpu

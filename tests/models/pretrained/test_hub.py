@@ -70,6 +70,18 @@ def gated_hub(monkeypatch):
         server.shutdown()
 
 
+def test_what_is_here_spares_asking_for_a_missing_file(downloaded, monkeypatch):
+    settings = ModelRef.find(str(downloaded)).image_preprocessing()
+    (downloaded / "preprocessor_config.json").unlink(missing_ok=True)
+    (downloaded / "processor_config.json").write_text(json.dumps({"image_processor": settings}))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: pytest.fail("asked"))
+    assert ModelRef("us/tiny", COMMIT).image_preprocessing() == settings
+
+
+def test_no_kernel_from_the_hub_is_run(downloaded):
+    assert ModelRef.find(str(downloaded)).load_model().use_kernels is False
+
+
 def test_a_gated_model_names_the_licence_and_the_login(downloaded, gated_hub):
     message = r"us/tiny is gated\. Accept its licence at \S+/us/tiny, .*`hf auth login`"
     with pytest.raises(ModelError, match=message):

@@ -7,7 +7,6 @@ from torch.nn import functional
 from tellapart.core.config.schema import ModelConfig
 from tellapart.models.captioners.base import Memory, Sizes
 from tellapart.models.captioners.layers import Dropout
-from tellapart.models.captioners.products import StepLinear
 from tellapart.models.captioners.recurrent import (
     AdditiveAttention,
     Hidden,
@@ -29,7 +28,7 @@ class ShowTell(Recurrent):
         super().__init__(config, sizes, self.gate_count)
         self.dropout = Dropout(config.dropout)
         self.project_pooled = nn.Linear(sizes.pooled, config.width)
-        self.hidden_gates = StepLinear(config.width, self.gate_count * config.width, bias=False)
+        self.hidden_gates = nn.Linear(config.width, self.gate_count * config.width, bias=False)
         # The image is read only once, so the forget gate starts open.
         nn.init.constant_(self.input_gates.bias[config.width : 2 * config.width], 3.0)
 
@@ -61,8 +60,8 @@ class Att2in(Recurrent):
         super().__init__(config, sizes, gate_count=5)
         self.project_regions = projection(sizes.region, config)
         self.attention = AdditiveAttention(config)
-        self.hidden_gates = StepLinear(config.width, 5 * config.width, bias=False)
-        self.context_candidates = StepLinear(config.width, 2 * config.width, bias=False)
+        self.hidden_gates = nn.Linear(config.width, 5 * config.width, bias=False)
+        self.context_candidates = nn.Linear(config.width, 2 * config.width, bias=False)
 
     def encode(self, images: ImageBatch) -> Memory:
         regions = self.project_regions(self.standardize_regions(images.regions))
@@ -89,8 +88,8 @@ class UpDown(Recurrent):
         self.attention = AdditiveAttention(config)
         # The attention LSTM's input is split by source, so that the image's share is made once.
         self.image_gates = nn.Linear(width, 4 * width, bias=False)
-        self.hidden_gates = StepLinear(2 * width, 4 * width, bias=False)
-        self.language_gates = StepLinear(3 * width, 4 * width)
+        self.hidden_gates = nn.Linear(2 * width, 4 * width, bias=False)
+        self.language_gates = nn.Linear(3 * width, 4 * width)
 
     def encode(self, images: ImageBatch) -> Memory:
         image_gates = self.image_gates(self.project_pooled(self.standardize_pooled(images.pooled)))

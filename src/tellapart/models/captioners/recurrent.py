@@ -18,12 +18,6 @@ from tellapart.models.captioners.base import (
     skips_padding,
 )
 from tellapart.models.captioners.layers import Dropout
-from tellapart.models.captioners.products import (
-    Remembering,
-    StepLinear,
-    WordLinear,
-    one_gradient_for_all_steps,
-)
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
 INPUT_SPREAD = 0.3  # of a word vector's entries at the start
@@ -56,7 +50,7 @@ class AdditiveAttention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.keys = nn.Linear(config.width, config.attention_width)
-        self.query = StepLinear(config.width, config.attention_width, bias=False)
+        self.query = nn.Linear(config.width, config.attention_width, bias=False)
         self.score = nn.Linear(config.attention_width, 1, bias=False)
 
     def forward(self, hidden: Tensor, regions: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
@@ -67,7 +61,7 @@ class AdditiveAttention(nn.Module):
         return scores[..., 0].masked_fill(~mask[:, None], -torch.inf).softmax(-1) @ regions
 
 
-class WordLayers(Remembering):
+class WordLayers(nn.Module):
     """From words to the LSTM's input, and from its output to the next word's logits."""
 
     def __init__(self, config: ModelConfig, vocabulary: int) -> None:
@@ -86,7 +80,7 @@ class WordLayers(Remembering):
         return self.input_scale * words
 
     def logits(self, outputs: Tensor) -> Tensor:
-        return self.product(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
+        return functional.linear(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
 
 
 class Recurrent(WordCaptioner):
@@ -96,7 +90,7 @@ class Recurrent(WordCaptioner):
         super().__init__(config, sizes)
         self.width = config.width
         self.words = WordLayers(config, sizes.vocabulary)
-        self.input_gates = WordLinear(config.width, gate_count * config.width)
+        self.input_gates = nn.Linear(config.width, gate_count * config.width)
 
     @torch.no_grad()
     def fit_word_frequencies(self, tokens: Iterable[int]) -> None:
@@ -123,8 +117,7 @@ class Recurrent(WordCaptioner):
         gates = self.input_gates(self.words.embed(inputs)[is_read])
         places = is_read.flatten().cumsum(0).view_as(mask) - 1
         by_step = places.movedim(-1, 0)[is_read.movedim(-1, 0)]
-        with one_gradient_for_all_steps(self):
-            outputs = self._outputs(memory, gates.index_select(0, by_step), is_read)
+        outputs = self._outputs(memory, gates.index_select(0, by_step), is_read)
         return self.words.logits(outputs.index_select(0, by_step.argsort()[mask[is_read]]))
 
     def _outputs(self, memory: Memory, gates: Tensor, is_read: Tensor) -> Tensor:

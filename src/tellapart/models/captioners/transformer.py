@@ -9,11 +9,10 @@ from torch.nn import functional
 from tellapart.core.config.schema import ModelConfig
 from tellapart.models.captioners.base import Memory, Sizes, State, WordCaptioner
 from tellapart.models.captioners.layers import Dropout
-from tellapart.models.captioners.products import Remembering, WordLinear
 from tellapart.models.features.images import ImageBatch
 
 
-class Transformer(WordCaptioner, Remembering):
+class Transformer(WordCaptioner):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes)
         self.width = config.width
@@ -63,7 +62,7 @@ class Transformer(WordCaptioner, Remembering):
             past = state.history[index] if state.history else None
             words, seen = layer(words, packing, past, images[index], image_mask)
             history.append(seen)
-        logits = self.product(self.word_norm(words), self.embedding.weight, self.word_bias)
+        logits = functional.linear(self.word_norm(words), self.embedding.weight, self.word_bias)
         return logits, tuple(history)
 
 
@@ -94,16 +93,16 @@ class DecoderLayer(nn.Module):
         width = config.width
         self.heads = config.heads
         self.dropout = Dropout(config.dropout)
-        self.words_in = nn.Sequential(nn.LayerNorm(width), WordLinear(width, 3 * width))
-        self.words_out = WordLinear(width, width)
-        self.image_query = nn.Sequential(nn.LayerNorm(width), WordLinear(width, width))
+        self.words_in = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.words_out = nn.Linear(width, width)
+        self.image_query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
         self.image_in = nn.Linear(width, 2 * width)
-        self.image_out = WordLinear(width, width)
+        self.image_out = nn.Linear(width, width)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width),
-            WordLinear(width, config.feed_forward),
+            nn.Linear(width, config.feed_forward),
             nn.ReLU(inplace=True),
-            WordLinear(config.feed_forward, width),
+            nn.Linear(config.feed_forward, width),
         )
 
     def read_image(self, tokens: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one search loop, and its three ways to choose: greedy, sampling and beam."""
+"""The one search loop, and its two ways to choose: sampling and beam."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,29 +35,15 @@ class Hypotheses:
 # the caption that each continues (None: its own).
 Choose = Callable[[Tensor, Tensor], tuple[Tensor, Tensor | None]]
 
-
-# From the tokens so far, to the captions that have said enough.
-Until = Callable[[Tensor], Tensor]
-
 STEPS_BETWEEN_WAITS = 4  # asking a GPU whether all have ended makes the CPU wait for it
 
 
-def greedy(model: Stepper, memory: Any, max_words: int, until: Until | None = None) -> Hypotheses:
-    return _search(model, memory, 1, max_words, lambda step, _: (step.argmax(-1), None), until)
-
-
 def sample(
-    model: Stepper,
-    memory: Any,
-    noise: Floats,
-    until: Until | None = None,
-    *,
-    last_is_greedy: bool = False,
-    never_waits: bool = False,
+    model: Stepper, memory: Any, noise: Floats, *, last_is_greedy: bool = False
 ) -> Hypotheses:
     """``noise`` is uniform on [0, 1), (images, captions, max_words): one number for each word.
 
-    With ``never_waits``, a GPU takes all steps, and is not asked whether all captions have ended.
+    A GPU takes all steps, and is not asked whether all captions have ended.
     """
     device = model.start(memory).image_rows.device
     quantiles = iter(torch.tensor(1 - noise, dtype=torch.float32, device=device).unbind(-1))
@@ -69,7 +55,7 @@ def sample(
             drawn[:, -1, 0] = step[:, -1].argmax(-1)
         return drawn[..., 0].clamp(max=step.shape[-1] - 1), None  # NaN would point past the end
 
-    return _search(model, memory, noise.shape[1], noise.shape[2], draw, until, never_waits)
+    return _search(model, memory, noise.shape[1], noise.shape[2], draw, never_waits=True)
 
 
 def beam(model: Stepper, memory: Any, width: int, max_words: int) -> Hypotheses:
@@ -92,7 +78,6 @@ def _search(
     count: int,
     max_words: int,
     choose: Choose,
-    until: Until | None = None,
     never_waits: bool = False,
 ) -> Hypotheses:
     state = model.start(memory)
@@ -100,9 +85,8 @@ def _search(
     tokens = torch.full((len(image), count, 1), END, device=image.device)
     so_far = torch.zeros(len(image), count, device=image.device)
     ended = torch.zeros_like(so_far, dtype=torch.bool)
-    last = tokens[..., -1]
     for length in range(1, max_words + 1):
-        step, state = model.step(state, last)
+        step, state = model.step(state, tokens[..., -1])
         # A caption that has ended can only go on ending, at no cost.
         if ended.is_cpu:
             step.view(ended.numel(), -1).index_fill_(0, ended.flatten().nonzero()[:, 0], -torch.inf)
@@ -117,8 +101,7 @@ def _search(
             so_far = so_far[image, parents] + step[image, parents, chosen]
             tokens = tokens[image, parents]
         tokens = torch.cat([tokens, chosen[..., None]], dim=-1)
-        last = chosen if until is None else chosen.masked_fill(until(tokens[..., 1:]), END)
-        ended = last == END
+        ended = chosen == END
         may_wait = not never_waits and length % STEPS_BETWEEN_WAITS == 0
         if (ended.is_cpu or may_wait) and ended.all():
             break

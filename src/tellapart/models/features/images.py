@@ -16,6 +16,7 @@ from tellapart.core import progress
 from tellapart.core.errors import DataError, name_some, warn
 from tellapart.data.images import load_image
 from tellapart.models import distributed
+from tellapart.models.devices import resolve_precision
 from tellapart.models.features.encoders import OWN_GRID, Encoder, EncoderSpec, Pixels, load_encoder
 from tellapart.models.features.store import FeatureStore, ImageFeatures, fill_store, image_key
 
@@ -81,10 +82,8 @@ def encode_images(
     keys = image_keys(paths)
     files = {key: paths[id] for id, key in keys.items()}
     # A tower's output is kept unrounded, so that the model writes what its `generate` would.
-    is_apart = spec.grid == OWN_GRID and precision not in ("auto", "float32")
-    store = FeatureStore(
-        Path(f"{spec.store_folder}-{precision}") if is_apart else spec.store_folder
-    )
+    kept_as = resolve_precision(precision, device) if spec.grid == OWN_GRID else "float32"
+    store = FeatureStore(Path(f"{spec.store_folder}-{kept_as}".removesuffix("-float32")))
     fill_store(
         store,
         files,

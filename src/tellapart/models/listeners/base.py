@@ -117,7 +117,7 @@ def warn_of_cuts(reader: str, lengths: Iterable[int], most: int, unit: str) -> N
 
 
 def listener_named(name: str) -> type[Listener]:
-    kind = LISTENERS[name]
+    kind: type = LISTENERS[name]
     if not issubclass(kind, Listener):
         raise ConfigError(f"The listener {name} scores pairs, so it can only be a similar.by.")
     return kind

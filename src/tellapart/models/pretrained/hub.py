@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -63,13 +63,26 @@ class ModelRef:
         return kind in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
     def image_preprocessing(self) -> dict[str, Any]:
-        try:
-            return self.read_json("preprocessor_config.json")
-        except ModelError:
-            # Since version 5, transformers saves a processor's parts in one file.
-            with suppress(ModelError, KeyError):
-                return dict(self.read_json("processor_config.json")["image_processor"])
-            raise
+        # Since version 5, transformers saves a processor's parts in one file. What is here is
+        # read first, since to ask for a missing file takes half a minute without a network.
+        own, whole = "preprocessor_config.json", "processor_config.json"
+        failures = {}
+        for name in sorted([own, whole], key=self._has, reverse=True):
+            try:
+                content = self.read_json(name)
+                return content if name == own else dict(content["image_processor"])
+            except (ModelError, KeyError) as error:
+                failures[name] = error
+        raise failures[own]
+
+    def _has(self, file_name: str) -> bool:
+        from huggingface_hub import try_to_load_from_cache
+
+        if Path(self.name).is_dir():
+            return Path(self.name, file_name).exists()
+        with self.loading():
+            cached = try_to_load_from_cache(self.name, file_name, revision=self.revision)
+        return isinstance(cached, str)
 
     def load(self, kind: str | type, **options: Any) -> Any:
         """Call ``from_pretrained`` of this class, or of transformers' class of this name."""
@@ -100,7 +113,12 @@ class ModelRef:
         self, auto_class: str = "AutoModel", dtype: str = "float32", **options: Any
     ) -> Any:
         model, report = self.load(
-            auto_class, use_safetensors=True, dtype=dtype, output_loading_info=True, **options
+            auto_class,
+            use_safetensors=True,
+            use_kernels=False,  # on CUDA, it would fetch code from the hub and run it
+            dtype=dtype,
+            output_loading_info=True,
+            **options,
         )
         # transformers fills a gap with random numbers. No encoder here uses a bare pooler.
         if missing := sorted(k for k in report["missing_keys"] if not k.startswith("pooler.")):

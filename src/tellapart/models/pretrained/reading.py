@@ -15,8 +15,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from tellapart.models.pretrained.decoder import CachedDecoder, as_cache
 from tellapart.models.pretrained.language import VisionLanguageModel, log_odds
-from tellapart.text.codec import SubwordCodec
 from tellapart.text.vocabulary import FIRST_WORD
 
 ImageCache = tuple[Tensor, ...]  # each layer's keys and values, up to the end of one image
@@ -48,13 +48,11 @@ class Reader:
     def __init__(self, pretrained: VisionLanguageModel, prompt: str) -> None:
         """``prompt`` is any that the model will get: what comes before it is the same for all."""
         self.pretrained, self.model = pretrained, pretrained.model
-        self.codec = SubwordCodec(pretrained.processor.tokenizer, pretrained.lead)
+        self._decoder = CachedDecoder(pretrained)
+        self.codec = self._decoder.codec
         self.prompt_tokens = lru_cache(PROMPTS_KEPT)(self._prompt_tokens)
         whole = pretrained.inputs(Image.new("RGB", (64, 64)), prompt)["input_ids"][0]
         self._image = whole[: -len(self.prompt_tokens(prompt))]
-        ends = self.model.generation_config.eos_token_id
-        ends = self.codec.tokenizer.eos_token_id if ends is None else ends
-        self._ends = whole.new_tensor(ends).flatten()
 
     @property
     def bytes_seen(self) -> int:
@@ -68,16 +66,9 @@ class Reader:
     @torch.no_grad()
     def see(self, embeddings: Tensor) -> list[ImageCache]:
         """From the tower's output, (images, tokens, width). Any prompt can go on from each."""
-        from transformers import DynamicCache
-
-        tokens, cache = self._image.expand(len(embeddings), -1), DynamicCache()
-        words = self.model.get_input_embeddings()(tokens)
-        is_image = (tokens == self.model.config.image_token_id)[..., None]
-        words = words.masked_scatter(is_image, embeddings.to(words.device, words.dtype))
-        self.model.get_decoder()(inputs_embeds=words, cache=cache, use_cache=True)
-        parts = [part for layer in cache.layers for part in (layer.keys, layer.values)]
+        parts = self._decoder.read_images(self._image, embeddings)
         # Copies, since a view would keep the whole batch alive.
-        return [tuple(part[row].clone() for part in parts) for row in range(len(words))]
+        return [tuple(part[row].clone() for part in parts) for row in range(len(embeddings))]
 
     def question_tree(self, questions: Sequence[str]) -> Tree:
         shared, _ = self.pretrained.yes_and_no
@@ -99,9 +90,7 @@ class Reader:
         states, cache = self._read(seen, [Tree.of([tokens]) for tokens in asked])
         lengths = self._image.new_tensor([[len(self._image) + len(tokens)] for tokens in asked])
         is_read = torch.arange(cache.get_seq_length(), device=lengths.device) < lengths
-        return Replying(
-            self.model, self._ends, cache, states, self._mask(is_read[:, None]), lengths
-        )
+        return Replying(self._decoder, cache, states, self._mask(is_read[:, None]), lengths)
 
     def _prompt_tokens(self, prompt: str) -> Tokens:
         """Those that follow the image."""
@@ -111,20 +100,10 @@ class Reader:
 
     def _read(self, seen: Sequence[ImageCache], trees: Sequence[Tree]) -> tuple[Tensor, Any]:
         """The model's output at each of the trees' ends, and all keys and values."""
-        from transformers import DynamicCache
-
-        cache, layers = DynamicCache(), list(zip(*seen, strict=True))
-        for index, (keys, values) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
-            cache.update(torch.stack(keys), torch.stack(values), index)
+        cache = as_cache([torch.stack(parts) for parts in zip(*seen, strict=True)])
         tokens, follows = (torch.from_numpy(one).to(self._image.device) for one in _padded(trees))
         visible = functional.pad(follows, (len(self._image), 0), value=True)
-        states = self.model.get_decoder()(
-            inputs_embeds=self.model.get_input_embeddings()(tokens),
-            attention_mask=self._mask(visible),
-            position_ids=visible.sum(-1) - 1,
-            cache=cache,
-            use_cache=True,
-        ).last_hidden_state
+        states = self._decoder.read(tokens, cache, self._mask(visible), visible.sum(-1) - 1)
         ends = [row * tokens.shape[1] + end for row, tree in enumerate(trees) for end in tree.ends]
         return states.flatten(0, 1)[tokens.new_tensor(ends)], cache
 
@@ -138,18 +117,14 @@ class Reader:
 class Replying:
     """A batch of replies under way. Its tokens are numbered as `SubwordCodec` numbers them."""
 
-    model: Any
-    ends: Tensor  # the model's own tokens that end a reply
+    decoder: CachedDecoder
     cache: Any
     states: Tensor  # (rows, width)
     mask: Tensor
     positions: Tensor  # (rows, 1), of the next tokens
 
     def logits(self) -> Tensor:
-        words = self.model.get_output_embeddings()(self.states).float()
-        end = words[:, self.ends].amax(-1, keepdim=True)
-        before = functional.pad(end, (0, FIRST_WORD - 1), value=-torch.inf)
-        return torch.cat([before, words.index_fill_(-1, self.ends, -torch.inf)], -1)
+        return self.decoder.logits(self.states)
 
     def keep(self, rows: Tensor) -> None:
         self.cache.batch_select_indices(rows)
@@ -158,13 +133,8 @@ class Replying:
 
     def add(self, tokens: Tensor) -> None:
         self.mask = functional.pad(self.mask, (0, 1))
-        self.states = self.model.get_decoder()(
-            inputs_embeds=self.model.get_input_embeddings()(tokens[:, None] - FIRST_WORD),
-            attention_mask=self.mask,
-            position_ids=self.positions,
-            cache=self.cache,
-            use_cache=True,
-        ).last_hidden_state[:, 0]
+        ids = tokens[:, None] - FIRST_WORD
+        self.states = self.decoder.read(ids, self.cache, self.mask, self.positions)[:, 0]
         self.positions = self.positions + 1
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import torch
@@ -16,11 +16,9 @@ from tellapart.text.ngrams.cider import SCALE, Vectors, length_penalty, overlap_
 from tellapart.text.ngrams.index import ORDERS, NgramCounts, Sentence
 from tellapart.text.ngrams.matching import shared_ngrams
 from tellapart.text.ngrams.ragged import Floats, Ints
+from tellapart.training.objectives.context import Context
 from tellapart.training.objectives.corpus import Corpus
 from tellapart.training.objectives.rewards import Generated, Reward, reference_pairs
-
-if TYPE_CHECKING:
-    from tellapart.training.losses import Losses
 
 Credit = Literal["word", "to_go", "caption"]
 
@@ -34,10 +32,10 @@ class ContentSensitive(Reward):
     credit: Credit = "word"
 
     @classmethod
-    def for_training(cls, training: "Losses") -> Self:
-        csgd = training.config.csgd
+    def for_training(cls, context: Context) -> Self:
+        csgd = context.config.csgd
         thresholds = csgd.phrase_threshold, csgd.word_threshold
-        return cls(training.corpus, *thresholds, csgd.repeats, csgd.credit)
+        return cls(context.corpus, *thresholds, csgd.repeats, csgd.credit)
 
     def __call__(self, generated: Generated) -> Floats:
         return credited(self._word_rewards(generated), self.credit)
@@ -122,9 +120,9 @@ class GlobalDiscriminative(Reward):
     margin: float
 
     @classmethod
-    def for_training(cls, training: "Losses") -> Self:
-        listener, features = training.data.listener(), training.data.features_of("train")
-        ids, csgd = list(features.keys), training.config.csgd
+    def for_training(cls, context: Context) -> Self:
+        listener, features = context.listener(), context.features
+        ids, csgd = list(features.keys), context.config.csgd
         closest = nearest(ids, feature_closeness(features), 1, "distance", distributed.shard)
         hardest = closest.rows(ids)[:, 0]
         images = listener.embed_images(features)

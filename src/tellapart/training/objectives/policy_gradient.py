@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from tellapart.models.captioners.base import Captioner, Memory
-from tellapart.models.captioners.products import recalling, remembering
 from tellapart.models.decoding.search import Hypotheses, sample
 from tellapart.text.ngrams.ragged import Floats
 from tellapart.text.vocabulary import END
@@ -29,8 +28,7 @@ class PolicyGradient:
         """A loss whose gradient estimates that of DCR eq. 12, minus the expected reward."""
         # With dropout, the pass that scores the samples would not be the policy that drew them.
         memory = model.eval().encode(batch.images)
-        with remembering(model) as products:
-            drawn = self._draw(model, memory, batch)
+        drawn = self._draw(model, memory, batch)
         own, others = np.s_[:, : self.samples_per_image], np.s_[:, self.samples_per_image :]
         samples = Hypotheses(drawn.tokens[own], drawn.log_probs[own])
         rewards = self._rewards(samples.tokens, batch)
@@ -39,8 +37,7 @@ class PolicyGradient:
         else:
             baseline = self._rewards(drawn.tokens[others], batch)
         advantages = rewards - baseline
-        with recalling(products, drawn.mask, self.samples_per_image):
-            log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
+        log_probs = model.log_probs(memory, samples.tokens, samples.mask, as_generated=True)
         weights = torch.as_tensor(advantages[..., : log_probs.shape[-1]], dtype=log_probs.dtype)
         # A constant divisor: the samples' own token count would bias the estimate.
         count = batch.total(torch.tensor(samples.log_probs.numel())).item()
@@ -53,7 +50,7 @@ class PolicyGradient:
         shape = (count + extra, self.corpus.max_words)
         noise = np.stack([random.random(shape) for random in batch.randoms])
         is_greedy = self.baseline == "greedy"
-        return sample(model, memory, noise, last_is_greedy=is_greedy, never_waits=True)
+        return sample(model, memory, noise, last_is_greedy=is_greedy)
 
     def _rewards(self, tokens: Tensor, batch: Batch) -> Floats:
         """(images, captions, 1), or with a word reward (images, captions, max_words)."""

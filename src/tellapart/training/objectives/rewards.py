@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,8 @@ from tellapart.core.errors import ModelError
 from tellapart.core.registry import REWARDS, Registered
 from tellapart.text.ngrams import Sentence
 from tellapart.text.ngrams.ragged import Floats, Ints, gather, owners_of
+from tellapart.training.objectives.context import Context
 from tellapart.training.objectives.corpus import END_WORD, Corpus
-
-if TYPE_CHECKING:
-    from tellapart.training.losses import Losses
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,9 @@ class Reward(Registered, ABC):
     registry = REWARDS
 
     @classmethod
-    def for_training(cls, training: "Losses") -> Self:
+    def for_training(cls, context: Context) -> Self:
         """By default, built from the options in its section of the recipe."""
-        return cls(**training.config.rewards[cls.name].options)
+        return cls(**context.config.rewards[cls.name].options)
 
     @abstractmethod
     def __call__(self, generated: Generated) -> ArrayLike:
@@ -79,10 +77,10 @@ class CiderReward(Reward):
     neighbours: Ints | None = None  # (images, k)
 
     @classmethod
-    def for_training(cls, training: "Losses") -> Self:
-        alpha_r = training.config.dcr.alpha_r
-        neighbours = training.neighbours if alpha_r else None
-        return cls(training.corpus, training.caption_weights, alpha_r, neighbours)
+    def for_training(cls, context: Context) -> Self:
+        alpha_r = context.config.dcr.alpha_r
+        neighbours = context.neighbours if alpha_r else None
+        return cls(context.corpus, context.caption_weights, alpha_r, neighbours)
 
     def __call__(self, generated: Generated) -> Floats:
         rows, references, shares = reference_pairs(self.corpus, generated.images[:, None])

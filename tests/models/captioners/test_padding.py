@@ -4,7 +4,6 @@ import torch
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from tellapart.models.captioners.lstms import ShowTell
 from tellapart.models.decoding.search import beam, sample
 from tellapart.training.objectives.policy_gradient import PolicyGradient
 from tests import toys
@@ -25,8 +24,8 @@ def gradient_and_work(model, baseline):
 
 
 def with_all_the_padding(monkeypatch):
-    """As on a GPU: each step takes every caption, and scoring computes everything again."""
-    for module in "base", "products", "recurrent":
+    """As on a GPU: each step takes every caption."""
+    for module in "base", "recurrent":
         monkeypatch.setattr(f"tellapart.models.captioners.{module}.skips_padding", lambda _: False)
 
 
@@ -39,18 +38,7 @@ def test_a_policy_gradient_is_the_same_for_less_work(kind, baseline, monkeypatch
     expected, all_work = gradient_and_work(model, baseline)
     assert expected.norm() > 0.01
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
-    assert work < 0.7 * all_work
-
-
-def test_an_extension_may_have_other_uses_for_a_layer(monkeypatch):
-    def first_hidden(self, memory):
-        return self.cell(self.input_gates(memory[0]), memory[1])
-
-    monkeypatch.setattr(ShowTell, "first_hidden", first_hidden)
-    model = toys.captioner("show_tell", vocabulary=5)
-    found, _ = gradient_and_work(model, "greedy")
-    with_all_the_padding(monkeypatch)
-    torch.testing.assert_close(found, gradient_and_work(model, "greedy")[0], atol=1e-5, rtol=1e-4)
+    assert work < all_work
 
 
 @pytest.mark.parametrize("kind", toys.KINDS)
