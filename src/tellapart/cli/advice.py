@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+from typer import Typer
+from typer.main import get_command
+
 _FLAG = re.compile(r"`[^`]*`|(?<![\w-])(--[a-z][a-z-]*)")  # another command's stand in backticks
+_command_of = cache(get_command)
 
 
 def flags_of(command: Any) -> set[str]:
@@ -13,9 +18,11 @@ def flags_of(command: Any) -> set[str]:
     return own.union(*map(flags_of, getattr(command, "commands", {}).values()))
 
 
-def advice_for(root: Any, arguments: Sequence[str], message: str) -> str:
+def advice_for(app: Typer, arguments: Sequence[str], message: str) -> str:
     """The first sentence gives the cause, and stays. Later ones may offer choices after ", or"."""
-    command = root
+    if "--" not in message:
+        return message
+    command = root = _command_of(app)
     for word in arguments[:2]:
         command = getattr(command, "commands", {}).get(word, command)
     lacking = flags_of(root) - flags_of(command)

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from tellapart.cli import caption, preparing, report, score, study, training
+from tellapart.cli.advice import advice_for
 from tellapart.cli.terminal import StandardOutput, Terminal, say
 from tellapart.core import progress
 from tellapart.core.errors import TellapartError, TellapartWarning, needing_models
@@ -69,13 +70,14 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    if next(iter(sys.argv[1:] if arguments is None else arguments), None) in SHARED:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if next(iter(arguments), None) in SHARED:
         os.environ.update(distributed.from_slurm(os.environ))
     try:
-        with distributed.joined() as is_new, _first_process_speaking(is_new):
+        with distributed.joined() as is_new, _first_process_speaking(is_new, arguments):
             _run(arguments)
     except TellapartError as error:
-        say(f"error: {error}")
+        say(f"error: {advice_for(app, arguments, str(error))}")
         sys.exit(FAILED)
     sys.exit(0)
 
@@ -96,10 +98,10 @@ def _run(arguments: list[str] | None) -> None:
 
 
 @contextmanager
-def _first_process_speaking(is_new: Callable[[str], bool]) -> Iterator[None]:
+def _first_process_speaking(is_new: Callable[[str], bool], arguments: list[str]) -> Iterator[None]:
     def warn(message: object, *_: object, **__: object) -> None:
         if is_new(str(message)):
-            say(f"warning: {message}")
+            say(f"warning: {advice_for(app, arguments, str(message))}")
 
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())

@@ -199,7 +199,7 @@ def _measure(
             with suppress(UndefinedMetric):  # the judge's metrics say so themselves
                 sets = judging(SIGLIP).look_alikes(ids, k)
         else:
-            sets = by_cider(ids, sentences, k)
+            sets = by_cider(ids, sentences, k, None if table else (corpus.vectors, corpus.idf))
     neighbours = Neighbours.of(sets, pool) if sets else None
     btw_idf = options.btw_idf or ("cider" if table else "similar")
     with suppress(UndefinedMetric):

@@ -31,21 +31,32 @@ from tellapart.text.ngrams.ragged import (
 Bounds = NDArray[np.float32]
 
 _BATCH_BOUNDS = 1 << 23
+_BATCH_TERMS = 1 << 21  # keeps the sparse sums in the cache
 _BATCH_PAIRS = 1 << 20
-_DENSE_SHARE = 0.05  # an n-gram in more images than this is cheaper in a dense product
+_DENSE_SHARE = 0.1  # an n-gram in more images than this is cheaper in a dense product
 _LEAST_DENSE = 100  # images; keeps the dense part narrow in small sets of long captions
 _FIRST_ROUND = 2  # times k images are scored to find a threshold for the rest
 _SLACK = 1 - 1e-3  # far more than float32 can lose in a bound
 _TIE_DECIMALS = 12  # sums that differ only in their order are equal
 
 
-def by_cider(ids: Sequence[str], captions: Sequence[Sequence[Sentence]], k: int) -> SimilarSets:
-    """Each image's ``k`` most similar images, under the idf of these captions."""
+def by_cider(
+    ids: Sequence[str],
+    captions: Sequence[Sequence[Sentence]],
+    k: int,
+    counted: tuple[Vectors, IdfTable] | None = None,
+) -> SimilarSets:
+    """Each image's ``k`` most similar images, under the idf of these captions.
+
+    ``counted`` are the captions' vectors and that idf, if the caller has them already.
+    """
     check_size(ids, k)
     offsets = offsets_of(sizes_of(captions))
-    index, counts = NgramIndex().extended(list(chain.from_iterable(captions)))
-    idf = IdfTable.from_counts(index, counts, offsets)
-    vectors = Vectors.of(counts, idf)
+    if counted is None:
+        index, counts = NgramIndex().extended(list(chain.from_iterable(captions)))
+        idf = IdfTable.from_counts(index, counts, offsets)
+        counted = Vectors.of(counts, idf), idf
+    vectors, idf = counted
     ranks = id_ranks(ids)
     upper_bounds = _UpperBounds(vectors, offsets, idf, _can_be_chosen(captions, ranks, k))
     search = _Search(vectors, offsets, ranks, k)
@@ -109,14 +120,25 @@ class _UpperBounds:
         self._common = matrix[:, np.flatnonzero(is_common)].toarray()
         self._rare = matrix[:, np.flatnonzero(is_shared & ~is_common)]
         self._images_of_rare = self._rare.T.tocsr()
+        postings = np.diff(self._images_of_rare.indptr)
+        self._costs = len(sizes) + self._rare.astype(np.bool_) @ postings
         self._losers = np.flatnonzero(~can_win)
 
     def __getitem__(self, rows: slice) -> Bounds:
         bounds: Bounds = np.asarray(self._common[rows] @ self._common.T, np.float32)
-        bounds += (self._rare[rows] @ self._images_of_rare).toarray()
+        for part in batches(self._costs[rows], _BATCH_TERMS):
+            bounds[part] += self._rare_part(slice(rows.start + part.start, rows.start + part.stop))
         np.fill_diagonal(bounds[:, rows], 0)
         bounds[:, self._losers] = 0
         return bounds
+
+    def _rare_part(self, rows: slice) -> Bounds:
+        """The result is nearly dense, so adding each term into it beats a sparse product."""
+        own = self._rare[rows]
+        terms = self._images_of_rare[own.indices]
+        terms.data *= np.repeat(own.data, np.diff(terms.indptr))
+        by_image = terms.data, terms.indices, terms.indptr[own.indptr]
+        return type(own)(by_image, shape=(own.shape[0], terms.shape[1])).toarray()
 
 
 class _Search:
