@@ -75,6 +75,16 @@ def blip():
     return hf.BlipForConditionalGeneration(config), processor
 
 
+def blip_vqa():
+    special = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]", "yes", "no", "?"]
+    words = hf.BertTokenizer({w: id for id, w in enumerate(special + sorted(set(TEXT.split())))})
+    text = text_settings(words) | {"sep_token_id": 2, "encoder_hidden_size": 16}
+    large = {"initializer_range": 0.5}
+    config = hf.BlipConfig(vision_config=VISION | large, text_config=text | large)
+    processor = hf.BlipProcessor(hf.BlipImageProcessorPil(**PIXELS), words)
+    return hf.BlipForQuestionAnswering(config), processor
+
+
 def siglip():
     words = tokenizer()
     config = hf.SiglipConfig(vision_config=VISION, text_config=text_settings(words))

@@ -6,12 +6,12 @@ from dataclasses import replace
 import tellapart
 from benchmarks.papers.paper_rows import ROWS, SELF_RETRIEVAL, TABLES, TEXT_R1
 from benchmarks.quality.sentence_vectors import ReferenceJudge
-from tellapart.captioning.rerank import captions_of
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.config.schema import FeaturesConfig
 from tellapart.data import as_results, write_results
 from tellapart.models.devices import in_precision
 from tellapart.models.judges import LikelihoodJudge
+from tellapart.models.rerank import captions_of
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.scorer import ScoreOptions
 from tellapart.scoring.seeds import score_seeds

@@ -12,12 +12,12 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from tellapart.integrations.trl.keywords import listed_words
 
 from benchmarks.quality.distinctive_captions import share
 from benchmarks.quality.look_alike_groups import photobook_groups
 from tellapart import tokenize
 from tellapart.integrations.trl import ClaimReward, FluencyReward, ListenerReward
-from tellapart.integrations.trl.keywords import listed_words
 from tellapart.text.function_words import FUNCTION_WORDS
 
 LINKS = ("a", "with a", "on a", "near a", "by a", "in a", "under a", "beside a")

@@ -10,10 +10,10 @@ import tempfile
 from pathlib import Path
 
 import torch
+from tellapart.captioning.drafts import token_limit
 
 import tellapart
 from benchmarks.speed.stopwatch import peak_megabytes, timed
-from tellapart.captioning.drafts import token_limit
 from tellapart.captioning.styles import SENTENCE_WORDS
 from tellapart.core.config import CAPTION_MODEL, PROMPT
 from tellapart.data.images import find_images, load_image

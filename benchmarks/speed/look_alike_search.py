@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from benchmarks.speed.stopwatch import peak_megabytes, timed
-from tellapart.captioning.look_alikes import LOOK_ALIKES, SAME_PICTURE, LookAlikes
+from tellapart.models.listeners.look_alikes import LOOK_ALIKES, SAME_PICTURE, LookAlikes
 
 WIDTH, IMAGES_A_SUBJECT, IMAGES_A_COPY = 768, 50, 100
 ROUNDING = 1e-6  # what float32 can lose in a cosine

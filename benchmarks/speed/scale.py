@@ -18,10 +18,10 @@ import numpy as np
 import tellapart
 from benchmarks.coco_text import coco_captions
 from benchmarks.speed.generated_features import WIDTH, generated_features
-from tellapart.captioning.backends.trained import best_captions
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.registry import CAPTIONERS
 from tellapart.data import Dataset, Example
+from tellapart.models.beams import best_captions
 from tellapart.models.captioners.base import Sizes
 from tellapart.models.captioners.folder import TrainedModel
 from tellapart.training.data import TrainingData

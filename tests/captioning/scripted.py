@@ -6,12 +6,13 @@ import torch
 from torch.nn import functional
 
 from tellapart.captioning.backends.replies import Replies
-from tellapart.captioning.checks import CALIBRATED, Checker
-from tellapart.captioning.claims import content_words
-from tellapart.captioning.drafts import Drafter
-from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.prompted import PromptedCaptioner
-from tellapart.captioning.styles import LONG, STYLES
+from tellapart.captioning.candidates import Writer
+from tellapart.captioning.checks import Checker
+from tellapart.captioning.judging import Judge
+from tellapart.captioning.pipeline import Pipeline
+from tellapart.captioning.styles import STYLES
+from tellapart.models.listeners.look_alikes import LookAlikes
+from tellapart.text.sentences import content_words
 
 
 def vector(text):
@@ -29,54 +30,43 @@ class Listener:
 
 
 class World:
-    """Each image is what it truly shows, then its plain draft, and then what else is said of it."""
+    """Each image is what it truly shows, then its plain caption, and then its other candidates."""
 
-    follows_prompts = True
+    answers = True
 
-    def __init__(self, **images):
+    def __init__(self, lot=8, **images):
         self.shows = {image: own[0] for image, own in images.items()}
-        self.says = {image: own[1:] for image, own in images.items()}
-        self.asked, self.odds, self.samples = [], {}, {}
+        self.says = {image: list(own[1:]) for image, own in images.items()}
+        self.asked, self.odds, self.long = [], {}, {}
+        keys = {i: hashlib.sha256(f"{i} {s}".encode()).hexdigest() for i, s in self.shows.items()}
+        self.replies = Replies(self, None, keys, lot)
 
     def write(self, requests):
         self.asked += requests
-        yield {request: self._reply(request) for request in requests}
-
-    def _reply(self, request):
-        says = self.says[request.image]
-        if LONG in request.prompt:
-            return says[-1]
-        if request.draw > 1:
-            return self.samples.get(request.image, says[0])
-        fitting = (text for text in says if text.startswith(request.opening))
-        return next(fitting, request.opening + ".")
+        yield {
+            one: self.says[one.image] if one.one_sentence else [self.long[one.image]]
+            for one in requests
+        }
 
     def answer(self, questions):
         self.asked += questions
         yield {question: self._odds(question) for question in questions}
 
     def _odds(self, question):
-        words = content_words(question.text) - {"true", "pair", "text"}
-        is_true = words <= content_words(self.shows[question.image])
-        return self.odds.get(question, 6.0 if is_true else -6.0)
+        said = question.text.removeprefix("Does this photo show ").rstrip("?")
+        is_true = content_words(said) <= content_words(self.shows[question.image])
+        return self.odds.get(said, 6.0 if is_true else -6.0)
 
-    @property
-    def replies(self):
-        keys = {i: hashlib.sha256(f"{i} {s}".encode()).hexdigest() for i, s in self.shows.items()}
-        return Replies(self, "scripted", keys)
-
-    @property
-    def look_alikes(self):
+    def judge(self, known=None, checked=True):
         # A name's own direction keeps images that show the same from being copies.
         vectors = [vector(shows) + vector(f"{image}x") / 10 for image, shows in self.shows.items()]
-        return LookAlikes(list(self.shows), functional.normalize(torch.stack(vectors)))
+        look_alikes = LookAlikes(list(self.shows), functional.normalize(torch.stack(vectors)))
+        checker = Checker(self.replies, self.replies, known or {}) if checked else None
+        return Judge(Listener(), look_alikes, checker)
 
-    def checker(self, known=None):
-        return Checker(self.replies, CALIBRATED, known or {})
-
-    def captions(self, style="sentence", distinct=0.5, known=None, given=None, max_words=None):
+    def captions(self, style="sentence", distinct=0.5, known=None, given=None, on_lot=len, **most):
         style = STYLES[style]
-        max_words = max_words or style.max_words
-        drafter = Drafter(self.replies, style.prompts, style.draft_words(max_words), known or {})
-        parts = drafter, self.checker(known), Listener(), self.look_alikes, style, max_words
-        return PromptedCaptioner(*parts).captions(distinct, given or {})
+        limits = most.get("words", style.max_words), most.get("characters")
+        writer = Writer(self.replies, style, *limits, known or {}, distinct > 0)
+        pipeline = Pipeline(writer, self.judge(known, distinct > 0), distinct)
+        return pipeline.captions(given or {}, on_lot)

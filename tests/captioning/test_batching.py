@@ -1,6 +1,5 @@
 """`caption` with a tiny model, in batches of any size. One image at a time is the oracle."""
 
-import random
 import tempfile
 
 import pytest
@@ -9,10 +8,8 @@ import transformers as hf
 
 import tellapart
 from tellapart import ModelError
-from tellapart.captioning import composing
-from tellapart.captioning.backends import prefix_cached, replies, vision
+from tellapart.captioning.backends import prefix_cached, vision
 from tellapart.data.images import load_image
-from tests.captioning.scripted import World
 
 JOBS = (prefix_cached, "WRITING"), (prefix_cached, "ANSWERING"), (vision, "ENCODING")
 
@@ -83,18 +80,3 @@ def test_a_bad_image_leaves_the_work_on_its_batch_in_the_cache(caption, tmp_path
         with pytest.raises(ModelError, match=r"(?s)ZeroDivisionError.*working on 2\.png"):
             caption(64, cache=cache)
     assert caption(64, cache=cache)[1] == [1]
-
-
-def test_the_size_of_a_pass_changes_no_shared_caption_and_asks_nothing_more(tmp_path, monkeypatch):
-    monkeypatch.setattr(composing, "IMAGES_COMPARED", 3)
-    chance, things, found = random.Random(0), ["lid", "bow", "spoon", "label", "dog"], []
-    shows = {f"i{n}": chance.sample(things, 3) for n in range(20)}
-    for size in 3, 12:
-        monkeypatch.setenv("TELLAPART_CACHE", str(tmp_path / str(size)))
-        monkeypatch.setattr(replies, "IMAGES_PER_PASS", size)
-        world = World(**{i: (" ".join(["mug", *own]), f"A {own[0]}.") for i, own in shows.items()})
-        world.samples = {image: f"A mug with a {own[1]}." for image, own in shows.items()}
-        captions = world.captions()
-        found.append((captions.candidates, captions.verdicts, set(world.asked)))
-    assert found[0] == found[1]
-    assert any("mug with" in text for text in captions.values())

@@ -1,18 +1,22 @@
 import csv
 import json
+import math
 import os
 import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
+from safetensors.torch import load_file, save_file
 
 import tellapart
 from tellapart import ConfigError, ModelError, OutputError, TellapartWarning
-from tellapart.captioning import drafts
+from tellapart.captioning import candidates
 from tellapart.captioning.backends.prefix_cached import PrefixCachedModel
+from tellapart.captioning.backends.vqa import VqaModel
 from tellapart.core.formats import REPLIES, Format
 from tellapart.data import as_results
 
@@ -60,9 +64,8 @@ def test_any_family_captions_a_folder(family, photos, caption):
         assert plain.candidates[name] == [plain[name]]
         assert 1 <= len(chosen[name].split()) <= 4
         assert chosen.verdicts[name].look_alike in set(NAMES) - {name}
-        if family == "blip":  # it answers no questions, so the listener chooses among samples
-            assert plain[name] in chosen.candidates[name]
-            assert len(chosen.candidates[name]) > 1
+        assert plain.verdicts[name].confidence is None
+        assert 0 <= chosen.verdicts[name].confidence <= 1
 
 
 def test_context_reaches_its_own_image_and_stays_text(photos, caption, tmp_path):
@@ -70,7 +73,7 @@ def test_context_reaches_its_own_image_and_stays_text(photos, caption, tmp_path)
     table.write_text("file_name,title\nc.png,<image> {x} <eos> mug\ngone.png,vase\n")
     with pytest.warns(TellapartWarning, match=r"not here: gone\.png"):
         captions = caption(photos, context=table, style="product", distinct=0)
-    titled = [name for name, text in captions.items() if text.startswith("<image> {x} <eos> mug. ")]
+    titled = [name for name, text in captions.items() if text.startswith("<image> {x} <eos> mug")]
     assert titled == ["c.png"]
     with pytest.warns(TellapartWarning), pytest.raises(ConfigError, match="takes no instructions"):
         caption(photos, "blip", context=table)
@@ -96,7 +99,7 @@ def test_a_second_call_writes_nothing_and_a_new_photo_little(photos, scenes, cap
     assert 1 <= len(written) < whole / 3
 
 
-@pytest.mark.parametrize("change", [{"prompt": "Say it."}, {"max_words": 5}, {"family": "llava"}])
+@pytest.mark.parametrize("change", [{"prompt": "Say it."}, {"max_words": 50}, {"family": "llava"}])
 def test_drafts_for_other_settings_are_not_reused(change, photos, caption, written):
     caption(photos, distinct=0)
     caption(photos, distinct=0, **change)
@@ -122,12 +125,58 @@ def test_copies_share_a_caption_and_a_damaged_image_is_skipped(photos, caption):
     said = " ".join(str(warning.message) for warning in warned)
     assert all(name in said for name in ("broken.jpg is damaged", "empty.jpg", "void.jpg"))
     assert captions["c.png"] == captions["copy.png"] == captions["same pixels.bmp"]
-    assert str(captions.verdicts["same pixels.bmp"]) == "the same picture as c.png"
+    assert str(captions.verdicts["same pixels.bmp"]).startswith("the same picture as c.png; ")
     assert sorted(captions.skipped) == ["broken.jpg", "empty.jpg", "void.jpg"]
 
 
+def test_a_trial_of_a_few_is_kept_for_the_full_job_until_it_is_refreshed(photos, caption, written):
+    trial = caption(photos, limit=3, distinct=0)
+    assert (list(trial), trial.skipped, len(written)) == (NAMES[:3], [], 3)
+    assert (len(caption(photos, distinct=0)), len(written)) == (4, 4)
+    caption(photos, distinct=0, refresh=True)
+    assert len(written) == 8
+
+
+def test_a_job_that_goes_on_from_its_sidecars_gives_their_confidences_too(photos, caption):
+    first, again = (caption(photos, sidecar=".txt") for _ in range(2))
+    assert again.verdicts == first.verdicts
+
+
+@pytest.mark.parametrize(
+    ("checker", "message"),
+    [("siglip", "The checker cannot be used"), ("blip", "answers no questions")],
+)
+def test_a_checker_that_cannot_check_stops_the_job(
+    checker, message, photos, caption, tiny, written
+):
+    with pytest.raises(ModelError, match=message):
+        caption(photos, checker=tiny(checker))
+    assert not written
+
+
+def test_a_model_of_ours_is_checked_only_on_request(photos, tiny):
+    model = Path(__file__).parents[1] / "stored" / "v2" / "model"
+    alone, checked = (tellapart.caption(photos, model, checker=c) for c in (None, tiny("blip_vqa")))
+    assert {verdict.confidence for verdict in alone.verdicts.values()} == {None}
+    assert None not in {verdict.confidence for verdict in checked.verdicts.values()}
+
+
+@pytest.mark.parametrize("family", ["llava", "blip"])
+def test_logits_that_are_not_finite_are_an_error_and_are_not_cached(
+    family, photos, tiny, tmp_path, written
+):
+    model = shutil.copytree(tiny(family), tmp_path / "model")
+    weights = load_file(model / "model.safetensors")
+    for name in weights:
+        weights[name] *= math.nan if "layers.1" in name or "layer.1" in name else 1
+    save_file(weights, model / "model.safetensors", {"format": "pt"})
+    with pytest.raises(ModelError, match=r"not finite.*--precision float32"):
+        tellapart.caption(photos, model, listener=tiny("siglip"), distinct=0)
+    assert not written
+
+
 def test_one_image_alone(photos, caption):
-    assert str(caption(photos / "c.png").verdicts["c.png"]) == "no look-alike"
+    assert str(caption(photos / "c.png").verdicts["c.png"]).startswith("no look-alike; ")
 
 
 @pytest.mark.parametrize("name", ["results.json", "metadata.jsonl", "captions.CSV"])
@@ -212,7 +261,7 @@ def test_a_model_that_writes_no_text_is_refused(photos, caption):
 
 
 def test_the_command_prints_a_verdict_for_each_image(photos, tiny, command, monkeypatch):
-    monkeypatch.setattr(drafts, "first_sentence", lambda _: "\x1b[2JA mug.")
+    monkeypatch.setattr(candidates, "first_sentence", lambda _: "\x1b[2JA mug.")
     outcome = command("caption", photos, "--model", tiny("llava"), "--listener", tiny("siglip"))
     rows = [line.split("\t") for line in outcome.out.splitlines()]
     assert [row[:2] for row in rows] == [[name, r"\x1b[2JA mug."] for name in NAMES]
@@ -234,13 +283,18 @@ def test_check_names_what_the_model_denies(photos, tiny, command, monkeypatch, t
     def answer(_, questions):
         yield {question: -9.0 if "lid" in question.text else 9.0 for question in questions}
 
-    monkeypatch.setattr(PrefixCachedModel, "answer", answer)
+    for kind in PrefixCachedModel, VqaModel:
+        monkeypatch.setattr(kind, "answer", answer)
+    (photos / "B.txt").write_text("A mug.")
     (photos / "c.txt").write_text("A mug with a lid.")
     models = "--model", tiny("llava"), "--listener", tiny("siglip")
     outputs = "--out", tmp_path / "table.jsonl", "--report", tmp_path / "gallery.html"
     outcome = command("caption", photos, "--check", "--sidecar", *models, *outputs)
-    assert outcome.out.endswith("; not borne out: lid\n")
-    assert json.loads((tmp_path / "table.jsonl").read_text())["unsupported"] == "lid"
+    assert outcome.out.splitlines()[0].endswith("; confidence 0.00; not borne out: lid")
+    assert "1 may be false" in outcome.err
+    sure, doubtful = map(json.loads, (tmp_path / "table.jsonl").read_text().splitlines())
+    assert (doubtful["unsupported"], sure["unsupported"]) == ("lid", "")
+    assert doubtful["confidence"] < 0.01 < 0.99 < sure["confidence"]
     assert "not borne out: lid" in (tmp_path / "gallery.html").read_text()
 
 

@@ -1,13 +1,16 @@
 """A listener that hears colours, in a world where an image is its amount of each."""
 
 from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.nn import functional
 
-from tellapart.captioning.look_alikes import LookAlikes
-from tellapart.captioning.rerank import audit, distinctive_captions
+from tellapart.captioning.judging import Judge
+from tellapart.captioning.pipeline import Pipeline
+from tellapart.models.beams import BeamSpeaker
+from tellapart.models.listeners.look_alikes import LookAlikes
 
 WORDS = ["mug", "red", "blue", "green", "dog"]
 
@@ -20,13 +23,19 @@ class Listener:
         return functional.normalize(torch.tensor(counts).float())
 
 
-class Speaker:
+class Speaker(BeamSpeaker):
     def __init__(self, *offered):
-        self.offered, self.asked = list(offered), []
+        vars(self).update(offered=list(offered), asked=[])
 
     def candidates(self, look_alikes, varied):
         self.asked += look_alikes
         return dict.fromkeys(look_alikes, self.offered if varied else self.offered[:1])
+
+
+def distinctive_captions(speaker, listener, images, distinct, given=None, rivals="look_alikes"):
+    decoding = SimpleNamespace(rivals=rivals)
+    vars(speaker).update(models=[SimpleNamespace(config=SimpleNamespace(decoding=decoding))])
+    return Pipeline(speaker, Judge(listener, images, None), distinct).captions(given or {}, len)
 
 
 def folder(**images):
@@ -126,11 +135,13 @@ def test_the_choice_against_all_rivals_is_that_of_exhaustive_search(seed):
 
 
 def test_an_audit_names_the_image_that_a_caption_fits_as_well():
-    checked = audit(Listener(), MUGS, {"red": "a red mug", "blue": "a dog"})
-    assert {i: v.confused_with for i, v in checked.verdicts.items()} == {"red": None, "blue": "dog"}
+    checked = Judge(Listener(), MUGS, None).verdicts({"red": "a red mug", "blue": "a dog"}, ())
+    assert {i: v.confused_with for i, v in checked.items()} == {"red": None, "blue": "dog"}
 
 
 def test_one_sentence_cannot_tell_two_images_apart():
-    checked = audit(Listener(), MUGS, {"red": "a red mug", "blue": "A red mug ."})
-    assert checked.verdicts["red"].margin > 0
-    assert checked.verdicts["red"].confused_with == "blue"
+    checked = Judge(Listener(), MUGS, None).verdicts(
+        {"red": "a red mug", "blue": "A red mug ."}, ()
+    )
+    assert checked["red"].margin > 0
+    assert checked["red"].confused_with == "blue"

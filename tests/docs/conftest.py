@@ -10,7 +10,7 @@ import pytest
 
 import tellapart
 from tellapart.api import train
-from tellapart.core.config import CAPTION_MODEL, SMOLVLM
+from tellapart.core.config import CAPTION_MODEL, CHECKER, SMOLVLM
 from tellapart.core.config.recipe import Recipe
 from tellapart.data import read_dataset
 from tellapart.data.spreadsheet import csv_text
@@ -28,11 +28,8 @@ def tiny_world(tiny):
     find, load = ModelRef.find, Recipe.load
 
     def find_tiny(name):
-        return find(
-            name
-            if Path(name).is_dir()
-            else tiny("idefics3" if name in (CAPTION_MODEL, SMOLVLM) else "siglip")
-        )
+        family = {CAPTION_MODEL: "idefics3", SMOLVLM: "idefics3", CHECKER: "blip_vqa"}
+        return find(name if Path(name).is_dir() else tiny(family.get(name, "siglip")))
 
     def load_tiny(preset=None, file=None, overrides=None):
         stage = {"epochs": 1, "images_per_step": 24, "captions_per_image": 2}

@@ -9,8 +9,7 @@ from safetensors.torch import load_file
 import tellapart
 from tellapart import DataError
 from tellapart.core.config import SIGLIP
-from tellapart.integrations.trl import CiderReward, DcrReward, ListenerReward
-from tellapart.integrations.trl.keywords import listed_words
+from tellapart.integrations.trl import CiderReward, DcrReward, FluencyReward, ListenerReward
 from tests import toys
 
 REFERENCES = toys.random_captions(12, seed=3)
@@ -123,7 +122,7 @@ def test_a_reference_may_be_a_chat_message_and_nothing_else_counts_as_zero():
 
 
 def test_an_image_may_be_a_path_or_undecoded(tiny, scenes):
-    reward, path = ListenerReward(tiny("siglip")), scenes / "scene-0001.png"
+    reward, path = ListenerReward(tiny("siglip"), plain=True), scenes / "scene-0001.png"
     forms = [
         Image.open(path),
         str(path),
@@ -150,7 +149,7 @@ def test_a_missing_column_is_named():
 
 
 def test_a_listener_reward_ignores_its_batch_and_pickles_without_its_model(tiny):
-    reward = ListenerReward(tiny("siglip"))
+    reward = ListenerReward(tiny("siglip"), plain=True)
     red, blue = (Image.new("RGB", (20, 20), colour) for colour in ("red", "blue"))
     both = reward(["a red mug", "a vase"], image=[red, blue], look_alikes=[[blue], [red]])
     stored = pickle.dumps(reward)
@@ -173,47 +172,16 @@ def test_siglip_prefers_a_true_caption_to_a_false_one_and_to_nonsense(hub_model,
     assert max(rewards[3:]) < min(rewards[:3])
 
 
-SENTENCES = [
-    "A red mug.",
-    "A cat and a dog",
-    "a man climbs a rocky wall",
-    "Two dogs run",
-    "A little blond girl wearing pink pyjamas.",
-    "A plate with meat, rice, beans and corn.",
-    "A red, white and blue flag on a tall brick church clock tower.",
-    "A man in a hat in a car. He is waving, and his dog looks on.",
-]
-LISTS = {
-    "dog frisbee grass park": 4,
-    "dog, frisbee, grass": 3,
-    "dog and frisbee and grass": 3,
-    "man motorcycle two dogs driving trailer": 6,
-    "a man motorcycle dogs driving sports car trailer": 7,
-    "a dog, a frisbee, a lawn and a park": 4,
-    "A photo of dog frisbee grass park tree": 5,
-    "A dog. A frisbee. A lawn.": 3,
-    "1. a dog\n2. a frisbee\n3. a lawn": 3,
-    "A dog on a lawn, frisbee, summer": 2,
-    "A dog on a lawn, little, running, a frisbee": 3,
-    "A dog on a lawn. #frisbee #summer": 2,
-    "A dog on grass park tree sky sun cloud": 2,
-    "a dog with a ball with a lawn with a park with a tree": 2,
-}
-
-
-def test_lists_are_told_from_sentences():
-    expected = dict.fromkeys(SENTENCES, 0) | LISTS
-    assert {text: listed_words(text) for text in expected} == expected
-
-
-def test_a_listener_charges_for_each_listed_word_unless_plain(tiny):
-    said = [*SENTENCES[:2], *list(LISTS)[:2]]
-    columns = {"image": [Image.new("RGB", (20, 20), "red")] * 4}
+@pytest.mark.slow
+def test_a_listener_charges_for_keywords_unless_plain(tiny, hub_model):
+    hub_model(FluencyReward.model)
+    said = ["A dog catches a frisbee.", "A dog of frisbee at grass by park on tree for sun to red."]
+    columns = {"image": [Image.new("RGB", (20, 20), "red")] * 2}
     plain, charged = (
         ListenerReward(tiny("siglip"), plain=plain)(said, **columns) for plain in (True, False)
     )
-    first, second, four, three = (a - b for a, b in zip(plain, charged, strict=True))
-    assert first == second == 0 < three == pytest.approx(four * 3 / 4)
+    assert plain[0] == charged[0]
+    assert plain[1] > charged[1] + 0.1
 
 
 def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path, monkeypatch):
@@ -231,6 +199,7 @@ def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path,
         return reward(plain, said, references=references, similar_references=similar_references)
 
     monkeypatch.setattr(DcrReward, "__call__", on_references)
+    monkeypatch.setattr(FluencyReward, "_value", lambda *_: 0.0)  # its model is the hub's
     models = ["--model", tiny("idefics3"), "--listener", tiny("siglip")]
     trainer = grpo.main([f"{scenes}/metadata.jsonl", f"--out={tmp_path}", "--steps=2", *models])
     logged = {key: value for entry in trainer.state.log_history for key, value in entry.items()}

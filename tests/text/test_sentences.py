@@ -4,32 +4,31 @@ from hypothesis import strategies as st
 
 from tellapart.text.sentences import (
     first_sentence,
+    has_lead_in,
     has_whole_sentence,
     shortened,
-    speaks_of_the_picture,
+    stutters,
 )
+
+
+def within(limit):
+    return lambda text: len(text.split()) <= limit
 
 
 @pytest.mark.parametrize(
     ("said", "caption"),
     [
-        (" In this image we can see a dog. In the background there are trees.", "A dog."),
-        ("In the center of the image, there is a red mug", "A red mug."),
-        ("On the right side of the image, we see a man.", "A man."),
-        ("Picture of a surfer in this picture.", "A surfer."),
+        (" A dog. In the background there are trees.", "A dog."),
+        ("there is a red mug", "There is a red mug."),
         ("In the front yard stands a tree.", "In the front yard stands a tree."),
-        ("This is a dog.", "A dog."),
-        ("I saw a bowl of food.", "A bowl of food."),
         ("Here is a description:\n\nA dog runs. It", "A dog runs."),
         ("1. A red mug.\n2. A table.", "A red mug."),
         ("A No. 5 jersey on John F. Kennedy. He", "A No. 5 jersey on John F. Kennedy."),
         ("A mug with the letter B. It is red.", "A mug with the letter B."),
         ("A picture of a dog hangs on the wall.", "A picture of a dog hangs on the wall."),
         ("A man looks at the picture.", "A man looks at the picture."),
-        ("A man in a hat and with a", "A man in a hat."),
-        ("The image shows two cats, asleep.", "Two cats, asleep."),
         (
-            "This is a photo of a St. Bernard in a U.S. park. It",
+            "A St. Bernard in a U.S. park. It",
             "A St. Bernard in a U.S. park.",
         ),
         ('"A 3.5 inch disk."', "A 3.5 inch disk."),
@@ -71,7 +70,10 @@ def test_a_sentence_is_whole_once_more_follows(text, is_whole):
     ],
 )
 def test_a_long_sentence_is_cut_at_a_clause(limit, caption):
-    assert shortened("A brown dog runs on the grass, with a ball in its mouth.", limit) == caption
+    assert (
+        shortened("A brown dog runs on the grass, with a ball in its mouth.", within(limit))
+        == caption
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,15 +81,32 @@ def test_a_long_sentence_is_cut_at_a_clause(limit, caption):
     [
         ("A dog in the first image.", True),
         ("An edited picture.", True),
-        ("A picture frame.", False),
+        ("The image shows a dog.", True),
+        ("There is a dog.", True),
+        ("A man hangs a picture.", False),
     ],
 )
 def test_talk_of_the_picture_itself_is_recognised(text, is_about):
-    assert speaks_of_the_picture(text) == is_about
+    assert has_lead_in(text) == is_about
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a dog is playing with a dog", True),
+        ("a white dog runs with a white dog", True),
+        ("two two dogs", True),
+        ("a black and black dog", True),
+        ("a brown dog and a white dog", False),
+        ("a man in a red shirt and a woman in a red hat", False),
+    ],
+)
+def test_stutters(text, expected):
+    assert stutters(text) == expected
 
 
 @given(st.text(' .,!\n"aAé狗the', max_size=60), st.integers(1, 8))
 def test_any_text_becomes_one_line_within_the_cap(text, limit):
-    caption = shortened(first_sentence(text), limit)
+    caption = shortened(first_sentence(text), within(limit))
     assert len(caption.split()) <= limit
     assert caption == " ".join(caption.split())

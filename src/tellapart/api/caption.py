@@ -1,15 +1,17 @@
 """`tellapart caption`: captions that tell the images of a folder, or of a dataset, apart."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from tellapart.api import called_with
+from tellapart.captioning.backends.selection import Model
 from tellapart.captioning.backends.served import Function
 from tellapart.captioning.context import read_context
-from tellapart.captioning.models import Model, audit_folder, open_models
+from tellapart.captioning.opening import caption_folder, check_folder
 from tellapart.captioning.options import CaptionOptions
 from tellapart.captioning.outputs.overwrite_guard import check_table
 from tellapart.captioning.outputs.writing import OutputOptions, Outputs
@@ -35,6 +37,9 @@ def caption(
     *,
     distinct: float | None = None,
     listener: str | None = None,
+    checker: str | None = None,
+    limit: int | None = None,
+    refresh: bool = False,
     prompt: str | None = None,
     max_words: int | None = None,
     style: str | None = None,
@@ -56,6 +61,7 @@ def caption(
     endpoint: str | None = None,
     concurrency: int | None = None,
     timeout: float | None = None,
+    request: Mapping[str, Any] | None = None,
     max_side: int | None = None,
     precision: str | None = None,
     id_field: str | None = None,
@@ -71,7 +77,9 @@ def caption(
     second path is the folder of its images. ``model`` is a hub id or a folder; several of our own
     act as an ensemble. ``distinct`` is the strength, and 0 gives the model's plain caption.
     ``style`` is "sentence", "alt-text", "product", "tags" or "detailed". ``context`` is a table of
-    what is known about each image, which is taken as given.
+    what is known about each image, which is taken as given. ``checker`` is the model that gives a
+    second opinion on each sentence. ``limit`` tries so many images, and ``refresh`` asks the models
+    again for what is cached.
     With ``endpoint``, the address of a chat server, ``model`` is that server's name for one. It may
     also be a function from a PIL image and a prompt to text. ``language`` is a name, as "German".
     ``sidecar`` is an extension, such as ".txt". Without ``overwrite_sidecars``, an image that has
@@ -83,7 +91,7 @@ def caption(
     options, reading = called_with(CaptionOptions, locals()), called_with(Reading, locals())
     output_options = called_with(OutputOptions, locals())
     need_files = not features or bool(sidecar or xmp or listener)
-    dataset, listed = _listed(images, split, exclude, reading, need_files=need_files)
+    dataset, unlisted = _listed(images, split, exclude, reading, need_files=need_files)
     outputs = Outputs(
         output_options, dataset, [images, model, listener, features, context], reading
     )
@@ -93,12 +101,14 @@ def caption(
     if out is not None and not overwrite_sidecars:
         check_table(Path(out), map(Path, _as_names(images, "image")), kept)
     known = {} if context is None else read_context(context, dataset, reading)
-    models = open_models(_as_models(model, endpoint), options, choose_device(device))
+    models = _as_models(model, endpoint)
     prefix = f"{' '.join(trigger.split())}, " if trigger and trigger.strip() else ""
     given = {image: text.removeprefix(prefix) for image, text in kept.items()}
-    captions, look_alikes = models.caption(dataset, given, known)
+    captions, look_alikes = caption_folder(
+        dataset, models, options, choose_device(device), given, known
+    )
     captions.update({image: kept.get(image, prefix + text) for image, text in captions.items()})
-    captions.skipped = [image for image in listed if image not in captions]
+    captions.skipped = [*captions.skipped, *unlisted]
     outputs.write(captions, look_alikes)
     return captions
 
@@ -109,6 +119,9 @@ def check_captions(
     model: StrPath | Function | None = None,
     claims: bool = True,
     listener: str | None = None,
+    checker: str | None = None,
+    limit: int | None = None,
+    refresh: bool = False,
     split: str | None = None,
     exclude: str | Sequence[str] | None = None,
     out: StrPath | None = None,
@@ -117,6 +130,7 @@ def check_captions(
     endpoint: str | None = None,
     concurrency: int | None = None,
     timeout: float | None = None,
+    request: Mapping[str, Any] | None = None,
     max_side: int | None = None,
     precision: str | None = None,
     id_field: str | None = None,
@@ -128,11 +142,11 @@ def check_captions(
     """The captions that the images already have, each with its verdict.
 
     They come from the files with the extension ``sidecar``, or else from a dataset in any layout.
-    Of several captions for an image, the first is checked. With ``claims``, ``model`` is asked
-    about each thing that it says, and the verdict names those that the picture does not bear out.
+    Of several captions for an image, the first is checked. With ``claims``, ``model`` and
+    ``checker`` are asked about each sentence, and the verdict has the caption's confidence.
     """
     options, reading = called_with(CaptionOptions, locals()), called_with(Reading, locals())
-    dataset, listed = _listed(
+    dataset, unlisted = _listed(
         images, split, exclude, reading, need_files=True, is_dataset=sidecar is None
     )
     outputs = Outputs(
@@ -150,9 +164,9 @@ def check_captions(
         warn(f"These images have no caption to check: {name_some(bare)}.")
     if out is not None:
         check_table(Path(out), map(Path, _as_names(images, "image")), given)
-    checker = _as_models(model, endpoint)[0] if claims else None
-    captions, look_alikes = audit_folder(dataset, given, checker, options, choose_device(device))
-    captions.skipped = [image for image in listed if image not in captions]
+    asked = _as_models(model, endpoint)[0] if claims else None
+    captions, look_alikes = check_folder(dataset, given, asked, options, choose_device(device))
+    captions.skipped = [*captions.skipped, *unlisted]
     outputs.write(captions, look_alikes)
     return captions
 
@@ -166,19 +180,19 @@ def _listed(
     need_files: bool,
     is_dataset: bool = False,
 ) -> tuple[Dataset, list[str]]:
-    """The images that were found, and the names of all that were meant."""
+    """The images that were found, and the names of those that were not."""
     first, *others = paths = list(map(Path, _as_names(images, "image")))
     if not (is_dataset or split is not None or _is_a_dataset(first)):
         found = find_images(paths)
         examples = tuple(Example(name, (), name, path) for name, path in found.items())
         dataset = _without(Dataset(examples, str(first)), exclude)
-        return dataset, [*dataset.ids, *map(str, found.skipped)]
+        return dataset, list(map(str, found.skipped))
     if len(others) > 1:
         raise ConfigError(f"After the dataset {first}, give at most the one folder of its images.")
     dataset = read_dataset(first, reading)
     chosen = _without(dataset if split is None else dataset.split(split), exclude)
     located = locate_images(chosen, others[0] if others else None, required=need_files)
-    return located, list(chosen.ids)
+    return located, sorted({*chosen.ids} - {*located.ids})
 
 
 def _without(dataset: Dataset, exclude: str | Sequence[str] | None) -> Dataset:

@@ -1,157 +1,103 @@
-"""Asks a model whether claims hold, and takes out of a sentence what does not."""
+"""Puts each sentence, whole, to the model that wrote it and to an independent checker."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tellapart.captioning.backends.chat import Question
 from tellapart.captioning.backends.replies import Replies
-from tellapart.captioning.claims import Claim, Kind, Wording, claims_in, content_words
-from tellapart.core.config import CAPTION_MODEL
-from tellapart.text.phrases import Phrase, as_sentence, less_colours, phrases, without
+from tellapart.text.function_words import FUNCTION_WORDS
+from tellapart.text.sentences import WORD, sentences
+
+MOST_ODDS = 8.0  # a server's bare "yes" counts for no more than a small model's surest
+MOST_BEGINNINGS = 40  # asked of one sentence, to find where its odds fall
+
+About = tuple[str, str]  # an image, and a sentence or a tag
 
 
-class Thresholds(NamedTuple):
-    """On the log-odds of yes. Between the two, a claim is neither made nor held against anyone."""
+class Calibration(NamedTuple):
+    """A logistic regression on whether a sentence is wholly true. docs/results.md has its data."""
 
-    denied: float
-    sure: float
-
-    @property
-    def likely(self) -> float:
-        """Enough for what a model said unasked, which is far more often true than what it must."""
-        return (self.denied + self.sure) / 2
+    bias: float
+    checker: float  # for its log-odds of yes
+    writer: float
+    length: float  # for the logarithm of the number of words
 
 
-# For the default model, which leans to yes, above all for what it has said itself.
-# docs/captioning.md says how they were chosen.
-CALIBRATED = {
-    Kind.OBJECT: Thresholds(1.0, 3.0),
-    Kind.COLOUR: Thresholds(0.0, 2.5),
-    Kind.COUNT: Thresholds(1.0, 3.5),
-    Kind.ACTION: Thresholds(1.0, 3.5),
-    Kind.PLACE: Thresholds(1.0, 2.5),
-    Kind.TEXT: Thresholds(1.0, 6.5),
-    Kind.SENTENCE: Thresholds(0.0, 0.0),
-}
-AT_ITS_WORD = dict.fromkeys(Kind, Thresholds(0.0, 0.0))
-CLEAR_GAP = 2.0  # between two images' log-odds, for a claim to tell them apart
-
-About = tuple[str, Claim]  # an image, and a claim about it
-Told = dict[str, Claim]  # each look-alike that a caption rules out, and by which claim
-
-
-def thresholds_for(model: str) -> Mapping[Kind, Thresholds]:
-    return CALIBRATED if model == CAPTION_MODEL else AT_ITS_WORD
+WITH_WRITER = Calibration(2.0, 0.4, 0.4, -1.5)
+CHECKER_ALONE = Calibration(3.0, 0.5, 0.0, -1.5)
 
 
 @dataclass(frozen=True)
 class Checker:
-    replies: Replies
-    thresholds: Mapping[Kind, Thresholds]
-    known: Mapping[str, str] = field(default_factory=dict)  # what the user says of each image
+    checker: Replies
+    writer: Replies | None = None
+    known: Mapping[str, str] = field(default_factory=dict)  # the user's words, which are not asked
 
-    def odds(self, claims: Iterable[About]) -> dict[About, float]:
-        """What the user has said is taken as given, and not asked."""
-        questions = {about: self._question(*about) for about in claims}
-        answers = self.replies.answer(filter(None, questions.values()))
-        return {about: answers[one] if one else math.inf for about, one in questions.items()}
-
-    def holds(self, claim: Claim, odds: float) -> bool:
-        """A caption can do without any claim but its subject, which need only not be denied."""
-        denied, sure = self.thresholds[claim.kind]
-        return odds >= (denied if claim.is_subject and claim.kind is not Kind.TEXT else sure)
-
-    def holding(self, claims: Iterable[About], unasked: Collection[About] = ()) -> set[About]:
+    def logits(self, asked: Iterable[About]) -> dict[About, float]:
+        """The calibrated log-odds that each is true."""
+        second = self.second_opinion(asked)
+        first = _odds(self.writer, second) if self.writer else dict.fromkeys(second, 0.0)
+        weights = WITH_WRITER if self.writer else CHECKER_ALONE
         return {
-            (image, claim)
-            for (image, claim), odds in self.odds(claims).items()
-            if self.holds(claim, odds)
-            or ((image, claim) in unasked and odds >= self.thresholds[claim.kind].likely)
+            about: weights.bias
+            + weights.checker * second[about]
+            + weights.writer * first[about]
+            + weights.length * math.log(len(about[1].split()))
+            for about in second
         }
 
-    def denied(self, wordings: Mapping[str, Wording]) -> dict[str, list[Claim]]:
-        odds = self.odds((image, c) for image, wording in wordings.items() for c in wording.claims)
-        return {
-            image: [c for c in wording.claims if odds[image, c] < self.thresholds[c.kind].denied]
-            for image, wording in wordings.items()
-        }
+    def second_opinion(self, asked: Iterable[About]) -> dict[About, float]:
+        """The checker's own log-odds, which cost far less than the writer's."""
+        return _odds(self.checker, asked)
 
-    def true_parts(
-        self, sentences: Iterable[tuple[str, str]], unasked: Collection[About] = ()
-    ) -> dict[tuple[str, str], str]:
-        """Each image's sentence less what does not hold. Empty where its subject does not."""
-        chains = {(image, text): phrases(text) for image, text in sentences}
-        holding = self.holding(_claims_of(chains), unasked)
-        # A thing of another colour than was said may still be there.
-        paler = {
-            key: _paler(chain, _failing(key[0], chain, holding)) for key, chain in chains.items()
-        }
-        holding = self.holding(_claims_of(paler), unasked)
-        kept = {
-            key: without(chain, _failing(key[0], chain, holding)) for key, chain in paler.items()
-        }
-        return {
-            key: key[1] if chain == chains[key] else as_sentence(chain)
-            for key, chain in kept.items()
-        }
+    def statements(self, image: str, caption: str) -> list[str]:
+        """Its sentences, or its tags."""
+        known = self.known.get(image, "")
+        for lead in (f"{known.rstrip('.')}. ", f"{known}, ") if known else ():
+            caption = caption.removeprefix(lead)
+        pieces = [piece.strip() for piece in caption.split(",") if piece.strip()]
+        is_tags = not caption.rstrip().endswith(".") and len(caption.split()) <= 3 * len(pieces)
+        return pieces if is_tags else sentences(caption)
 
-    def told_apart(
-        self,
-        rivals: Mapping[tuple[str, Wording], Sequence[str]],
-        said: Mapping[str, frozenset[str]],
-    ) -> dict[tuple[str, Wording], Told]:
-        """For each image's caption, the rivals on which one of its true claims is denied.
-
-        One claim is enough, so each rival is first asked the likeliest: that with most words
-        which were not ``said`` of it.
-        """
-        own = self.odds((image, claim) for image, wording in rivals for claim in wording.claims)
-        told: dict[tuple[str, Wording], Told] = {key: {} for key in rivals}
-        for some in slice(1), slice(1, None):
-            asked = [
-                (key, rival, claim)
-                for key, others in rivals.items()
-                for rival in others
-                if rival not in told[key]
-                for claim in _likeliest_first(key[1].claims, said.get(rival, frozenset()))[some]
-                if self.holds(claim, own[key[0], claim])
-            ]
-            theirs = self.odds((rival, claim) for _, rival, claim in asked)
-            for key, rival, claim in sorted(asked, key=lambda one: theirs[one[1:]]):
-                most = min(self.thresholds[claim.kind].denied, own[key[0], claim] - CLEAR_GAP)
-                if theirs[rival, claim] < most:
-                    told[key].setdefault(rival, claim)
-        return told
-
-    def _question(self, image: str, claim: Claim) -> Question | None:
-        words = claim.words - {"text"} if claim.kind is Kind.TEXT else claim.words
-        is_given = bool(words) and words <= content_words(self.known.get(image, ""))
-        return None if is_given else Question(image, claim.question)
+    def weakest_words(self, doubtful: Sequence[About]) -> dict[About, str]:
+        """The words with which the checker's odds fall most, as the sentence is said bit by bit."""
+        spans = {about: _content_spans(about[1])[:MOST_BEGINNINGS] for about in doubtful}
+        odds = self.second_opinion(
+            (image, text[:end]) for (image, text), own in spans.items() for _, end in own
+        )
+        found = {}
+        for (image, text), own in spans.items():
+            path = [odds[image, text[:end]] for _, end in own]
+            # The first words fall from what a plainly true beginning gets.
+            falls = [a - b for a, b in zip([MOST_ODDS / 2, *path], path, strict=False)]
+            start, end = own[falls.index(max(falls))] if own else (0, len(text))
+            found[image, text] = text[start:end]
+        return found
 
 
-def _claims_of(chains: Mapping[tuple[str, str], Sequence[Phrase]]) -> list[About]:
-    return [(key[0], claim) for key, chain in chains.items() for _, claim in claims_in(chain)]
+def probability(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
 
 
-def _failing(image: str, chain: Sequence[Phrase], holding: set[About]) -> set[int]:
-    return {place for place, claim in claims_in(chain) if (image, claim) not in holding}
+def question(statement: str) -> str:
+    is_a_name = statement[1:2].isupper()
+    said = statement if is_a_name else statement[:1].lower() + statement[1:]
+    return f"Does this photo show {said.rstrip('.!?')}?"
 
 
-def _paler(chain: Sequence[Phrase], places: set[int]) -> list[Phrase]:
-    """The subject keeps its noun, at least. Any other thing was named for its colour's sake."""
-    has_a_verb = {place for place, phrase in enumerate(chain) if phrase.verb}
-    return [
-        replace(phrase, thing=less_colours(phrase.thing))
-        if place in places & (has_a_verb | {0})
-        else phrase
-        for place, phrase in enumerate(chain)
-    ]
+def _odds(replies: Replies, asked: Iterable[About]) -> dict[About, float]:
+    questions = {(image, text): Question(image, question(text)) for image, text in asked}
+    odds = replies.answer(questions.values())
+    return {about: min(max(odds[one], -MOST_ODDS), MOST_ODDS) for about, one in questions.items()}
 
 
-def _likeliest_first(claims: Sequence[Claim], said: frozenset[str]) -> list[Claim]:
-    def novelty(claim: Claim) -> tuple[bool, float]:
-        return claim.kind is not Kind.ACTION, len(claim.words - said) / (len(claim.words) + 1)
-
-    return sorted((c for c in claims if not c.words or c.words - said), key=novelty, reverse=True)
+def _content_spans(text: str) -> list[tuple[int, int]]:
+    """Where each run of words that are no function words starts and ends."""
+    spans: list[tuple[int, int]] = []
+    for word in WORD.finditer(text):
+        if word[0].casefold() not in FUNCTION_WORDS:
+            goes_on = spans and text[spans[-1][1] : word.start()] == " "
+            spans.append((spans.pop()[0] if goes_on else word.start(), word.end()))
+    return spans

@@ -1,7 +1,9 @@
 """How captions are to be written."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from tellapart.core.errors import ConfigError
 from tellapart.core.storage import StrPath
@@ -31,10 +33,17 @@ class CaptionOptions:
     endpoint: str | None = None
     concurrency: int | None = None
     timeout: float | None = None
+    request: Mapping[str, Any] | None = None  # more fields for each request to the server
+    checker: str | None = None
+    limit: int | None = None
+    refresh: bool = False
+    max_characters: int | None = None  # what the captions' destination takes
 
     def __post_init__(self) -> None:
         if self.distinct is not None and not (math.isfinite(self.distinct) and self.distinct >= 0):
             raise ConfigError(f"--distinct must be 0 or more, not {self.distinct}.")
+        if self.limit is not None and self.limit < 1:
+            raise ConfigError(f"--limit must be 1 or more, not {self.limit}.")
         if self.beam is not None and not 1 <= self.beam <= WIDEST_BEAM:
             raise ConfigError(f"The beam must be from 1 to {WIDEST_BEAM}, not {self.beam}.")
         if self.max_words is not None and not 1 <= self.max_words <= MOST_WORDS:

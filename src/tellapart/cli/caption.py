@@ -1,3 +1,4 @@
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,7 +8,7 @@ from typer import Argument, Option
 from tellapart.api import called_with
 from tellapart.cli.options import Device, Encoding, IdField, Overwrite, Plugins, ReferenceField
 from tellapart.core import progress
-from tellapart.core.config import CAPTION_MODEL
+from tellapart.core.config import CAPTION_MODEL, CHECKER
 from tellapart.core.errors import ConfigError, visible
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def caption(
         bool, Option("--check", help="List existing captions that are untrue, or not distinct.")
     ] = False,
     claims: Annotated[
-        bool, Option(help="With --check: ask the model about each claim, which takes longer.")
+        bool, Option(help="With --check: ask the models about each sentence, which takes longer.")
     ] = True,
     style: Annotated[
         str | None, _option("NAME", "sentence (the default), alt-text, product, tags or detailed.")
@@ -89,6 +90,15 @@ def caption(
     listener: Annotated[
         str | None, _option("DIR_OR_HUB_ID", "The CLIP-like model that chooses captions.")
     ] = None,
+    checker: Annotated[
+        str | None, _option("DIR_OR_HUB_ID", f"Gives a second opinion. Default: {CHECKER}.")
+    ] = None,
+    limit: Annotated[
+        int | None, _option("N", "Try N images. Their work is kept for the full job.")
+    ] = None,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Ask the models again, and not the cache.")
+    ] = False,
     candidates: Annotated[
         bool, Option("--candidates", help="Also print the captions that lost, best first.")
     ] = False,
@@ -102,6 +112,9 @@ def caption(
     ] = None,
     timeout: Annotated[
         float | None, _option("SECONDS", "With --endpoint: the wait for a reply. Default: 600.")
+    ] = None,
+    request: Annotated[
+        list[str] | None, _option("KEY=VALUE", "With --endpoint: a field of each request.")
     ] = None,
     max_side: Annotated[
         int | None, _option("PIXELS", "Scale pictures down to this longer side. Default: 1024.")
@@ -142,6 +155,7 @@ def caption(
         raise ConfigError("--no-claims goes with --check. For unchecked captions: --distinct 0.")
     has_text_files = sidecar or append or prepend or (overwrite_sidecars and not xmp)
     arguments["sidecar"] = ".txt" if has_text_files and extension is None else extension
+    arguments["request"] = dict(map(_field, request)) if request else None
     from tellapart.api import caption as workflow
 
     if check:
@@ -150,9 +164,10 @@ def caption(
         )
     else:
         captions = called_with(workflow.caption, arguments, model=model or None)
-    for name, text in captions.items():
-        verdict = captions.verdicts[name]
-        if not check or verdict.unsupported or not verdict.tells_apart:
+    lowest_first = sorted(captions, key=lambda name: captions.verdicts[name].confidence or 0)
+    for name in lowest_first if check else captions:
+        text, verdict = captions[name], captions.verdicts[name]
+        if not check or verdict.is_doubtful or not verdict.tells_apart:
             _print_row(name, text, str(verdict))
         for loser in captions.candidates[name][1:] if candidates else ():
             _print_row(name, loser, "not chosen")
@@ -160,14 +175,25 @@ def caption(
         progress.note(summary)
 
 
+def _field(pair: str) -> tuple[str, object]:
+    """A value is JSON where it can be, and else text."""
+    key, has_value, value = pair.partition("=")
+    if not (key and has_value):
+        raise ConfigError(f"--request takes KEY=VALUE, not {pair!r}.")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
+
+
 def _summary(verdicts: Sequence["Verdict"], skipped: int) -> str:
     apart, doubted = (
         sum(v.tells_apart for v in verdicts),
-        sum(bool(v.unsupported) for v in verdicts),
+        sum(v.is_doubtful for v in verdicts),
     )
     parts = {
         f"{apart:,} of {len(verdicts):,} captions tell their image apart.": len(verdicts) > 1,
-        f"Claims are not borne out in {doubted:,}.": doubted > 0,
+        f"{doubted:,} may be false, and deserve{'s' if doubted == 1 else ''} a look.": doubted > 0,
         f"Skipped {skipped:,} image{'' if skipped == 1 else 's'}.": skipped > 0,
     }
     return " ".join(part for part, applies in parts.items() if applies)

@@ -70,9 +70,11 @@ class Terminal:
             rich.TimeRemainingColumn(),
             console=Console(stderr=True),
             transient=True,
+            speed_estimate_period=3600,  # rich's half minute is shorter than a lot of captions
             redirect_stdout=False,
         )
         task = bar.add_task(visible(title), total=total, completed=done)
+        bar.advance(task, 0)  # it estimates from the second advance on
         self._bar_is_showing = True
         try:
             with bar:

@@ -1,38 +1,23 @@
-"""From what a chat model says about an image to a caption of one whole sentence."""
+"""Finds the sentences of a reply, and tells a well-formed one. It rewrites none."""
 
 import re
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import groupby, pairwise
 
 from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
 from tellapart.text.languages import STOPS, capitalized, full_stop
-from tellapart.text.phrases import joined, phrases
-from tellapart.text.word_classes import COLOURS, NAMING
 
-_PICTURE = r"(?:image|picture|photo|photograph)"
-_IN_THE_PICTURE = (
-    rf"(?:in|on|at|from) (?:the (?:\w+ ){{1,3}}of )?(?:this|the) (?:given )?{_PICTURE}"
+_PICTURE = ("image", "picture", "photo", "photograph")
+# A caption with one of these as its first, second or third word talks about the picture.
+LEAD_IN_WORDS = (
+    (*_PICTURE, "in", "on", "at", "from", "this", "these", "it", "there", "here", "we", "i"),
+    _PICTURE,
+    _PICTURE,
 )
-_SHOWS = "shows|depicts|features|captures|displays|portrays|contains|presents|showcases|consists of"
-_LEAD_INS = (
-    rf"(?:{_IN_THE_PICTURE}|in the (?:foreground|front|center|centre|middle))"
-    r"(?:,|(?= (?:we|i|you|there|an?|the|some|two|three) ))",
-    r"(?:here )?(?:we|i|you) (?:can )?(?:see|observe)(?: that)?(?= )",
-    r"i saw(?= (?:an?|some|two|three) )",
-    r"there(?: is| are|'s)(?= )",
-    rf"(?:this |the |an? )?{_PICTURE} (?:{_SHOWS}|is of|is(?= an? ))(?= )",
-    rf"(?:(?:this|it|here)(?: is|'s) )?(?:an? |the )?{_PICTURE} (?:of|showing|depicting)(?= )"
-    r"(?!.* (?:hangs|hanging|hung|framed|pinned)\b)",  # then the picture is a thing in the scene
-    r"(?:this is|these are)(?= (?:an?|some|two|three) )",
-    r"(?:caption|answer|description):",
-)
-_LEAD_IN = re.compile("|".join(_LEAD_INS), re.IGNORECASE)
-_LEAD_OUT = re.compile(rf",? in (?:the (?:\w+ ){{1,3}}of )?(?:this|the) {_PICTURE}(?=\.?$)")
-_PREAMBLE = re.compile(r"\s*(?:[^\n.]*:[ *]*\n\s*)?(?:(?:\d\.|[-*•])(?: |$))?")  # "Sure:\n1. "
-_WHICH_PICTURE = "this|the|first|second|left|right|other|same|two|edited|outdoor|indoor|zoomed in"
 _ABOUT_THE_PICTURE = re.compile(
-    rf"\b(?:{_WHICH_PICTURE}) {_PICTURE}s?\b|^an? {_PICTURE}(?! frame)\b|\b(?:we|i) (?:can )?see\b",
-    re.IGNORECASE,
+    rf"\b(?:this|the) (?:\w+ )?(?:{'|'.join(_PICTURE)})s?\b|\b(?:we|i|you) (?:can )?see\b", re.I
 )
+_PREAMBLE = re.compile(r"\s*(?:[^\n.]*:[ *]*\n\s*)?(?:(?:\d\.|[-*•])(?: |$))?")  # "Sure:\n1. "
 _ABBREVIATION = (
     r"(?<!\b(?:St|Mt|Mr|Ms|Dr|No|vs))(?<!\bMrs)(?<!\.[A-Za-z])"
     r"(?!(?<= [A-Z])\. (?!(?:A|An|The|It|In|There|This|He|She|They)\b))"  # an initial
@@ -44,21 +29,17 @@ _CLAUSE_START = re.compile(
 )
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _CLOSED = re.compile(rf"""[.!?{STOPS}]["”')]?$""")
-_SPLICED_DOING = re.compile(r", (?:he|she|it|they) (?:is|are) (?=\w+ing )")
-_SPLICE = re.compile(
-    r"^((?:An?|The|Two) [^,]*(?: is| are|ing) [^,]*), "
-    r"(?=(?:he|she|it|they|there|(?:the|an?|his|her)(?: \w+){1,2}) (?:is|are|has|have) )"
-)
 _MARKUP = re.compile(r"\n\s*(?:[*#•-]|\d+\.)")
-_SAID_TWICE = re.compile(r"\b([a-z]{2,})(?:,? \1\b(?!-))+")
-_COLOUR = f"(?:{'|'.join(sorted(COLOURS))})"
-_COLOUR_TWICE = re.compile(rf"\b({_COLOUR}) and (?:{_COLOUR} and )?\1 ")
-_COLOUR_WORD = re.compile(rf"\b({_COLOUR})[ -]colou?r(?:ed)?(?= [a-z])(?! (?:and|on|in|with) )")
-_WITH_COLOURS = re.compile(rf" with ({_COLOUR}(?:(?:,|,? and) {_COLOUR})*) colou?rs\b")
-_VAGUE = re.compile(
-    r"\b(?:persons|(?:some|few|other) (?:\w+ )?(?:objects?|items?|things)|no other|not visible)\b"
-)
+WORD = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*")
 FEWEST_WORDS = 3
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
+
+
+def content_words(text: str) -> frozenset[str]:
+    return frozenset(words_of(text)) - FUNCTION_WORDS
 
 
 def has_whole_sentence(text: str) -> bool:
@@ -69,17 +50,13 @@ def has_whole_sentence(text: str) -> bool:
 
 
 def first_sentence(text: str) -> str:
-    """Without "In this image we can see", and of any length."""
+    """On one line, with a capital and a full stop. Empty if the text has no word."""
     text = _PREAMBLE.sub("", text, count=1).strip()
     end = _SENTENCE_END.search(text)
     sentence = _BLANKS.sub(" ", text[: end.end()] if end else text).strip()
     if sentence.startswith(('"', "“")) and len(re.findall('["“”]', sentence.rstrip('"”'))) == 1:
         sentence = sentence.strip('"“”')
-    while lead_in := _LEAD_IN.match(sentence):
-        sentence = sentence[lead_in.end() :].lstrip()
-    if sentence.rpartition(" ")[2] in UNFINISHED:  # the model ran out of tokens
-        sentence = _without_loose_end(sentence.split())
-    return _finished(_LEAD_OUT.sub("", sentence))
+    return _finished(sentence)
 
 
 def sentences(text: str) -> list[str]:
@@ -93,53 +70,43 @@ def whole_sentences(text: str) -> list[str]:
     """Of a long reply: its prose, up to where it broke off or turned to headings and lists."""
     prose = _MARKUP.split(_PREAMBLE.sub("", text, count=1))[0].strip()
     found = sentences(prose)
-    return found if _CLOSED.search(prose) else found[:-1]
+    return found if _CLOSED.search(prose) else found[:-1] or found
 
 
-def mended(sentence: str) -> str:
-    """Without a word said twice running, "black color", or clauses that only a comma joins."""
-    sentence = _SPLICE.sub(r"\1, and ", _SPLICED_DOING.sub(", ", sentence))
-    sentence = _WITH_COLOURS.sub(_in_new_colours, sentence)
-    return _COLOUR_WORD.sub(r"\1", _SAID_TWICE.sub(r"\1", sentence))
-
-
-def _in_new_colours(listed: re.Match[str]) -> str:
-    said = re.findall(r"\w+", listed.string[: listed.start()].lower())
-    return "" if set(re.findall(_COLOUR, listed[1])) <= set(said) else f" in {listed[1]}"
-
-
-def reads_well(sentence: str) -> bool:
-    """False for what no person would write: a stutter, a loose end, or talk of the picture."""
-    words = re.findall(r"[\w'’-]+", sentence.lower())
-    if not words or words[-1] in UNFINISHED | NAMING or speaks_of_the_picture(sentence):
-        return False
-    return not stutters(sentence) and not _VAGUE.search(sentence) and sentence.count('"') % 2 == 0
-
-
-def stutters(sentence: str) -> bool:
-    """Whether it says a word twice running, or names a colour or thing twice as if it were new."""
-    if mended(sentence) != sentence or _COLOUR_TWICE.search(sentence):
-        return True
-    things = [
-        joined(phrase.thing).lower() for phrase in phrases(sentence) if phrase.names_something
-    ]
-    things = [re.sub(r"^(?:an?|the|his|her|their|its) ", "", thing) for thing in things]
-    return len(set(things)) < len(things)
+def has_lead_in(sentence: str) -> bool:
+    opens = any(word in own for word, own in zip(words_of(sentence), LEAD_IN_WORDS, strict=False))
+    return opens or speaks_of_the_picture(sentence)
 
 
 def speaks_of_the_picture(sentence: str) -> bool:
-    """As in "a dog in the first image": small models do that when they lose the thread."""
     return _ABOUT_THE_PICTURE.search(sentence) is not None
 
 
-def shortened(sentence: str, max_words: int) -> str:
-    """Cut before the last clause that does not fit, and never after a word such as "the"."""
-    if len(sentence.split()) <= max_words:
-        return sentence
-    heads = [sentence[: start.start()].split() for start in _CLAUSE_START.finditer(sentence)]
-    fitting = [head for head in heads if FEWEST_WORDS <= len(head) <= max_words]
-    words = fitting[-1] if fitting else sentence.split()[:max_words]
-    return _finished(_without_loose_end(words))
+def reads_well(sentence: str) -> bool:
+    """False for a stutter, a loose end or an open quotation."""
+    words = words_of(sentence)
+    is_whole = bool(words) and words[-1] not in UNFINISHED and sentence.count('"') % 2 == 0
+    return is_whole and not stutters(sentence)
+
+
+def stutters(sentence: str) -> bool:
+    """Whether it says a word twice running, or the same thing twice as if it were new."""
+    words = words_of(sentence)
+    if any(a == b for a, b in pairwise(word for word in words if word != "and")):
+        return True
+    runs = [tuple(run) for skip, run in groupby(words, FUNCTION_WORDS.__contains__) if not skip]
+    said = [part for run in runs for part in (pairwise(run) if len(run) > 1 else [run])]
+    return len(set(said)) < len(said)
+
+
+def shortened(sentence: str, fits: Callable[[str], bool]) -> str:
+    """The last resort: cut before a clause, or else a word, and never after one such as "the"."""
+    words = sentence.split()
+    clauses = [sentence[: start.start()].split() for start in _CLAUSE_START.finditer(sentence)]
+    heads = [head for head in clauses[::-1] if len(head) >= FEWEST_WORDS]
+    heads += [words[:count] for count in range(len(words) - 1, 0, -1)]
+    cuts = list(filter(None, (_finished(_without_loose_end(head)) for head in heads)))
+    return next(filter(fits, [sentence, *cuts]), [sentence, *cuts][-1])
 
 
 def _without_loose_end(words: list[str]) -> str:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from tellapart.captioning.backends.trained import best_captions
-from tellapart.captioning.rerank import captions_of
 from tellapart.core import progress
 from tellapart.core.config.schema import Config, StageConfig
 from tellapart.core.errors import warn
 from tellapart.core.storage import write_json
 from tellapart.data import Dataset, write_results
 from tellapart.models import distributed
+from tellapart.models.beams import best_captions
 from tellapart.models.judges import ListenerJudge, open_judge
+from tellapart.models.rerank import captions_of
 from tellapart.scoring.appraisal import appraise
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.comparison import Comparison

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from tellapart.captioning.backends.trained import best_captions
 from tellapart.core import progress
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.config.schema import Config, SimilarConfig
@@ -18,6 +17,7 @@ from tellapart.core.registry import CAPTIONERS
 from tellapart.core.storage import StrPath
 from tellapart.data import Dataset
 from tellapart.models import distributed
+from tellapart.models.beams import best_captions
 from tellapart.models.captioners.base import Blueprint
 from tellapart.models.captioners.folder import TrainedModel
 from tellapart.models.devices import choose_device, within_memory

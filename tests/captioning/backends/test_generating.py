@@ -14,7 +14,7 @@ from tokenizers import SentencePieceBPETokenizer
 
 import tellapart
 from tellapart import ConfigError, DependencyError, ModelError, TellapartWarning
-from tellapart.captioning import drafts
+from tellapart.captioning import candidates
 from tellapart.captioning.backends import generating
 from tellapart.captioning.backends.chat import Question, Request
 from tellapart.captioning.backends.generating import GeneratingModel
@@ -90,7 +90,7 @@ def changed(model, tmp_path, **files):
 
 
 def written(model, *requests):
-    return [text for batch in model.write(requests) for text in batch.values()]
+    return [text for batch in model.write(requests) for (text,) in batch.values()]
 
 
 def own_caption(family, model, picture, text):
@@ -119,7 +119,7 @@ def test_a_model_without_a_template_gets_its_usual_prompt_or_the_users(family, f
             texts += written(asked, Request(image, prompt or PROMPT, 5))
             assert texts[-1] == own_caption(family, model.pretrained, load_image(path), text)
     assert texts[:2] != texts[2:]
-    assert not model.follows_prompts
+    assert not model.answers
 
 
 @pytest.mark.parametrize("family", CHAT)
@@ -188,9 +188,9 @@ def test_files_of_older_and_newer_layouts_load(folder, opened, tmp_path):
 
 
 def test_each_prompt_has_its_own_cached_captions(folder, caption):
-    usual = caption(folder("paligemma"))
-    assert caption(folder("paligemma"), prompt=PROMPT) != usual
-    assert caption(folder("paligemma"), prompt="<image>caption en") == usual
+    usual = caption(folder("florence2"))
+    assert caption(folder("florence2"), prompt=PROMPT) != usual
+    assert caption(folder("florence2"), prompt="<CAPTION>") == usual
 
 
 def test_a_long_description_has_its_own_task(folder, opened):
@@ -226,7 +226,7 @@ def spy(monkeypatch, kind, reply=None):
 
 
 def test_a_picture_is_scaled_down_and_never_up(folder, caption, photos, monkeypatch):
-    calls = spy(monkeypatch, hf.Qwen2VLForConditionalGeneration, lambda _: [2])
+    calls = spy(monkeypatch, hf.Qwen2VLForConditionalGeneration, lambda _: [40, 2])
     Image.new("RGB", (4032, 2016)).save(photos / "a.png", "JPEG")
     load_image(photos / "b.png").resize((112, 56)).save(photos / "b.png")
     for max_side in None, 280, 280:
@@ -261,13 +261,22 @@ def test_each_precision_is_computed_once_and_in_its_own_type(
     assert used == [{torch.float32}, {torch.bfloat16}, set()]
 
 
+@pytest.mark.parametrize(("family", "precision"), [("gemma3", "float32"), ("qwen2_vl", "float16")])
+def test_an_older_gpu_gets_float16_unless_the_model_overflows(
+    family, precision, folder, monkeypatch
+):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    source = ModelRef.find(folder(family))
+    assert language.captioning_precision(source, "auto", torch.device("cuda")) == precision
+
+
 def test_an_unknown_precision_is_refused(tiny, caption):
     with pytest.raises(ConfigError, match="no precision 'int4'"):
         caption(tiny("llava"), precision="int4")
 
 
 def test_captions_from_before_a_mend_are_not_reused(folder, caption, monkeypatch):
-    calls = spy(monkeypatch, hf.Qwen2VLForConditionalGeneration, lambda _: [2])
+    calls = spy(monkeypatch, hf.Qwen2VLForConditionalGeneration, lambda _: [40, 2])
     caption(folder("qwen2_vl"))
     monkeypatch.setattr(generating, "VERSION", generating.VERSION + 1)
     caption(folder("qwen2_vl"))
@@ -336,11 +345,10 @@ def test_a_continuation_keeps_its_first_space(folder, opened, monkeypatch):
 
 
 def test_noise_is_not_taken_for_answers(folder, caption, monkeypatch):
-    monkeypatch.setattr(drafts, "SAMPLES", 1)
+    monkeypatch.setattr(candidates, "SAMPLES", 0)
     with pytest.warns(TellapartWarning, match="could not tell a red square"):
         captions = caption(folder("smolvlm2"), distinct=0.5, max_words=1)
-    for verdict in captions.verdicts.values():
-        assert (verdict.reason, verdict.unsupported) == (None, ())
+    assert None not in {verdict.confidence for verdict in captions.verdicts.values()}
 
 
 def test_a_model_that_answers_by_the_picture_is_asked(folder, opened, monkeypatch):
@@ -351,9 +359,9 @@ def test_a_model_that_answers_by_the_picture_is_asked(folder, opened, monkeypatc
     monkeypatch.setattr(
         VisionLanguageModel, "yes_log_odds", lambda _, asked: [by_colour(*one) for one in asked]
     )
-    assert opened(folder("qwen2_vl")).follows_prompts
+    assert opened(folder("qwen2_vl")).answers
     again = opened(folder("qwen2_vl"))
-    assert again.follows_prompts
+    assert again.answers
     assert "model" not in vars(again.pretrained)
 
 

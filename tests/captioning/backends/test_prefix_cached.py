@@ -9,6 +9,7 @@ from tellapart.captioning.backends.generating import GeneratingModel
 from tellapart.captioning.backends.prefix_cached import PrefixCachedModel
 from tellapart.captioning.backends.vision import CachedTower
 from tellapart.core.config import PROMPT
+from tellapart.data.images import load_image
 from tellapart.models.features.images import image_keys
 from tellapart.models.pretrained.hub import ModelRef
 from tellapart.models.pretrained.language import PREFIX_CACHED_FAMILIES, VisionLanguageModel
@@ -19,11 +20,11 @@ CPU = torch.device("cpu")
 @pytest.fixture(scope="module", params=PREFIX_CACHED_FAMILIES)
 def models(request, tiny, scenes):
     source = ModelRef.find(tiny(request.param))
-    pretrained = VisionLanguageModel(source, CPU)
+    pretrained = VisionLanguageModel(source, CPU, packed=True)
     paths = dict(zip("abc", sorted(scenes.glob("*.png")), strict=False))
     keys = image_keys(paths)
     ours = PrefixCachedModel(pretrained, CachedTower(pretrained, paths, keys), keys)
-    return ours, GeneratingModel(pretrained, paths, keys)
+    return ours, GeneratingModel(VisionLanguageModel(source, CPU), paths, keys)
 
 
 def one_at_a_time(work, asked):
@@ -31,7 +32,9 @@ def one_at_a_time(work, asked):
 
 
 def joined(batches):
-    return {asked: reply for batch in batches for asked, reply in batch.items()}
+    """Of a reply, only the whole text."""
+    pairs = (pair for batch in batches for pair in batch.items())
+    return {asked: reply[0] if isinstance(reply, list) else reply for asked, reply in pairs}
 
 
 def test_a_batch_of_images_prompts_and_openings_is_written_as_each_alone(models, monkeypatch):
@@ -42,6 +45,7 @@ def test_a_batch_of_images_prompts_and_openings_is_written_as_each_alone(models,
         for prompt, opening in [(PROMPT, ""), (PROMPT, "A red mug"), ("a mug", ""), ("a vase", "")]
     ]
     (ours,), theirs = models[0].write(requests), one_at_a_time(models[1].write, requests)
+    ours = joined([ours])
     assert len(set(ours.values())) > 6
     for request in requests:  # an opening counts towards our limit, and not towards theirs
         assert theirs[request].strip().startswith(ours[request].rstrip("\ufffd"))
@@ -71,6 +75,17 @@ def test_a_sample_does_not_depend_on_the_rest_of_its_batch(models):
     together = joined(models[0].write(requests))
     assert len(set(together.values())) == len(requests)
     assert joined(models[0].write(requests[4:5])) == {requests[4]: together[requests[4]]}
+
+
+def test_a_caption_cannot_start_with_a_lead_in(models, monkeypatch):
+    free = Request("a", PROMPT, 4, one_sentence=False)
+    guarded, pretrained = free._replace(describes=True), models[0].pretrained
+    inputs = pretrained.inputs(load_image(models[1].paths["a"]), PROMPT)
+    likeliest = pretrained.model.generate(**inputs, max_new_tokens=1)[0, -1].item()
+    for model in models:
+        monkeypatch.setitem(vars(model.pretrained), "lead_ins", [[likeliest]])
+    ours, theirs = (joined(model.write([free, guarded])) for model in models)
+    assert ours[guarded] == theirs[guarded].strip() != ours[free] == theirs[free].strip()
 
 
 def test_replies_that_stop_early_leave_the_others_as_they_were(models, monkeypatch):

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tellapart.captioning.backends.chat import Question, Request
+from tellapart.captioning.backends.chat import Question
 from tellapart.captioning.backends.replies import Replies
 from tests.captioning.scripted import World
 
@@ -11,6 +11,5 @@ def test_stored_replies_are_read_and_not_asked_again(monkeypatch):
     monkeypatch.setenv("TELLAPART_CACHE", str(STORED))
     world = World()
     replies = Replies(world, "scripted", {"a": "0123456789abcdef"})
-    request, question = Request("a", "Describe it.", 47), Question("a", "Is there a mug?")
-    assert replies.write([request]) == {request: "A mug."}
+    question = Question("a", "Is there a mug?")
     assert (replies.answer([question]), world.asked) == ({question: 6.0}, [])

@@ -12,7 +12,8 @@ from PIL import ExifTags, Image
 
 import tellapart
 from tellapart import ConfigError, ModelError, TellapartWarning
-from tellapart.captioning import models
+from tellapart.captioning import folder
+from tellapart.captioning.backends.prefix_cached import PrefixCachedModel
 from tellapart.captioning.backends.served import SURE, yes_log_odds
 from tellapart.captioning.styles import STYLES
 from tellapart.core.config import SMOLVLM
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 @pytest.fixture(scope="module", autouse=True)
 def one_listener():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(models, "ClipLike", cache(models.ClipLike))
+        patch.setattr(folder, "ClipLike", cache(folder.ClipLike))
         yield
 
 
@@ -386,9 +387,9 @@ def test_a_reply_in_english_is_named_and_the_checked_caption_stays(caption):
 
 def test_a_local_model_is_asked_for_the_language_or_refused(caption, tiny, monkeypatch):
     def write(_, requests):
-        yield {r: "Eine Tasse." if "German" in r.prompt else "A mug." for r in requests}
+        yield {r: ["Eine Tasse." if "German" in r.prompt else "A mug."] for r in requests}
 
-    monkeypatch.setattr(models.PrefixCachedModel, "write", write)
+    monkeypatch.setattr(PrefixCachedModel, "write", write)
     options = {"endpoint": None, "distinct": 0, "language": "German"}
     assert set(caption(tiny("idefics3"), **options).values()) == {"Eine Tasse."}
     with pytest.raises(ConfigError, match="no --language"):

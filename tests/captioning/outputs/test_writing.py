@@ -7,7 +7,7 @@ import torch
 
 from tellapart import Captions, Verdict
 from tellapart.api import caption as workflow
-from tellapart.captioning.look_alikes import LookAlikes
+from tellapart.models.listeners.look_alikes import LookAlikes
 
 
 class Namer:

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 import tellapart
-from tellapart.captioning import drafts
+from tellapart.captioning import candidates
 from tellapart.data import locate_images, read_dataset
 from tellapart.models.features.images import Features, image_keys
 from tellapart.models.features.store import FeatureStore
@@ -32,7 +32,7 @@ def model(data, gpu, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def short_replies(monkeypatch):
     """A model with random weights never ends a sentence."""
-    monkeypatch.setattr(drafts, "token_limit", lambda max_words: 6)
+    monkeypatch.setattr(candidates, "token_limit", lambda max_words: 6)
 
 
 def losses_of(folder):
@@ -124,8 +124,9 @@ def test_caption_with_trained_models(members, distinct, photos, model, on_both):
 
 @pytest.mark.parametrize("family", ["idefics3", "blip"])
 def test_caption_with_a_pretrained_model(family, photos, tiny, gpu, on_both, monkeypatch):
-    monkeypatch.setattr(drafts, "SAMPLES", 0 if gpu == "cuda" else 2)  # CUDA draws its own
+    monkeypatch.setattr(candidates, "SAMPLES", 0 if gpu == "cuda" else 2)  # CUDA draws its own
     options = {"listener": tiny("siglip"), "max_words": 4, "precision": "float32"}
+    options["checker"] = tiny("blip_vqa")
     expected, found = on_both(
         lambda device: tellapart.caption(photos, tiny(family), device=device, **options)
     )

@@ -12,17 +12,17 @@ from PIL import Image, ImageDraw
 
 from tellapart.captioning.backends.chat import MIN_P, Question, Request
 from tellapart.captioning.backends.replies import Asked, Replies
-from tellapart.captioning.checks import CLEAR_GAP
 from tellapart.captioning.options import MAX_SIDE
 from tellapart.core.errors import warn
 from tellapart.data.images import load_image
 from tellapart.models.batches import Job
-from tellapart.models.decoding.sampling import PerRowSampler
+from tellapart.models.decoding.sampling import Guard, PerRowSampler
 from tellapart.models.pretrained.families import CAPTIONING_FAMILIES, family_of
 from tellapart.models.pretrained.language import Prompt, VisionLanguageModel
 
 VERSION = 1  # raise it when a mend changes replies, so that the old ones are not reused
 SQUARE, CIRCLE = "a red square", "a blue circle"
+CLEAR_GAP = 2.0  # between their log-odds
 GENERATING = Job("writing", on_cpu=4, on_gpu=32)
 ASKING = Job("answering", on_cpu=1, on_gpu=32)  # all reading, so one keeps a CPU busy
 
@@ -45,7 +45,7 @@ class GeneratingModel:
         return repr((source.revision, VERSION, self.max_side, prompt, self.pretrained.precision))
 
     @cached_property
-    def follows_prompts(self) -> bool:
+    def answers(self) -> bool:
         if self.pretrained.captioning:
             return False
         if not (passed := self._tells_shapes_apart()):
@@ -55,11 +55,12 @@ class GeneratingModel:
             )
         return passed
 
-    def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, str]]:
+    def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, list[str]]]:
         groups: dict[object, list[Request]] = {}
         for request in requests:
             task = self.pretrained.captioning and self._prompt_for(request)
-            groups.setdefault((request.max_tokens, request.draw > 0, task), []).append(request)
+            kind = request.max_tokens, request.draw > 0, _is_guarded(request), task
+            groups.setdefault(kind, []).append(request)
         for alike in groups.values():
             yield from self._in_batches(GENERATING, alike, self._written)
 
@@ -72,20 +73,21 @@ class GeneratingModel:
         self.pretrained.processor, self.pretrained.model  # noqa: B018 - no picture fails a load
         return self.pretrained.batcher.run(job, asked, work, attrgetter("image"))
 
-    def _written(self, batch: Sequence[Request]) -> dict[Request, str]:
+    def _written(self, batch: Sequence[Request]) -> dict[Request, list[str]]:
         def options(rows: Sequence[int]) -> dict[str, Any]:
+            guard = Guard(self.pretrained.lead_ins if _is_guarded(batch[0]) else ())
             if not batch[0].draw:  # the plain caption keeps the beams of the model's own config
-                return {"do_sample": False}
+                return {"do_sample": False, "logits_processor": [guard]}
             seeds = [batch[row].seed(self.keys) for row in rows]
-            chances = PerRowSampler.of(seeds, MIN_P, self.pretrained.device)
-            return {"do_sample": False, "num_beams": 1, "logits_processor": [chances]}
+            sampler = PerRowSampler.of(seeds, MIN_P, self.pretrained.device)
+            return {"do_sample": False, "num_beams": 1, "logits_processor": [guard, sampler]}
 
         pictures, as_text = self._pictures(batch), self.pretrained.as_text
         prompts = [
             Prompt(pictures[r.image], self._prompt_for(r), as_text(r.opening)) for r in batch
         ]
         texts = self.pretrained.replies(prompts, batch[0].max_tokens, options)
-        return {one: one.opening + text for one, text in zip(batch, texts, strict=True)}
+        return {one: [one.opening + text] for one, text in zip(batch, texts, strict=True)}
 
     def _answered(self, batch: Sequence[Question]) -> dict[Question, float]:
         pictures = self._pictures(batch)
@@ -121,3 +123,7 @@ class GeneratingModel:
             odds[asked[shown, shown]] - odds[asked[other, shown]] >= CLEAR_GAP
             for shown, other in ((SQUARE, CIRCLE), (CIRCLE, SQUARE))
         )
+
+
+def _is_guarded(request: Request) -> bool:
+    return request.describes and not request.opening

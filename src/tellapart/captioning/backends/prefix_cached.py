@@ -14,10 +14,11 @@ from tellapart.captioning.backends.chat import MIN_P, Question, Request
 from tellapart.captioning.backends.vision import Tower
 from tellapart.core.config import PROMPT
 from tellapart.models.batches import Job
-from tellapart.models.decoding.sampling import Draft, finished
+from tellapart.models.decoding.sampling import Draft, Written, finished
 from tellapart.models.pretrained.language import VisionLanguageModel
 from tellapart.models.pretrained.reading import ImageCache, Reader, Tokens, Tree
 from tellapart.text.sentences import has_whole_sentence
+from tellapart.text.vocabulary import FIRST_WORD
 
 WRITING = Job("writing", on_cpu=64, on_gpu=384)  # replies
 ANSWERING = Job("answering", on_cpu=8, on_gpu=128)  # images, each with its questions
@@ -50,12 +51,12 @@ class PrefixCachedModel:
     keys: Mapping[str, str]
     prompt: str = PROMPT
 
-    follows_prompts = True
+    answers = True
 
     def __post_init__(self) -> None:
         self._kept: OrderedDict[str, ImageCache] = OrderedDict()
 
-    def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, str]]:
+    def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, list[str]]]:
         with self.pretrained.source.running():
             rows = [self._asking(request) for request in requests]
         return self._in_batches(WRITING, rows, self._written)
@@ -115,7 +116,7 @@ class PrefixCachedModel:
         self._kept.update(found)
         return [found[image] for image in images]
 
-    def _written(self, batch: Sequence[_Asking]) -> dict[Request, str]:
+    def _written(self, batch: Sequence[_Asking]) -> dict[Request, list[str]]:
         """Samples of one prompt share its reading."""
         asked = {key: row for row, key in enumerate(dict.fromkeys(one[:2] for one in batch))}
         images, prompts = zip(*asked, strict=True)
@@ -123,8 +124,16 @@ class PrefixCachedModel:
         if len(asked) < len(batch):
             rows = [asked[one[:2]] for one in batch]
             replying.keep(torch.tensor(rows, device=self.pretrained.device))
-        texts = map(self._reader.codec.decode, finished(replying, list(map(self._draft, batch))))
-        return {one.request: text for one, text in zip(batch, texts, strict=True)}
+        barred = [[token + FIRST_WORD for token in own] for own in self.pretrained.lead_ins]
+        stops = [token + FIRST_WORD for token in self.pretrained.single_tokens(["."])]
+        written = finished(replying, list(map(self._draft, batch)), barred, stops)
+        return {one.request: self._texts(one, own) for one, own in zip(batch, written, strict=True)}
+
+    def _texts(self, asking: _Asking, written: Written) -> list[str]:
+        """The reply, and then the shorter sentences that the model nearly wrote."""
+        decode, (tokens, endings) = self._reader.codec.decode, written
+        shorter = [f"{decode(tokens[:end])}." for end in endings[::-1] if end > len(asking.opening)]
+        return [decode(tokens), *(shorter if asking.request.one_sentence else ())]
 
     def _draft(self, asking: _Asking) -> Draft:
         request, decode = asking.request, self._reader.codec.decode
@@ -134,6 +143,7 @@ class PrefixCachedModel:
             request.seed(self.keys),
             MIN_P if request.draw else 1.0,
             lambda tokens: request.one_sentence and has_whole_sentence(decode(tokens)),
+            request.describes and not request.opening,
         )
 
     def _answered(self, batch: Sequence[_Questions]) -> dict[Question, float]:

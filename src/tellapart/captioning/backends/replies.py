@@ -12,13 +12,13 @@ from tellapart.core.errors import DataError, warn
 from tellapart.core.formats import REPLIES
 from tellapart.core.storage import cache_folder
 from tellapart.models import distributed
+from tellapart.models.decoding.sampling import check_finite
 
 T = TypeVar("T")
 Asked = TypeVar("Asked", Request, Question)
-Reply = TypeVar("Reply", str, float)
+Reply = TypeVar("Reply", list[str], float)
 
-# On a CPU, few enough for a local model to keep them and their look-alikes in mind.
-IMAGES_PER_PASS, IMAGES_PER_GPU_PASS = 24, 192
+IMAGES_PER_LOT = 8  # their samples fill a CPU's batch, and progress shows soon
 
 
 @dataclass(frozen=True)
@@ -32,25 +32,34 @@ class Replies:
     model: ChatModel
     weights: str | None  # names the model in the cache. Without a name, nothing goes to disk
     keys: Mapping[str, str]  # each image's hash
-    is_on_gpu: bool = False
+    lot: int = IMAGES_PER_LOT  # the images that keep one process busy
+    refresh: bool = False  # ask again for what an earlier job stored
     _in_memory: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def write(self, requests: Iterable[Request]) -> dict[Request, str]:
-        return self._replies(list(dict.fromkeys(requests)), self.model.write, "")
+    def write(self, requests: Iterable[Request]) -> dict[Request, list[str]]:
+        return self._replies(list(dict.fromkeys(requests)), self.model.write, [])
 
     def answer(self, questions: Iterable[Question]) -> dict[Question, float]:
-        return self._replies(list(dict.fromkeys(questions)), self.model.answer, 0.0)
+        return self._replies(list(dict.fromkeys(questions)), self._finite_answers, 0.0)
 
-    def passes(self, items: Sequence[T], times: int = 1) -> list[Sequence[T]]:
+    def lots(self, items: Sequence[T]) -> list[Sequence[T]]:
         """One item an image, in lots that fill the batches of every process."""
-        own = IMAGES_PER_GPU_PASS if self.is_on_gpu else IMAGES_PER_PASS
-        size = times * sum(
-            distributed.all_gather([own])
-        )  # the same for all, whatever their devices
+        size = sum(distributed.all_gather([self.lot]))  # the same for all, whatever their devices
         return [items[start : start + size] for start in range(0, len(items), size)]
+
+    def met(self, images: Iterable[str]) -> list[str]:
+        """Those that the model has worked on before, as the first process sees it."""
+        return distributed.all_gather(
+            [i for i in images if distributed.is_first() and not self.is_new(i)]
+        )
 
     def is_new(self, image: str) -> bool:
         return not self._path(image).exists()
+
+    def _finite_answers(self, questions: Sequence[Question]) -> Iterator[Mapping[Question, float]]:
+        for answers in self.model.answer(questions):
+            check_finite(list(answers.values()))
+            yield answers
 
     def _replies(
         self,
@@ -78,7 +87,7 @@ class Replies:
         return cache_folder() / "replies" / name[:2] / f"v{REPLIES.version}-{name}.json"
 
     def _read(self, image: str) -> dict[str, Any]:
-        if self.weights is None:
+        if self.weights is None or self.refresh:
             return self._in_memory.setdefault(image, {})
         if not (path := self._path(image)).exists():
             return {}

@@ -31,7 +31,7 @@ _VERDICT = re.compile(r"[\W_]*(?:answer\W+)?(yes|no)(?![^\W_])", re.IGNORECASE)
 
 Function = Callable[[Image.Image, str], str]
 Asked = TypeVar("Asked", Request, Question)
-Said = TypeVar("Said", str, float)
+Said = TypeVar("Said", list[str], float)
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -89,15 +89,14 @@ class ServedModel:
     max_side: int
     before_sending: Callable[[], None]
     failed: dict[str, str] = field(default_factory=dict)  # why, by image
-    evasive: set[str] = field(default_factory=set)  # images with an answer of neither yes nor no
 
-    follows_prompts = True
+    answers = True
 
     def __post_init__(self) -> None:
         self._picture = lru_cache(PICTURES_KEPT)(self._load)
 
-    def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, str]]:
-        return self._each(requests, self._written)
+    def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, list[str]]]:
+        return self._each(requests, lambda request: [self._written(request)])
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[Question, float]]:
         return self._each(questions, self._answered)
@@ -119,13 +118,11 @@ class ServedModel:
             if isinstance(said, Exception) and one.image not in self.failed:
                 self.server.check()
                 self.failed[one.image] = str(said)
-            elif isinstance(said, str | float):
+            elif isinstance(said, list | float):
                 yield {one: said}
 
     def _written(self, request: Request) -> str:
         prompt, seed = request.prompt, request.seed(self.keys) % 2**31 if request.draw else None
-        if request.opening:  # the API has no way to start a reply that all servers share
-            prompt += f' Write one sentence that starts with "{request.opening}".'
         for tokens in request.max_tokens, SECOND_TRY * request.max_tokens:
             reply = self.server.reply(self._picture(request.image), prompt, tokens, seed, False)
             if is_whole := not reply.is_cut_off or has_whole_sentence(reply.text):
@@ -137,9 +134,7 @@ class ServedModel:
         elif _REFUSAL.match(reply.text):
             fault = "the model refused"
         else:
-            return _after(request.opening, reply.text)
-        if request.opening:  # the image has a caption without it
-            return ""
+            return reply.text
         raise NoReplyError(fault)
 
     def _answered(self, question: Question) -> float:
@@ -148,7 +143,6 @@ class ServedModel:
         if not reply.text:
             raise NoReplyError(f"an answer was {'cut off' if reply.is_cut_off else 'empty'}")
         if not (verdict := _VERDICT.match(reply.text)):
-            self.evasive.add(question.image)
             return 0.0
         odds = yes_log_odds(reply.first_word)
         return odds if odds is not None else SURE if verdict[1].lower() == "yes" else -SURE
@@ -172,12 +166,6 @@ def yes_log_odds(tokens: Sequence[tuple[str, float]]) -> float | None:
     unlisted = min(min(share for _, share in shares), 1 - sum(share for _, share in shares))
     unlisted = max(unlisted, math.exp(-SURE))
     return min(max(math.log(yes or unlisted) - math.log(no or unlisted), -SURE), SURE)
-
-
-def _after(opening: str, text: str) -> str:
-    """Asked to start with some words, a model repeats them, goes on from them, or starts anew."""
-    goes_on = opening and text[0].islower() and not text.lower().startswith(opening.lower())
-    return f"{opening} {text}" if goes_on else text
 
 
 def _side_by_side(work: Callable[[T], U], items: Sequence[T], most: int) -> Iterator[U]:

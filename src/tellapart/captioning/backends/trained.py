@@ -1,112 +1,61 @@
-"""Our own captioners as speakers: their beams as text, a batch of images at a time."""
+"""One captioner that `train` or `run` made from the start, or an ensemble of them."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
-from operator import itemgetter
+from pathlib import Path
 
-import torch
-
-from tellapart.core import progress
-from tellapart.core.errors import ModelError
-from tellapart.models import distributed
-from tellapart.models.batches import Batcher, Job
+from tellapart.captioning.folder import Folder
+from tellapart.captioning.options import CaptionOptions
+from tellapart.core.errors import ConfigError
+from tellapart.models.beams import BeamSpeaker
+from tellapart.models.captioners.base import WordCaptioner
 from tellapart.models.captioners.folder import TrainedModel
-from tellapart.models.decoding.contrast import Contrast
-from tellapart.models.decoding.ensemble import Ensemble
-from tellapart.models.decoding.search import Hypotheses, Stepper, beam
-from tellapart.models.features.images import Features
-from tellapart.text.codec import Codec
-from tellapart.text.sentences import stutters
-
-CONTRASTS = (0.5, 1.0, 2.0)
-GPU_GAIN = 8  # times the captions of a CPU's pass
-
-
-@torch.no_grad()
-def beam_captions(
-    models: Sequence[TrainedModel],
-    features: Sequence[Features],
-    width: int,
-    look_alikes: Mapping[str, Sequence[str]],
-    contrast: float = 0.0,
-) -> dict[str, list[str]]:
-    """The beam of each image in ``look_alikes``, best first.
-
-    Several models, each with its own features, act as one.
-    """
-    first = models[0]
-    if any(model.vocabulary.words != first.vocabulary.words for model in models):
-        raise ModelError(
-            "The models of an ensemble must share a vocabulary. "
-            "Train them on the same data with the same text.min_count."
-        )
-    groups = [[image, *others] if contrast else [image] for image, others in look_alikes.items()]
-    group = max(map(len, groups), default=1)
-    ensemble = Ensemble([model.captioner.eval() for model in models])
-    stepper: Stepper = Contrast(ensemble, group, contrast) if contrast else ensemble
-    max_words = max(model.config.text.max_words for model in models)
-    size = max(1, first.captioner.captions_per_pass // (width * group))
-    job, batcher = Job("captioning", size, GPU_GAIN * size), Batcher(features[0].device)
-
-    def search(batch: Sequence[list[str]]) -> list[list[str]]:
-        images = [image for members in batch for image in members]
-        pairs = zip(ensemble.members, features, strict=True)
-        memory = [member.encode(own.of(images)) for member, own in pairs]
-        return list(_texts(beam(stepper, memory, width, max_words), first.codec))
-
-    def search_all(passes: Sequence[list[list[str]]]) -> list[list[str]]:
-        beams: list[list[str]] = []
-        with progress.task("Captioning", sum(map(len, passes))) as advance:
-            for some in passes:
-                for found in batcher.run(job, some, search, itemgetter(0)):
-                    beams += found
-                    advance(len(found))
-        return beams
-
-    # Cut before they are shared out, so that the number of processes changes no batch.
-    per_pass = min(distributed.all_gather([batcher.size(job)]))
-    passes = [groups[at : at + per_pass] for at in range(0, len(groups), per_pass)]
-    return dict(zip(look_alikes, distributed.shard(passes, search_all), strict=True))
-
-
-def _texts(found: Hypotheses, codec: Codec) -> Iterator[list[str]]:
-    for rows, scores in zip(found.tokens.tolist(), found.log_probs.tolist(), strict=True):
-        yield [codec.decode(row) for row, p in zip(rows, scores, strict=True) if p != -math.inf]
-
-
-def best_captions(model: TrainedModel, features: Features) -> dict[str, str]:
-    alone = dict.fromkeys(features.keys, ())
-    beams = beam_captions([model], [features], model.config.decoding.beam, alone)
-    return {image: captions[0] for image, captions in beams.items()}
+from tellapart.models.features.encoders import IMPORTED
+from tellapart.models.features.images import Features, encode_images
+from tellapart.models.features.imported import import_features
+from tellapart.models.listeners.base import JointSpace
+from tellapart.models.listeners.look_alikes import LookAlikes
 
 
 @dataclass(frozen=True)
-class BeamSpeaker:
-    """Our own captioners: the plain beam, a wider one, and beams under contrast."""
-
+class TrainedModels:
     models: Sequence[TrainedModel]
-    features: Sequence[Features]
-    width: int
+    options: CaptionOptions
 
-    def candidates(
-        self, look_alikes: Mapping[str, Sequence[str]], varied: bool
-    ) -> dict[str, list[str]]:
-        decoding, searches = self.models[0].config.decoding, [(self.width, 0.0)]
-        if varied and decoding.wide_beam > self.width:
-            searches.append((decoding.wide_beam, 0.0))
-        if varied and decoding.contrast and any(look_alikes.values()):
-            searches += [(self.width, strength) for strength in CONTRASTS]
-        beams = [
-            beam_captions(self.models, self.features, width, look_alikes, strength)
-            for width, strength in searches
-        ]
-        offered = {
-            image: list(dict.fromkeys(caption for found in beams for caption in found[image]))
-            for image in look_alikes
-        }
-        if not (varied and decoding.drop_stutters):
-            return offered
-        # A listener does not mind "a dog is playing with a dog", and may even prefer it.
-        return {image: list(filterfalse(stutters, own)) or own for image, own in offered.items()}
+    def __post_init__(self) -> None:
+        kind = "a model that was not pretrained"
+        self.options.refuse(kind, "prompt", "max_words", "style", "context", "language")
+        if not self.options.checker:
+            self.options.refuse(kind, "max_side", "precision")
+        if all(model.encoder.name != IMPORTED for model in self.models):
+            self.options.refuse("a model that reads the images themselves", "features")
+
+    def opened_on(self, folder: Folder) -> tuple[BeamSpeaker, JointSpace, LookAlikes]:
+        encoded = [self._features(model, folder) for model in self.models]
+        first = self.models[0]
+        listener, features = (
+            (folder.listener, folder.features)
+            if self.options.listener or not first.listener
+            else (first.listener, encoded[0])
+        )
+        images = [image for image in features.keys if all(image in one.keys for one in encoded)]
+        speaker = BeamSpeaker(self.models, encoded, self.options.beam or first.config.decoding.beam)
+        return speaker, listener, LookAlikes(images, listener.embed_images(features.select(images)))
+
+    def _features(self, model: TrainedModel, folder: Folder) -> Features:
+        if model.encoder.name != IMPORTED:
+            return encode_images(folder.paths, model.encoder, folder.device)
+        if (path := self.options.features) is None:
+            raise ConfigError(
+                f"This model was trained on the features in {model.config.features.file}, and "
+                "cannot read pixels. Name these images' features with --features."
+            )
+        matched_by = model.encoder.preprocessing.get("matched_by")
+        features = import_features(Path(path), folder.dataset.examples, folder.device, matched_by)
+        assert isinstance(model.captioner, WordCaptioner)
+        width, needed = features.batch([0]).pooled.shape[-1], model.captioner.sizes.pooled
+        if width != needed:
+            raise ConfigError(
+                f"The features in {path} are {width} wide, and the model needs {needed}."
+            )
+        return features

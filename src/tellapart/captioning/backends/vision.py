@@ -1,4 +1,4 @@
-"""What a stepwise model's vision tower makes of each image: from the cache, or afresh."""
+"""What a model's vision tower makes of each image: from the cache, or afresh."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -93,6 +93,7 @@ class CachedTower:
             yield found
 
     def _features(self, images: Sequence[str]) -> dict[str, ImageFeatures]:
-        found = LiveTower(self.pretrained, self.paths).embeddings(images).float().cpu().numpy()
+        output = LiveTower(self.pretrained, self.paths).embeddings(images).cpu()
+        found = (output if output.dtype == torch.float16 else output.float()).numpy()
         pairs = zip(images, found, strict=True)
         return {self.keys[image]: ImageFeatures(own.mean(0), own) for image, own in pairs}

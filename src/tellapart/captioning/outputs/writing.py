@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tellapart.captioning.look_alikes import LookAlikes
 from tellapart.captioning.outputs.overwrite_guard import check_sidecars
 from tellapart.captioning.verdicts import Captions
 from tellapart.core import progress
@@ -18,6 +17,7 @@ from tellapart.data.spreadsheet import as_inert_path, csv_text
 from tellapart.data.stores import TableColumn, TextSidecars, XmpSidecars
 from tellapart.models import distributed
 from tellapart.models.features.datasets import image_paths
+from tellapart.models.listeners.look_alikes import LookAlikes
 from tellapart.similar import SimilarSets
 from tellapart.web.report.page import write_caption_report
 
@@ -29,6 +29,7 @@ COLUMNS = (
     "confused_with",
     "reason",
     "unsupported",
+    "confidence",
 )
 
 
@@ -59,7 +60,7 @@ def _rows(captions: Captions, names: Mapping[str, str]) -> Iterator[list[object]
     for image, text in captions.items():
         verdict = captions.verdicts[image]
         apart, confused = verdict.tells_apart, named(verdict.confused_with)
-        why = verdict.reason or "", "; ".join(verdict.unsupported)
+        why = verdict.reason or "", "; ".join(verdict.unsupported), verdict.confidence
         yield [named(image), text, named(verdict.look_alike), apart, confused, *why]
 
 
@@ -146,7 +147,10 @@ class Outputs:
             sets = {i: look_alikes.nearest[first] for i, first in look_alikes.first_of.items()}
             notes = {image: str(verdict) for image, verdict in captions.verdicts.items()}
             similar, paths = SimilarSets(sets, "image"), image_paths(dataset)
-            write_caption_report(Path(options.report), paths, captions, similar, notes)
+            sure = {
+                i: v.confidence for i, v in captions.verdicts.items() if v.confidence is not None
+            }
+            write_caption_report(Path(options.report), paths, captions, similar, notes, sure)
 
 
 def _note_sidecars(kind: str, written: int, kept: int) -> None:

@@ -1,83 +1,73 @@
-"""The reward for checked claims: a vision-language model is asked about each thing that is said."""
+"""The reward for true sentences: the checks of `caption`, on each sentence of a completion."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tellapart.core.config import CAPTION_MODEL
-from tellapart.core.errors import needing_models
+from tellapart.core.config import CAPTION_MODEL, CHECKER
+from tellapart.core.errors import ModelError, needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, pictures_in, text_of
-from tellapart.integrations.trl.keywords import listed_words
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
-from tellapart.text import word_classes as english
+from tellapart.text.sentences import content_words, sentences, stutters
 
 if TYPE_CHECKING:
-    from tellapart.captioning.claims import Claim
-    from tellapart.integrations.trl.checking import CheckingModel
+    from tellapart.captioning.backends.local import LocalModel
 
-HALF_WAY = 8  # so many true words earn a half, and so many faults cost it
-FEWEST_WORDS = 3  # below this, the reward falls towards its lowest value
-
-# These are true of any picture.
-_EMPTY = {"image", "item", "object", "photo", "photograph", "picture", "place", "scene", "view"}
-_EMPTY |= {"area", "color", "colour", "shape", "something", "stuff", "thing", *english.POSITIONS}
+FULL_SENTENCE = 5  # new content words, from which a sentence earns in full
+FALSE_COST = 1.5  # times what a true sentence earns
+HALF_WAY = 2.0  # so many true sentences earn a half
 
 
 @dataclass
 class ClaimReward(PicklesWithoutModel):
-    """From -1 to 1: how much of what a completion says is true of the column ``image``.
+    """From -1 to 1: how much that is true a completion says of the column ``image``.
 
-    ``model`` is asked about each claim. It needs no references.
+    ``model`` and ``checker`` are asked about each sentence. It needs no references.
     """
 
     model: str = CAPTION_MODEL
     image: str = "image"
     device: str = "auto"
+    checker: str = field(default=CHECKER, kw_only=True)
 
     def __post_init__(self) -> None:
         self.__name__ = "claims"
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
         with needing_models():
-            from tellapart.captioning.claims import Wording
+            from tellapart.captioning.checks import Checker, probability
 
         pictures = pictures_in(columns, self.image)
         keys = list(map(key_of, pictures))
-        checker = self._model.checker(dict(zip(keys, pictures, strict=True)))
-        said = list(zip(keys, map(Wording.of, map(text_of, completions)), strict=True))
-        odds = checker.odds((key, claim) for key, wording in said for claim in wording.claims)
-        return [
-            _value(
-                wording.text,
-                [claim for claim in wording.claims if checker.holds(claim, odds[key, claim])],
-                checker.denied({key: wording})[key],
-            )
-            for key, wording in said
-        ]
+        # Nothing is stored: a policy seldom writes the same sentence twice.
+        asked = [model.uncached(dict(zip(keys, pictures, strict=True))) for model in self._models]
+        for name, replies in zip((self.checker, self.model), asked, strict=True):
+            if not replies.model.answers:
+                raise ModelError(f"{name} answers no questions, so it cannot check sentences.")
+        said = [(key, sentences(text_of(one))) for key, one in zip(keys, completions, strict=True)]
+        logits = Checker(asked[0], asked[1]).logits((key, s) for key, own in said for s in own)
+        return [value([(s, probability(logits[key, s])) for s in own]) for key, own in said]
 
     @cached_property
-    def _model(self) -> "CheckingModel":
+    def _models(self) -> "list[LocalModel]":
         with needing_models():
-            from tellapart.integrations.trl.checking import CheckingModel
+            from tellapart.captioning.backends.local import LocalModel
+            from tellapart.captioning.options import CaptionOptions
+            from tellapart.models.devices import choose_device
+            from tellapart.models.pretrained.hub import ModelRef
 
-        return CheckingModel(self.model, self.device)
-
-
-def _value(text: str, holding: "Sequence[Claim]", denied: "Sequence[Claim]") -> float:
-    """A word earns once, however many claims hold it. Each word that does not earn dilutes."""
-    said = _content(text)
-    telling = set(said) - _EMPTY
-    true = telling.intersection(_content(" ".join(claim.text for claim in holding)))
-    faults = len(denied) + listed_words(text)
-    net = len(true) / (len(said) + HALF_WAY) - faults / (faults + HALF_WAY)
-    # Saying next to nothing is safe, and would beat a fair caption with one claim denied.
-    trust = min(len(telling) / FEWEST_WORDS, 1)
-    return trust * net - (1 - trust)
+        options, device = CaptionOptions(), choose_device(self.device)
+        return [LocalModel(ModelRef.find(n), options, device) for n in (self.checker, self.model)]
 
 
-def _content(text: str) -> list[str]:
-    """With repeats, and with "dogs" as "dog"."""
-    words = (word for word in re.findall(r"\w+", text.casefold()) if word not in english.GRAMMAR)
-    return [word.removesuffix("s") if english.is_plural(word) else word for word in words]
+def value(checked: Sequence[tuple[str, float]]) -> float:
+    """From each sentence with its confidence. Saying nothing gets the lowest value."""
+    said: frozenset[str] = frozenset()
+    net = 0.0
+    for sentence, confidence in checked:
+        words = content_words(sentence)
+        news = 0 if stutters(sentence) else min(len(words - said) / FULL_SENTENCE, 1)
+        net += news * confidence - FALSE_COST * (1 - confidence)
+        said |= words
+    return net / (abs(net) + HALF_WAY) if said else -1.0

@@ -10,7 +10,7 @@ from PIL import Image
 from tellapart.core.config import SIGLIP
 from tellapart.core.errors import needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, picture_in, pictures_in, text_of
-from tellapart.integrations.trl.keywords import listed_words
+from tellapart.integrations.trl.fluency import FluencyReward
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
 from tellapart.text.tokenizer import tokenize
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tellapart.models.features.encoders import Encoder
     from tellapart.models.listeners.clip import ClipLike
 
-LIST_COST = 0.03  # in cosines, for each word of a list; far more than a true keyword adds
+LIST_COST = 0.5  # in cosines, for the worst list; far more than true keywords add
 
 
 @dataclass
@@ -28,8 +28,8 @@ class ListenerReward(PicklesWithoutModel):
     """How well a CLIP-like model finds the image by its caption. It needs no references.
 
     The reward is the cosine with the column ``image``, plus ``distinct`` x its lead over the
-    images in the column ``look_alikes``, if the dataset has one. Keywords that no English grammar
-    ties together cost, unless ``plain``.
+    images in the column ``look_alikes``, if the dataset has one. Keywords that a language model
+    cannot read as a sentence cost, unless ``plain``.
     """
 
     model: str = SIGLIP
@@ -44,7 +44,7 @@ class ListenerReward(PicklesWithoutModel):
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float]:
         with needing_models():
-            from tellapart.captioning.rerank import merits
+            from tellapart.models.rerank import merits
 
         pictures = pictures_in(columns, self.image)
         others = columns.get(self.look_alikes) or [()] * len(pictures)
@@ -57,9 +57,13 @@ class ListenerReward(PicklesWithoutModel):
             group = [own, *(picture_in(one, self.look_alikes) for one in rivals or ())]
             said = self._towers[0].embed_now([text])
             merit = float(merits(said, self._image_vectors(group, seen), self.distinct))
-            cost = 0 if self.plain else LIST_COST * (1 + self.distinct) * listed_words(text)
-            values.append(max(merit - cost, lowest))
+            fluency = 0 if self.plain else self._fluency([text])[0]
+            values.append(max(merit + LIST_COST * (1 + self.distinct) * fluency, lowest))
         return values
+
+    @cached_property
+    def _fluency(self) -> FluencyReward:
+        return FluencyReward(device=self.device)
 
     @cached_property
     def _towers(self) -> "tuple[ClipLike, Encoder]":

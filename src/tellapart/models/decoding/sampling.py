@@ -9,7 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tellapart.core.errors import ModelError
 from tellapart.text.vocabulary import END
+
+NEARLY_STOPPED = 0.08  # the probability of a full stop
+
+Barred = Sequence[Sequence[int]]  # the tokens that cannot come first, second and so on
 
 
 class Writing(Protocol):
@@ -29,25 +34,45 @@ class Draft(NamedTuple):
     seed: int
     min_p: float  # the least share of the best token's probability. 1 is greedy decoding
     is_enough: Callable[[Sequence[int]], bool]
+    is_guarded: bool = False  # by the barred tokens
+
+
+class Written(NamedTuple):
+    tokens: list[int]
+    endings: list[int]  # the lengths at which the model nearly stopped
 
 
 @torch.no_grad()
-def finished(writing: Writing, drafts: Sequence[Draft]) -> list[list[int]]:
-    """Each draft's tokens. A row that ends leaves the batch, and a step waits for the device once.
+def finished(
+    writing: Writing, drafts: Sequence[Draft], barred: Barred, stops: Sequence[int]
+) -> list[Written]:
+    """A row that ends leaves the batch, and a step waits for the device once.
 
     Unlike a search, it has to: only the text says whether a sentence is whole.
     """
-    texts, rows = [list(draft.opening) for draft in drafts], list(range(len(drafts)))
+    texts, rows = [Written([*draft.opening], []) for draft in drafts], list(range(len(drafts)))
     logits = writing.logits()
-    logits[:, END] += logits.new_tensor([0 if text else -math.inf for text in texts])
+    logits[:, END] += logits.new_tensor([0 if draft.opening else -math.inf for draft in drafts])
     floors = logits.new_tensor([[draft.min_p] for draft in drafts]).log()
     quantiles = logits.new_tensor(1 - _noise(drafts))
+    is_guarded = torch.tensor([[draft.is_guarded] for draft in drafts], device=logits.device)
+    masks = iter(_masks(barred, logits))
+    stop_tokens = torch.tensor([END, *stops], device=logits.device)
     while True:
-        chosen, going = _drawn(logits, floors, quantiles[:, :1]), []
-        for place, (row, token) in enumerate(zip(rows, chosen.tolist(), strict=True)):
+        if (mask := next(masks, None)) is not None:
+            logits = logits.masked_fill(mask & is_guarded, -torch.inf)
+        scores = logits.log_softmax(-1)
+        chosen, going = _drawn(scores, floors, quantiles[:, :1]), []
+        stopping = scores.index_select(-1, stop_tokens).exp().sum(-1)
+        step = torch.stack([chosen.float(), stopping], 1).tolist()
+        for place, (row, (token, chance)) in enumerate(zip(rows, step, strict=True)):
+            check_finite([chance])
+            tokens, endings = texts[row]
             if token != END:
-                texts[row].append(token)
-                if len(texts[row]) < drafts[row].limit and not drafts[row].is_enough(texts[row]):
+                if chance >= NEARLY_STOPPED and token not in stops:
+                    endings.append(len(tokens))
+                tokens.append(int(token))
+                if len(tokens) < drafts[row].limit and not drafts[row].is_enough(tokens):
                     going.append(place)
         if not going:
             return texts
@@ -56,9 +81,25 @@ def finished(writing: Writing, drafts: Sequence[Draft]) -> list[list[int]]:
             kept = torch.tensor(going).to(chosen.device, non_blocking=not chosen.is_mps)
             rows = [rows[place] for place in going]
             chosen, floors, quantiles = chosen[kept], floors[kept], quantiles[kept]
+            is_guarded = is_guarded[kept]
             writing.keep(kept)
         writing.add(chosen)
         logits, quantiles = writing.logits(), quantiles[:, 1:]
+
+
+def check_finite(numbers: Sequence[float]) -> None:
+    if not all(map(math.isfinite, numbers)):
+        raise ModelError(
+            "The model's logits are not finite, as when they overflow in float16. "
+            "Use --precision float32."
+        )
+
+
+def _masks(barred: Barred, logits: Tensor) -> Tensor:
+    masks = torch.zeros(len(barred), logits.shape[-1], dtype=torch.bool)
+    for mask, tokens in zip(masks, barred, strict=True):
+        mask[list(tokens)] = True
+    return masks.to(logits.device)
 
 
 def _noise(drafts: Sequence[Draft]) -> np.ndarray:
@@ -68,14 +109,27 @@ def _noise(drafts: Sequence[Draft]) -> np.ndarray:
     return np.stack([numbers[-steps:] for numbers in own])
 
 
-def _drawn(logits: Tensor, floors: Tensor, quantiles: Tensor) -> Tensor:
-    cumulative = _near_the_best(logits.log_softmax(-1), floors).exp_().cumsum_(-1)
+def _drawn(scores: Tensor, floors: Tensor, quantiles: Tensor) -> Tensor:
+    cumulative = _near_the_best(scores, floors).exp_().cumsum_(-1)
     drawn = torch.searchsorted(cumulative, quantiles * cumulative[:, -1:])
-    return drawn[:, 0].clamp(max=logits.shape[-1] - 1)  # NaN would point past the end
+    return drawn[:, 0].clamp(max=scores.shape[-1] - 1)  # NaN would point past the end
 
 
 def _near_the_best(scores: Tensor, floors: Tensor | float) -> Tensor:
     return scores.masked_fill(scores < scores.amax(-1, keepdim=True) + floors, -torch.inf)
+
+
+@dataclass
+class Guard:
+    """For transformers' `generate`: bars tokens at the start, and refuses broken logits."""
+
+    barred: Barred
+    step: int = 0
+
+    def __call__(self, _tokens: Tensor, scores: Tensor) -> Tensor:
+        check_finite(scores.amax(-1).tolist())
+        barred, self.step = self.barred[self.step : self.step + 1], self.step + 1
+        return scores.masked_fill(_masks(barred, scores), -torch.inf) if barred else scores
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A pretrained vision-language model, with its processor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -21,6 +21,8 @@ from tellapart.models.pretrained.families import (
     load_processor,
 )
 from tellapart.models.pretrained.hub import ModelRef
+from tellapart.models.pretrained.packing import pack
+from tellapart.text.sentences import LEAD_IN_WORDS
 from tellapart.text.wrappers import end_of_reasoning, has_reasoning, without_wrappers
 
 # In these families an image becomes a fixed number of input embeddings, which can be stored.
@@ -53,7 +55,9 @@ def captioning_precision(source: ModelRef, precision: str, device: torch.device)
     description = source.read_json("config.json")
     width = description.get("text_config", description).get("hidden_size", 0)
     chosen = resolve_precision(precision, device, width)
-    return "float16" if (precision, chosen, device.type) == ("auto", "float32", "cuda") else chosen
+    is_older_gpu = (precision, chosen, device.type) == ("auto", "float32", "cuda")
+    overflows = "gemma" in family_of(source)
+    return "float16" if is_older_gpu and not overflows else chosen
 
 
 def log_odds(logits: Tensor) -> Tensor:
@@ -65,17 +69,25 @@ def log_odds(logits: Tensor) -> Tensor:
 class VisionLanguageModel:
     """Loads its weights on first use."""
 
-    def __init__(self, source: ModelRef, device: torch.device, precision: str = "auto") -> None:
-        self.source = source
+    auto_class = "AutoModelForImageTextToText"
+
+    def __init__(
+        self, source: ModelRef, device: torch.device, precision: str = "auto", packed: bool = False
+    ) -> None:
+        """A ``packed`` model is faster on a CPU, and cannot be trained."""
+        self.source, self._is_packed = source, packed
         self.precision = resolve_precision(precision, device)
         self.device = device
         self.batcher = Batcher(device)
 
     @cached_property
     def model(self) -> Any:
-        model = self.source.load_model("AutoModelForImageTextToText", self.precision)
+        model = self.source.load_model(self.auto_class, self.precision)
         with within_memory(f"{self.source.name} is too large for {self.device}."):
-            return model.to(self.device).requires_grad_(False)
+            model = model.to(self.device).requires_grad_(False)
+        if self._is_packed:
+            pack(model)
+        return model
 
     @cached_property
     def processor(self) -> Any:
@@ -122,6 +134,17 @@ class VisionLanguageModel:
         first = next((place for place, tokens in places if len(set(tokens)) > 1), 0)
         telling = torch.tensor([answer[first] for answer in answers], device=self.device)
         return answers[0][:first], telling.view(2, 2)
+
+    def single_tokens(self, words: Iterable[str]) -> list[int]:
+        """Of those words that are one token, with a space before them or without."""
+        encode = partial(self.processor.tokenizer.encode, add_special_tokens=False)
+        spellings = (encode(space + word) for word in words for space in ("", " "))
+        return [tokens[0] for tokens in spellings if len(tokens) == 1]
+
+    @cached_property
+    def lead_ins(self) -> list[list[int]]:
+        """The tokens that a caption cannot have at each of its first places."""
+        return [self.single_tokens([*words, *map(str.title, words)]) for words in LEAD_IN_WORDS]
 
     def as_text(self, text: str) -> str:
         """With a space inside each marker, such as <image>, that would steer the model."""
@@ -212,9 +235,6 @@ class VisionLanguageModel:
     def _processed(self, images: Sequence[object], **text: Any) -> Any:
         options = {"return_tensors": "pt", "input_data_format": "channels_first"}
         return self.processor(images=images, **text, **options).to(self.device, self.model.dtype)
-
-    def generate(self, image: Image.Image, prompt: str, max_tokens: int, **options: Any) -> str:
-        return self.replies([Prompt(image, prompt)], max_tokens, lambda _: options)[0]
 
     def replies(self, prompts: Sequence[Prompt], max_tokens: int, options: Options) -> list[str]:
         """The model's answers, or what it adds to their openings. Reasoning is left out."""

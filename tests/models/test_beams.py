@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from tellapart.captioning.backends.trained import CONTRASTS, BeamSpeaker, beam_captions
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.config.schema import DecodingConfig
 from tellapart.data import read_dataset
+from tellapart.models.beams import CONTRASTS, BeamSpeaker, beam_captions
 from tellapart.training.job import opened_job
 from tests.recipes import quick
 
@@ -61,7 +61,7 @@ def test_reranking_drops_stutters_if_asked_but_leaves_no_image_without_a_caption
     fluent = ["a brown dog and a white dog are playing", "ein hund spielt mit einem hund"]
     clumsy = ["a boy and a white dog are playing with a white dog", "two two dogs are playing"]
     beams = {"mixed": [*clumsy, *fluent], "hopeless": clumsy}
-    monkeypatch.setattr("tellapart.captioning.backends.trained.beam_captions", lambda *_: beams)
+    monkeypatch.setattr("tellapart.models.beams.beam_captions", lambda *_: beams)
     model, features = trained
     speaker = BeamSpeaker([decoding_with(model, drop_stutters=asked)], [features], BEAM)
     expected = beams | {"mixed": fluent} if asked and varied else beams

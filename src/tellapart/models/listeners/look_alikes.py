@@ -64,18 +64,6 @@ class LookAlikes:
     def first_of(self) -> dict[str, str]:
         return {image: first for first, copies in self.copies.items() for image in copies}
 
-    def side_by_side(self, firsts: Sequence[str]) -> list[str]:
-        """These images in an order that keeps each near its look-alikes."""
-        left, order = set(firsts), []
-        for start in firsts:
-            waiting = [start]
-            for image in waiting:
-                if image in left:
-                    left.remove(image)
-                    order.append(image)
-                    waiting += self.nearest[image]
-        return order
-
     def rivals(self, texts: Mapping[str, Tensor]) -> Iterator[tuple[str, str, float]]:
         """Each image, the other picture that its text fits best, and its own lead over that one."""
         (firsts, place, vectors), images = self._pictures, list(texts)

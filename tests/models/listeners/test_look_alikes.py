@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from tellapart.captioning.look_alikes import LOOK_ALIKES, SAME_PICTURE, LookAlikes
 from tellapart.core.errors import DataError
 from tellapart.models.listeners import similarity
+from tellapart.models.listeners.look_alikes import LOOK_ALIKES, SAME_PICTURE, LookAlikes
 from tellapart.similar import triangle
 
 
