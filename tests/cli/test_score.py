@@ -145,6 +145,7 @@ def test_a_runs_seeds_are_one_system(command, tmp_path):
     named = ["xe=bland.json", "xe=bland.json", "xe=good.json", "dcr=good.json"]
     options = ["--similar", "sets.json", "--format", "json"]
     assert systems_of(command("score", "references.json", *named, *options)) == whole
+    assert list(systems_of(command("score", "run", "good.json", "--format", "json"))) == ["good"]
     beside = systems_of(command("score", "run/dataset.jsonl", "run", "bland.json", *options))
     assert list(beside) == ["run/xe", "run/dcr", "bland"]
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from tellapart.core import progress
 from tellapart.core.errors import ConfigError, needing_models
 from tellapart.core.storage import StrPath, check_outputs
-from tellapart.data import Dataset, Reading, as_references
+from tellapart.data import Dataset, Reading
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import CaptionSource, Similar
 from tellapart.scoring.objects import ObjectSource
-from tellapart.scoring.scorer import ScoreOptions, idf_of, score_systems
+from tellapart.scoring.scorer import ScoreOptions, idf_of, read_references, score_systems
 from tellapart.scoring.scores import Scores
 from tellapart.scoring.sources import RUN_SETS, run_folder
 from tellapart.scoring.tokenizing import Tokenize
@@ -108,10 +108,12 @@ def score(
 def _score(
     first: Dataset | CaptionSource | None, second: CaptionSource | None, options: ScoreOptions
 ) -> Scores:
-    """A run's folder in the references' place gives its similar sets too, and by default itself."""
+    """A run in the references' place means its test split and sets, and by default its captions."""
     if (run := run_folder(first)) and not options.no_references:
-        sets = run / RUN_SETS if (run / RUN_SETS).exists() and not options.split else None
-        options, second = replace(options, similar=options.similar or sets), second or run
+        split = options.split or "test"
+        sets = run / RUN_SETS if split == "test" and (run / RUN_SETS).exists() else None
+        options = replace(options, split=split, similar=options.similar or sets)
+        second = run if second is None else second
     return score_systems(*split_inputs(first, second, options.no_references), options)
 
 
@@ -126,8 +128,9 @@ def idf_table(
     encoding: str | None = None,
 ) -> IdfTable:
     """The idf of these references, to ``save`` or to give to ``score`` for a few images."""
-    dataset = as_references(references, split, Reading(id_field, reference_field, None, encoding))
-    return idf_of(dataset, ScoreOptions(tokenizer=tokenizer, strip_tags=strip_tags))
+    reading = Reading(id_field, reference_field, None, encoding)
+    options = ScoreOptions(split=split, tokenizer=tokenizer, strip_tags=strip_tags, reading=reading)
+    return idf_of(read_references(references, options), options)
 
 
 def score_and_save_idf(
@@ -142,7 +145,7 @@ def score_and_save_idf(
         return _score(references, results or None, options)
     if options.no_references:
         raise ConfigError("--save-idf needs references, so it cannot go with --no-references.")
-    dataset = as_references(references, options.split, options.reading)
+    dataset = read_references(references, options)
     inputs = [references, dataset, results, *vars(options).values()]
     check_outputs({"idf table": save_idf}, inputs, overwrite)
     scores = score_systems(dataset, results, options) if results else None

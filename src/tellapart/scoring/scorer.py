@@ -147,9 +147,8 @@ def score_systems(
     systems = summary(statistics, measured.keys, names, ids, per_image=options.per_image)
     for group, rows in measured.groups.items():
         # A count of different things is no sum over images, so a group has none.
-        own = {
-            m: [one[:, rows] for one in all_] for m, all_ in statistics.items() if not m.is_count
-        }
+        additive = (metric for metric in statistics if not metric.is_count)
+        own = {metric: [one[:, rows] for one in statistics[metric]] for metric in additive}
         parts = summary(own, measured.keys, names, [ids[row] for row in rows])
         for system, part in zip(systems, parts, strict=True):
             system.groups[group] = part
@@ -231,24 +230,26 @@ def read_inputs(
     """
     dataset = references if isinstance(references, Dataset) else None
     if references is not None and not options.no_references:
-        run = run_folder(references)
-        source = run / RUN_DATASET if run else references
-        dataset = as_references(source, options.split, options.reading)
+        dataset = read_references(references, options)
     results = read_results(candidates, dataset, options.reading)
     dataset = dataset or images_captioned(results)
-    any_split |= any(
-        one.path and run_folder(one.path.parent.parent) for one in chain(*results.values())
-    )
+    files = [one.path for one in chain(*results.values()) if one.path]
+    any_split |= any(run_folder(file.parent.parent) for file in files)
     dataset, systems = paired(results, dataset, subset=options.subset, any_split=any_split)
     if not options.strip_tags:
         return dataset, systems
-    return stripped(dataset), {
+    return _stripped(dataset), {
         name: [{image: without_wrappers(text) for image, text in one.items()} for one in own]
         for name, own in systems.items()
     }
 
 
-def stripped(dataset: Dataset) -> Dataset:
+def read_references(source: Dataset | CaptionSource, options: ScoreOptions) -> Dataset:
+    run = run_folder(source)
+    return as_references(run / RUN_DATASET if run else source, options.split, options.reading)
+
+
+def _stripped(dataset: Dataset) -> Dataset:
     if not has_wrappers(" ".join(text for e in dataset.examples for text in e.captions)):
         return dataset
     bare = (replace(e, captions=tuple(map(without_wrappers, e.captions))) for e in dataset.examples)
@@ -265,7 +266,7 @@ def _name_words(
 
 
 def idf_of(dataset: Dataset, options: ScoreOptions) -> IdfTable:
-    dataset = stripped(dataset) if options.strip_tags else dataset
+    dataset = _stripped(dataset) if options.strip_tags else dataset
     texts = _texts(dataset, dataset.ids)
     words = Tokenizer.of(options.tokenizer, chain(*texts.values()))
     sentences = _reference_words(dataset.source, texts, words)
