@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 
 import pytest
@@ -67,7 +68,8 @@ def test_fields_are_read_by_the_names_given(command, tmp_path):
 def test_no_output_replaces_an_input(command, tmp_path, verb, flag, name):
     before = (tmp_path / name).read_bytes()
     inputs = ["references.json", "good.json", "--similar", "sets.json"]
-    done = command(verb, *inputs, flag, name, "--overwrite")
+    os.link(name, "same.html")  # a report's name must end so
+    done = command(verb, *inputs, flag, "same.html", "--overwrite")
     assert (done.code, "is an input" in done.err) == (2, True)
     assert (tmp_path / name).read_bytes() == before
 

@@ -116,7 +116,6 @@ def score(
     \b
     tellapart score references.json results.json
     tellapart score references.json UpDown=baseline.json Ours=mine.json --format latex
-    tellapart score runs/flickr8k
     tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
     tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """

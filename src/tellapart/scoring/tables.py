@@ -26,7 +26,7 @@ def by_group(systems: Sequence[SystemScores]) -> dict[str | None, list[SystemSco
     """The systems' scores on each group of images, and then under None on all of them."""
     return {
         group: [one.groups[group] for one in systems if group in one.groups]
-        for group in systems[0].groups
+        for group in dict.fromkeys(group for one in systems for group in one.groups)
     } | {None: list(systems)}
 
 
@@ -122,7 +122,7 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
             ]
             continue
         record: dict[str, object] = {"system": system.name}
-        record |= {"group": group} if systems[0].groups else {}
+        record |= {"group": group} if any(one.groups for one in systems) else {}
         record |= {"images": system.images} | system.scores
         for key, (low, high) in system.intervals.items():
             record |= {f"{key}_low": low, f"{key}_high": high}
