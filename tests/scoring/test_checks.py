@@ -9,6 +9,8 @@ from pycocoevalcap.bleu.bleu import Bleu
 from tellapart.api.score import idf_table, score
 from tellapart.core.errors import DataError, DependencyError, TellapartWarning
 from tellapart.scoring.checks import MOST_CHARACTERS, MOST_WORDS
+from tellapart.scoring.comparison import read_comparison
+from tellapart.scoring.scorer import ScoreOptions
 
 REFERENCES = {1: ["a red mug on a desk"], 2: ["a dog runs on grass"], 3: ["two men ride bikes"]}
 CANDIDATES = {1: "a red mug", 2: "a dog runs on sand", 3: "two men ride bikes"}
@@ -164,3 +166,11 @@ def test_tags_are_left_out_unless_they_are_kept():
     assert kept["bleu1"] < stripped["bleu1"]
     assert "|tags:stripped|" in stripped.signature
     assert "|tags:kept|" in kept.signature
+
+
+def test_reports_and_studies_find_look_alikes_by_character():
+    references = [["一只狗在草地上奔跑"], ["桌子上的红色杯子"], ["小狗在草地"], ["红色杯子里有茶"]]
+    options = ScoreOptions(k=1)
+    given = read_comparison(references, ["狗在草地", "红色杯子", "小狗", "杯子里有茶"], options)
+    assert given.similar.neighbours == {"0": ["2"], "1": ["3"], "2": ["0"], "3": ["1"]}
+    assert "|tok:ptb+characters|" in given.score(ScoreOptions(metrics="cider")).signature
