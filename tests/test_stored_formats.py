@@ -63,6 +63,11 @@ def test_a_run_still_finds_its_checkpoint(version, epochs, request):
     assert len(Checkpoint.load(work / f"xe-{key}.safetensors").curve) == epochs
 
 
+def test_a_run_keeps_its_vocabulary(v2):
+    assert RUN.read(v2 / "model/work/run.json")["vocabulary"] is None
+    assert "mug" in RUN.read(Path(__file__).parent / "stored/v3/run.json")["vocabulary"]
+
+
 def flip_a_bit(path, at=-9):
     content = bytearray(path.read_bytes())
     content[at] ^= 1

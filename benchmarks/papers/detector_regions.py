@@ -11,7 +11,6 @@ from pathlib import Path
 
 import tellapart
 from benchmarks.papers.fine_tuning import write_subset
-from benchmarks.papers.paper_rows import NARROW, SEEDS
 from tellapart.data import locate_images, read_dataset
 from tellapart.models.features.detector import find_detector
 from tellapart.scoring.bootstrap import RESAMPLES
@@ -19,7 +18,12 @@ from tellapart.scoring.scorer import ScoreOptions
 from tellapart.scoring.seeds import score_seeds
 
 DETECTOR = "facebook/detr-resnet-50"
-SETTINGS = NARROW | {
+SEEDS = 3
+SETTINGS = {
+    "model.width": 128,
+    "model.attention_width": 128,
+    "model.feed_forward": 512,
+    "stages.rl.baseline": "others",
     "fit_to_data": True,
     "features.encoder": "microsoft/resnet-50",
     "stages.xe.epochs": 10,

@@ -34,15 +34,3 @@ def mean_vectors(captions_by_image):
     vectors = embed([caption for own in captions_by_image for caption in own])
     means = [own.mean(0) for own in vectors.split([len(own) for own in captions_by_image])]
     return functional.normalize(torch.stack(means))
-
-
-class ReferenceJudge:
-    """For `tellapart.score`: an image is the mean of its human captions."""
-
-    name, is_clip = ENCODER, False
-
-    def __init__(self, dataset):
-        self._images = mean_vectors([example.captions for example in dataset.examples])
-
-    def scores(self, captions):
-        return (embed(captions) @ self._images.T).numpy()

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from tellapart.api.score import idf_table, score
     from tellapart.api.similar import find_similar
     from tellapart.api.study import create_study, serve_study, study_links, study_results
-    from tellapart.api.train import demo, run, train
+    from tellapart.api.train import demo, run, sweep, train
     from tellapart.captioning.verdicts import Captions, Verdict
     from tellapart.scoring.scores import Scores
     from tellapart.similar import SimilarSets
@@ -57,6 +57,7 @@ _HOMES = {
     "similar_references": "api.dcr",
     "study_links": "api.study",
     "study_results": "api.study",
+    "sweep": "api.train",
     "tokenize": "text.tokenizer",
     "train": "api.train",
 }
@@ -92,6 +93,7 @@ __all__ = [
     "similar_references",
     "study_links",
     "study_results",
+    "sweep",
     "tokenize",
     "train",
 ]

@@ -56,7 +56,6 @@ def named_files(tiny_world, scenes, tmp_path_factory):
         shutil.copytree(folder / "models" / "a", folder / name)
     for name in "similar.json", "similar_test.json":
         tellapart.find_similar(scenes, folder / name, by="cider", split="test")
-    _write_paper_rows(folder)
     systems = [folder / "a.json", folder / "b.json"]
     tellapart.create_study(scenes, systems, folder / "study.sqlite")
     return folder
@@ -112,13 +111,3 @@ def _write_captions(folder, test):
     (folder / "outputs").mkdir()
     for name, content in files.items():
         (folder / f"{name}.json").write_text(json.dumps(content))
-
-
-def _write_paper_rows(folder):
-    """What `benchmarks.paper_tables` leaves behind: each file's name ends in a fingerprint."""
-    sources = {"work/similar-test": "similar_test.json"}
-    sources |= {f"test/{row}": "a.json" for row in ("k-1", "k-5", "k-10", "k-5-by-random")}
-    for name, source in sources.items():
-        target = folder / "runs" / "papers" / f"{name}-0123456789abcdef.json"
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(folder / source, target)

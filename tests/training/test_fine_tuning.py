@@ -10,7 +10,7 @@ from tellapart.core.config import PROMPT
 from tellapart.data.images import load_image
 from tellapart.models.captioners.folder import TrainedModel
 from tellapart.models.pretrained.hub import ModelRef
-from tellapart.models.pretrained.language import VisionLanguageModel
+from tellapart.models.pretrained.language import Prompt, VisionLanguageModel
 from tellapart.text.codec import SubwordCodec
 from tellapart.text.sentences import first_sentence
 from tellapart.training.checkpoint import Checkpoint
@@ -57,9 +57,10 @@ def test_peft_opens_the_adapter_and_says_what_caption_says(family, scenes, tiny,
         scenes / "scene-0001.png",
         VisionLanguageModel(ModelRef.find(tiny(family)), CPU),
     )
-    before = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
+    asked = [Prompt(load_image(picture), PROMPT)], 47, lambda _: {"do_sample": False}
+    (before,) = base.replies(*asked)
     base.model = PeftModel.from_pretrained(base.model, folder)
-    after = base.generate(load_image(picture), PROMPT, 47, do_sample=False)
+    (after,) = base.replies(*asked)
     ours = tellapart.caption(picture, folder, distinct=0, listener=tiny("siglip"))
     assert ours[picture.name].split()[:9] == first_sentence(after).split()[:9]
     assert after != before

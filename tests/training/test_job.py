@@ -1,6 +1,7 @@
 import base64
 import json
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tellapart.core.config.recipe import Recipe
 from tellapart.data import read_dataset
 from tellapart.models.captioners.folder import TrainedModel
 from tellapart.models.judges import LikelihoodJudge
+from tellapart.text.vocabulary import Vocabulary
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.job import Job, _warn_of_collapse, opened_job
 from tellapart.training.losses import objectives_of
@@ -95,7 +97,9 @@ def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path, monkeypatch):
         return {"cider": next(ciders), "ciderbtw": 1.0}
 
     monkeypatch.setattr(Job, "_validate", validate)
-    tellapart.train(scenes, tmp_path, preset="fc", settings=quick(epochs=3, stages=["xe"]))
+    tellapart.train(
+        scenes, tmp_path, preset="fc", settings=quick(2, 4, ["xe"]) | {"decoding.beam": 1, "model.width": 32}
+    )
     kept = load_file(tmp_path / "model.safetensors")["input_gates.weight"]
     assert [torch.equal(kept, weights) for weights in seen] == [False, True, False]
 
@@ -189,3 +193,24 @@ def test_training_sets_can_come_from_a_file(scenes, tmp_path):
         tellapart.train(
             scenes, tmp_path / "c", preset="fc-dcr", settings=settings | {"similar.file": str(sets)}
         )
+
+
+@pytest.mark.filterwarnings("ignore::tellapart.core.errors.TellapartWarning")
+@pytest.mark.parametrize("words_are_in", ["run.json", "model.json", None])
+def test_a_run_never_goes_on_with_other_words(words_are_in, scenes, tmp_path, monkeypatch):
+    settings = quick(2, 4, ["xe"]) | {"decoding.beam": 1, "model.width": 32}
+    tellapart.train(scenes, tmp_path, preset="transformer", settings=settings)
+    expected, manifest = (tmp_path / "model.json").read_text(), tmp_path / "work" / "run.json"
+    if words_are_in != "run.json":
+        manifest.write_text(manifest.read_text().replace('"version": 3', '"version": 2'))
+    if words_are_in != "model.json":
+        (tmp_path / "model.json").unlink()
+    with monkeypatch.context() as patch:
+        counted = Vocabulary.from_sentences
+        patch.setattr(Vocabulary, "from_sentences", lambda *a: Vocabulary(counted(*a).words[::-1]))
+        refused = pytest.raises(tellapart.OutputError, match="trained on other words")
+        with nullcontext() if words_are_in else refused:
+            tellapart.train(scenes, tmp_path, preset="transformer", settings=settings)
+    if not words_are_in:
+        tellapart.train(scenes, tmp_path, preset="transformer", settings=settings)
+    assert (tmp_path / "model.json").read_text() == expected

@@ -32,6 +32,7 @@ app = typer.Typer(
 for verb in (
     training.demo,
     training.run,
+    training.sweep,
     training.train,
     training.presets,
     preparing.features,

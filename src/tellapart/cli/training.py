@@ -1,4 +1,4 @@
-"""``tellapart demo``, ``run``, ``train`` and ``presets``"""
+"""``tellapart demo``, ``run``, ``sweep``, ``train`` and ``presets``"""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,11 @@ from tellapart.cli.options import (
     Preset,
     ReferenceField,
 )
+from tellapart.cli.score import Format
+
+Seeds = Annotated[
+    int, Option(metavar="N", help="Train each captioner N times, and report the means.")
+]
 
 
 def demo(
@@ -49,9 +54,7 @@ def run(
     id_field: IdField = None,
     reference_field: ReferenceField = None,
     encoding: Encoding = None,
-    seeds: Annotated[
-        int, Option(metavar="N", help="Train each captioner N times, and report the means.")
-    ] = 1,
+    seeds: Seeds = 1,
 ) -> None:
     """Train a baseline and a distinctive captioner, and compare them.
 
@@ -81,6 +84,51 @@ def run(
         seeds=seeds,
     )
     print(summary(scores))
+
+
+def sweep(
+    data: Data,
+    table: Annotated[
+        str,
+        Option(metavar="NAME|FILE", help="dcr-1, dcr-2, dcr-3, dcr-6, csgd-3, csgd-4, or TOML."),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The run folder.")],
+    seeds: Seeds = 1,
+    overrides: Overrides = None,
+    style: Annotated[Format, Option("--format", help="How to print the scores.")] = Format.table,
+    intervals: Annotated[bool, Option("--intervals", help="Show them also in LaTeX.")] = False,
+    images: Images = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+    id_field: IdField = None,
+    reference_field: ReferenceField = None,
+    encoding: Encoding = None,
+) -> None:
+    """Train the rows of a table, and print it.
+
+    Called again, it goes on where it stopped, and trains only new or changed rows.
+
+    \b
+    tellapart sweep flickr8k/ --table dcr-3 --out runs/dcr --set fit_to_data=true --format latex
+    """
+    from tellapart.core.config.recipe import parse_overrides
+
+    settings = parse_overrides(overrides or [])  # before the slow imports
+    from tellapart.api import train as workflow
+
+    scores = workflow.sweep(
+        data,
+        out,
+        table=table,
+        seeds=seeds,
+        settings=settings,
+        images=images,
+        device=device,
+        id_field=id_field,
+        reference_field=reference_field,
+        encoding=encoding,
+    )
+    print(scores.format(style.value, intervals=intervals))
 
 
 def train(

@@ -96,6 +96,7 @@ class _Run(TypedDict):
     data: str
     request: Content
     config: Content
+    vocabulary: list[str] | None
 
 
 class _Checkpoint(TypedDict):
@@ -155,7 +156,7 @@ class _FeatureLines(TypedDict):
 
 
 MODEL = Format("tellapart-model", 2, _Model, migrated=lambda old: old | {"checksums": {}})
-RUN = Format("tellapart-run", 2, _Run)
+RUN = Format("tellapart-run", 3, _Run, migrated=lambda old: old | {"vocabulary": None})
 CHECKPOINT = Format("tellapart-checkpoint", 2, _Checkpoint)
 IDF = Format("tellapart-idf", 1, _Idf)
 SIMILAR = Format("tellapart-similar", 1, _Similar)

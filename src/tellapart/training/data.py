@@ -28,12 +28,15 @@ class TrainingData:
     dataset: Dataset  # every image has captions and features, and there is a train split
     features: Features
     config: Config
+    words: list[str] | None = None  # the vocabulary, if a run has begun with one
+    doubts_words: bool = False  # it has, but did not store it
 
     @cached_property
     def corpus(self) -> Corpus:
         captions = [tokenize_all(e.captions) for e in self.dataset.split("train").examples]
         sentences = (sentence for own in captions for sentence in own)
         vocabulary = Vocabulary.from_sentences(sentences, self.config.text.min_count)
+        vocabulary = Vocabulary(self.words) if self.words else vocabulary
         return Corpus(captions, vocabulary, self.config.text.max_words)
 
     @cached_property
@@ -44,6 +47,13 @@ class TrainingData:
         ]
         return digest(content, *self.features.encoder.identity)
 
+    def with_config(self, config: Config) -> "TrainingData":
+        if config.text != self.config.text:
+            return replace(self, config=config, words=None)
+        changed = replace(self, config=config)
+        vars(changed)["corpus"] = self.corpus  # on COCO, each copy would take 2 GB
+        return changed
+
     def listener(self, seed: int | None = None) -> Listener:
         """The one that ``listener.kind`` names."""
         return self.trained(listener_named(self.config.listener.kind), seed)
@@ -52,7 +62,8 @@ class TrainingData:
     def trained(self, kind: type[Kind], seed: int | None = None) -> Kind:
         """A listener trained on the train split, and kept in the cache."""
         seed = self.config.seed if seed is None else seed
-        path = cache_folder() / "listeners" / f"{kind.name}-{self.listener_key(seed)}.safetensors"
+        key = digest(self.listener_key(seed), self.corpus.vocabulary.words)
+        path = cache_folder() / "listeners" / f"{kind.name}-{key}.safetensors"
         settings, features = self.config.listener, self.features_of("train")
         return train_listener(kind, settings, seed, self.corpus, features, path)
 

@@ -1,7 +1,7 @@
 """A job trains captioners through the stages of its recipe, in one run folder."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +12,7 @@ from tellapart.core import progress
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.config.schema import Config, SimilarConfig
 from tellapart.core.config.stage_settings import idle_settings, settings_through
-from tellapart.core.errors import DataError, TellapartWarning, warn
+from tellapart.core.errors import DataError, OutputError, TellapartWarning, warn
 from tellapart.core.registry import CAPTIONERS
 from tellapart.core.storage import StrPath
 from tellapart.data import Dataset
@@ -20,13 +20,13 @@ from tellapart.models import distributed
 from tellapart.models.beams import best_captions
 from tellapart.models.captioners.base import Blueprint
 from tellapart.models.captioners.folder import TrainedModel
-from tellapart.models.devices import choose_device, within_memory
+from tellapart.models.devices import choose_device, in_precision, within_memory
 from tellapart.models.listeners.base import listener_named
 from tellapart.models.machines import check_same
 from tellapart.models.randomness import seeded
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.similar import SimilarSets
-from tellapart.training.checkpoint import Curve
+from tellapart.training.checkpoint import Checkpoint, Curve
 from tellapart.training.data import TrainingData, captioned, digest, prepare
 from tellapart.training.events import EVENTS, EventLog
 from tellapart.training.losses import objectives_of
@@ -39,11 +39,12 @@ from tellapart.training.run_folder import (
     started_or_resumed,
     write_dataset,
 )
-from tellapart.training.similar_sets import build_sets
+from tellapart.training.similar_sets import build_sets, covers
 from tellapart.training.trainer import Stage
 
 # A fall in validation CIDEr. Noise, or a trade for distinctiveness, costs far less.
 COLLAPSE_POINTS, COLLAPSE_SHARE = 15, 0.25
+SAME_CIDER = 1.0  # more than another device's rounding moves it
 SMALLER = "Lower model.width, listener.width or another size, or a stage's images_per_step."
 
 
@@ -81,6 +82,14 @@ class Job:
     data: TrainingData
     work: Path
     repeat: int = 0  # how many seeds come before this one; they share all but the captioners
+    sets_digest: str = ""  # of a file of training sets that the run's manifest does not cover
+
+    def with_config(self, config: Config) -> "Job":
+        """For other settings on the same features."""
+        CAPTIONERS[config.model.kind].check(config)
+        file = config.similar.file
+        sets = "" if file in ("", self.data.config.similar.file) else SimilarSets.load(file).digest
+        return Job(self.data.with_config(config), self.work, self.repeat, sets)
 
     def train(
         self, name: str, config: Config, folder: Path | None = None, until: str | None = None
@@ -105,13 +114,17 @@ class Job:
         def log(rows: Curve) -> None:
             distributed.on_first(lambda: events.catch_up(_joined(curve, rows)))
 
+        precision = model.captioner.training_precision(config, features.device)
         for stage, schedule in config.active_stages.items():
+            if self.data.doubts_words:
+                with in_precision(precision, features.device):
+                    _check_words(model, self._checkpoint(config, stage), validate)
             rows = Stage(
                 name=stage,
                 title=f"{name}, {stage}",
                 config=schedule,
                 seed=config.seed + self.repeat,
-                precision=model.captioner.training_precision(config, features.device),
+                precision=precision,
                 model=model.captioner,
                 features=features,
                 objectives=partial(objectives_of, schedule, context),
@@ -131,6 +144,8 @@ class Job:
         """The train split's sets follow ``similar``; the others, ``evaluation.similar``."""
         settings = config.similar if split == "train" else config.evaluation.similar
         pool = self.data.dataset.split(split)
+        if split == "val" and settings.file and not covers(settings.file, pool):
+            settings = settings.model_copy(update={"file": ""})  # published ones are of test only
         if settings.file:
             return build_sets(pool, settings, self.data)
         key = digest(
@@ -152,8 +167,8 @@ class Job:
 
     def _checkpoint(self, config: Config, stage: str) -> Path:
         """Named by what decides it, so that models which differ only later share a stage."""
-        repeat = {"repeat": self.repeat} if self.repeat else {}
-        key = digest(self.data.fingerprint, settings_through(config, stage) | repeat)
+        more = {k: v for k, v in [("repeat", self.repeat), ("sets", self.sets_digest)] if v}
+        key = digest(self.data.fingerprint, settings_through(config, stage) | more)
         return self.work / f"{stage}-{key}.safetensors"
 
     def _untrained(self, config: Config) -> TrainedModel:
@@ -172,6 +187,22 @@ class Job:
             warnings.simplefilter("ignore", TellapartWarning)  # early epochs babble
             scores = score_systems(references, captions, ScoreOptions(similar, metrics="ciderbtw"))
         return dict(scores.systems[0].scores)
+
+
+def _check_words(model: TrainedModel, path: Path, validate: Callable[[], dict[str, float]]) -> None:
+    """With other words than it was trained on, a checkpoint would not score as it did."""
+    state = distributed.first_then_others(lambda: Checkpoint.load(path))
+    if not state.step:
+        return
+    weights = state.best_weights or state.weights
+    if all(own.shape == weights[name].shape for name, own in model.captioner.weights().items()):
+        model.captioner.load_weights(weights)
+        if not state.curve or abs(validate()["cider"] - state.best_score) <= SAME_CIDER:
+            return
+    raise OutputError(
+        f"{path} was trained on other words than today's tokenizer finds in the captions. Finish "
+        "the job with tellapart 0.1.0, or use another --out; the features stay cached."
+    )
 
 
 def _joined(earlier: Curve, stage: Curve) -> Curve:

@@ -12,11 +12,11 @@ from filelock import FileLock, Timeout
 from tellapart.core.config.recipe import Recipe, flattened
 from tellapart.core.config.schema import Config
 from tellapart.core.errors import DivergedError, OutputError, name_some
-from tellapart.core.formats import RUN, validated
+from tellapart.core.formats import MODEL, RUN, validated
 from tellapart.core.storage import check_folder, check_outputs, remove_partial_files, write_text
 from tellapart.data import Dataset
 from tellapart.models import distributed
-from tellapart.models.captioners.folder import TrainedModel, is_finished
+from tellapart.models.captioners.folder import DESCRIPTION, TrainedModel, is_finished
 from tellapart.models.machines import check_shared
 from tellapart.similar import SimilarSets
 from tellapart.training.data import TrainingData
@@ -110,7 +110,8 @@ def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> Traini
     # Until something is trained there is nothing to protect, and a mistake can just be corrected.
     if not _is_under_way(work):
         forget_events(out)  # of settings that were given up
-        RUN.write(path, {"data": inputs, "request": request, "config": wanted.model_dump()})
+        manifest = {"data": inputs, "request": request, "config": wanted.model_dump()}
+        RUN.write(path, manifest | {"vocabulary": data.corpus.vocabulary.words})
         return data
     stored = RUN.read(path)
     asked, trained_on = stored["request"], stored["data"]
@@ -129,7 +130,10 @@ def started_or_resumed(work: Path, recipe: Recipe, data: TrainingData) -> Traini
             "encoder or which imported features are whose has changed. Use another --out; the "
             "features of unchanged images stay cached."
         )
-    return replace(data, config=config)
+    # Checkpoints fit only the vocabulary that they began with, and the tokenizer may have changed.
+    saved = (MODEL.read(folder / DESCRIPTION)["vocabulary"] for folder in _finished_models(out))
+    words = stored["vocabulary"] or next(saved, None)
+    return replace(data, config=config, words=words, doubts_words=words is None)
 
 
 def write_dataset(out: Path, dataset: Dataset) -> None:

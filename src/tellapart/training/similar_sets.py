@@ -1,13 +1,14 @@
 """Similar sets by the settings of a recipe, with the listeners that those need."""
 
 from dataclasses import replace
+from itertools import chain
 
 from tellapart.core.config.recipe import Recipe
 from tellapart.core.config.schema import SimilarConfig
 from tellapart.core.errors import DataError, name_some
 from tellapart.core.registry import LISTENERS
 from tellapart.core.storage import StrPath
-from tellapart.data import Dataset
+from tellapart.data import Dataset, match_ids
 from tellapart.models import distributed
 from tellapart.models.devices import choose_device
 from tellapart.models.features.datasets import features_of_all, with_features
@@ -66,12 +67,22 @@ def sets_by_a_model(
     return [build_sets(pool, config.similar, data) for pool in pools]
 
 
+def covers(file: str, pool: Dataset) -> bool:
+    return bool(match_ids(SimilarSets.load(file).neighbours, pool))
+
+
 def _sets_from_file(pool: Dataset, config: SimilarConfig) -> SimilarSets:
-    given, ids = SimilarSets.load(config.file), set(pool.ids)
-    kept = {i: [j for j in given.neighbours.get(i, []) if j in ids][: config.k] for i in pool.ids}
+    given = SimilarSets.load(config.file)
+    ids = match_ids(chain(given.neighbours, *given.neighbours.values()), pool)
+    kept: dict[str, list[str]] = {image: [] for image in pool.ids}
+    for name in ids.keys() & given.neighbours.keys():
+        kept[ids[name]] = [ids[other] for other in given.neighbours[name] if other in ids][
+            : config.k
+        ]
     if short := [image for image, others in kept.items() if len(others) < config.k]:
         raise DataError(
             f"{config.file} does not give {config.k} similar images of the same split for "
-            f"{name_some(short)}. Use sets that cover {pool.source}, or a smaller k."
+            f"{name_some(short)}. Use sets that cover {pool.source}, or a smaller k. Sets "
+            "of the test split alone go in evaluation.similar.file."
         )
     return SimilarSets(kept, given.method)

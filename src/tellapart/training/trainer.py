@@ -58,7 +58,8 @@ class Stage:
     log: Callable[[Curve], None]  # gets the curve so far, again and again
 
     def __post_init__(self) -> None:
-        self._steps_per_epoch = math.ceil(len(self.features) / self.config.images_per_step)
+        whole = math.ceil(len(self.features) / self.config.images_per_step)
+        self._steps_per_epoch = min(self.config.steps_per_epoch or whole, whole)
         self._steps = self.config.epochs * self._steps_per_epoch
         self._optimizer = build_optimizer(self.model, self.config.weight_decay)
         self._state = distributed.first_then_others(lambda: Checkpoint.load(self.path))

@@ -33,7 +33,7 @@ class Recipe:
     @classmethod
     def load(
         cls,
-        preset: str | None = None,
+        preset: str | list[str] | None = None,
         file: StrPath | None = None,
         overrides: Mapping[str, object] | None = None,
     ) -> "Recipe":
@@ -41,23 +41,21 @@ class Recipe:
             raise ConfigError(
                 f'Give a preset or a config file, not both. {file} can say extends = "{preset}".'
             )
-        own = {} if file is None else _read_toml(Path(file))
-        name = own.pop("extends", preset or "default")
+        own = {} if file is None else read_toml(Path(file))
+        name = own.pop("extends", "default" if preset is None else preset)
         base = _read_presets(name)
-        changes = _merged(*(_nested(key, value) for key, value in (overrides or {}).items()))
+        changes = merged(*(nested(key, value) for key, value in (overrides or {}).items()))
         _check_stage_names(own, base)
-        _check_stage_names(changes, _merged(base, own))
+        _check_stage_names(changes, merged(base, own))
         recipe = cls(
-            name, base, _merged(own, changes), "the settings" if file is None else str(file)
+            name, base, merged(own, changes), "the settings" if file is None else str(file)
         )
-        _check_names(
-            recipe.config()
-        )  # a typing mistake should not wait until the features are done
+        _check_names(recipe.config())  # a typing mistake should not wait for the features
         return recipe
 
     def config(self, fitted: Settings | None = None) -> Config:
         try:
-            return Config.model_validate(_merged(self.preset, fitted or {}, self.own))
+            return Config.model_validate(merged(self.preset, fitted or {}, self.own))
         except ValidationError as error:
             problems = "; ".join(self._explain(problem) for problem in error.errors())
             raise ConfigError(f"In {self.source}: {problems}.") from None
@@ -142,12 +140,12 @@ def _read_presets(names: object) -> Settings:
         if name not in [path.stem for path in PRESETS.glob("*.toml")]:
             known = ", ".join(preset_descriptions())
             raise ConfigError(f"There is no preset {name!r}. The presets are {known}.")
-        settings = _read_toml(PRESETS / f"{name}.toml")
+        settings = read_toml(PRESETS / f"{name}.toml")
         layers += [_read_presets(settings.pop("extends", [])), settings]
-    return _merged(*layers)
+    return merged(*layers)
 
 
-def _read_toml(path: Path) -> Settings:
+def read_toml(path: Path) -> Settings:
     try:
         return tomllib.loads(decoded(path.read_bytes(), path))
     except OSError as error:
@@ -156,15 +154,15 @@ def _read_toml(path: Path) -> Settings:
         raise ConfigError(f"{path} is not valid TOML in UTF-8: {error}.") from error
 
 
-def _nested(key: str, value: object) -> Settings:
+def nested(key: str, value: object) -> Settings:
     head, dot, rest = key.partition(".")
-    return {head: _nested(rest, value) if dot else value}
+    return {head: nested(rest, value) if dot else value}
 
 
-def _merged(*layers: Settings) -> Settings:
+def merged(*layers: Settings) -> Settings:
     result: Settings = {}
     for layer in layers:
         for key, value in layer.items():
             both_sections = isinstance(value, dict) and isinstance(result.get(key), dict)
-            result[key] = _merged(result[key], value) if both_sections else value
+            result[key] = merged(result[key], value) if both_sections else value
     return result

@@ -128,6 +128,7 @@ class RewardConfig(Section):
 class StageConfig(Section):
     alpha_l: Fraction = 1.0
     epochs: Annotated[int, Field(ge=0)] = 30
+    steps_per_epoch: Annotated[int, Field(ge=0)] = 0  # a limit, for a trial; 0 for none
     images_per_step: Count = 10
     captions_per_image: Count = 5
     learning_rate: Rate = 5e-4
