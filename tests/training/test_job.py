@@ -97,9 +97,7 @@ def test_the_best_epoch_on_validation_is_kept(scenes, tmp_path, monkeypatch):
         return {"cider": next(ciders), "ciderbtw": 1.0}
 
     monkeypatch.setattr(Job, "_validate", validate)
-    tellapart.train(
-        scenes, tmp_path, preset="fc", settings=quick(2, 4, ["xe"]) | {"decoding.beam": 1, "model.width": 32}
-    )
+    tellapart.train(scenes, tmp_path, preset="fc", settings=quick(epochs=3, stages=["xe"]))
     kept = load_file(tmp_path / "model.safetensors")["input_gates.weight"]
     assert [torch.equal(kept, weights) for weights in seen] == [False, True, False]
 
