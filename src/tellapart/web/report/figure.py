@@ -92,7 +92,7 @@ def _draw_set(
         axes.imshow(picture, extent=extent, aspect="auto")
     y += height + _GAP / 2
     # Without references the captions stand in for them, as in the gallery.
-    sources = [e.captions or [own[e.id] for own in given.systems.values()] for e in members]
+    sources = [e.captions or [own.get(e.id, "") for own in given.systems.values()] for e in members]
     known = [content_words(chain(*map(tokenize_unspaced, texts))) for texts in sources]
     for name, captions in given.systems.items():
         axes.hlines(y, 0, lefts[-1] + column - _GAP / 2, colors="0.7", linewidths=0.4)
