@@ -480,3 +480,34 @@ def test_captions_are_sorted_by_confidence_with_the_unchecked_last(page, materia
     assert page.locator("article .name").all_text_contents() == [c, d, b, a]
     badges = page.locator("article .merit").all_text_contents()
     assert badges == ["Confidence 0.00", "Confidence 0.31", "Confidence 0.90"]
+
+
+def test_the_caption_command_reports_each_caption_with_its_confidence(
+    page, scenes, tmp_path, tiny, command
+):
+    photos, table, out = sorted(scenes.glob("*.png"))[:4], tmp_path / "t.jsonl", tmp_path / "r.html"
+    models = (
+        "--model",
+        tiny("idefics3"),
+        "--listener",
+        tiny("siglip"),
+        "--checker",
+        tiny("blip_vqa"),
+    )
+    assert (
+        command("caption", *photos, *models, "--max-words", 4, "--out", table, "--report", out).code
+        == 0
+    )
+    rows = sorted(
+        map(json.loads, table.read_text().splitlines()), key=lambda row: row["confidence"]
+    )
+    page.set_viewport_size(PHONE)
+    page.goto(out.as_uri())
+    page.select_option("#order", "doubtful")
+    cells = page.locator("article tbody td:first-of-type")
+    assert sorted(cells.locator(".words").all_text_contents()) == sorted(
+        row["text"] for row in rows
+    )
+    shown = [float(text.split()[1]) for text in cells.locator(".merit").all_text_contents()]
+    assert shown == pytest.approx([row["confidence"] for row in rows], abs=0.006)
+    assert fits_the_screen(page)
