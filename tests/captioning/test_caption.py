@@ -80,7 +80,7 @@ def test_context_reaches_its_own_image_and_stays_text(photos, caption, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("x.png,mug", "names none"), ("c.png," + "mug " * 300, "more than 1,000")]
+    ("row", "message"), [("x.png,mug", "No column"), ("c.png," + "mug " * 300, "more than 1,000")]
 )
 def test_a_context_that_cannot_be_used_is_refused(row, message, photos, caption, tmp_path):
     (tmp_path / "known.csv").write_text(f"file_name,title\n{row}\n")

@@ -90,8 +90,9 @@ def _write_datasets(folder, scenes, dataset):
     cells = [(f"data/{e.id}", text) for e in dataset.examples for text in e.captions]
     titles = [(name, "A mug") for name in dataset.split("test").ids]
     (folder / "titles.csv").write_text(csv_text([("file_name", "title"), *titles]))
-    products = [(row, name, "") for row, name in enumerate(dataset.split("test").ids)]
-    (folder / "products.csv").write_text(csv_text([("sku", "image", "alt"), *products]))
+    products = [("A mug", name, "") for name in dataset.split("test").ids]
+    (folder / "products.csv").write_text(csv_text([("title", "image", "alt"), *products]))
+    (folder / "corrected.csv").write_text(csv_text([("file_name", "text"), *titles]))
     (folder / "captions.csv").write_text(csv_text([("image", "caption"), *cells]))
 
 

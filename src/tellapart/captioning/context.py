@@ -1,32 +1,71 @@
-"""What the user knows about each image, from a table."""
+"""What the user knows about each image, from the chosen columns of a table and from no other."""
 
-from tellapart.core.errors import DataError, name_some, warn
-from tellapart.core.storage import StrPath
-from tellapart.data import Dataset, Reading, match_ids, read_fields
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tellapart.core.errors import DataError, name_some
+from tellapart.data.fields import find, leaves
+from tellapart.data.names import folded
+from tellapart.data.stores import Table
 
 MOST_CHARACTERS = 1000
 
 
-def read_context(table: StrPath, dataset: Dataset, reading: Reading) -> dict[str, str]:
-    """Each image's cells as one line of text, with their columns' names if it has several."""
-    rows = read_fields(table, reading)
-    ids = match_ids(rows, dataset)
-    if not ids:
-        raise DataError(
-            f"{table} names none of the images: it has {name_some(rows, 3)}, and they are "
-            f"{name_some(dataset.ids, 3)}. Name the column of file names with --id-field."
-        )
-    if unknown := [name for name in rows if name not in ids]:
-        warn(f"{table} has rows for images that are not here: {name_some(unknown)}.")
-    known = {image: _as_line(rows[name]) for name, image in ids.items()}
-    if long := [image for image, line in known.items() if len(line) > MOST_CHARACTERS]:
-        raise DataError(
-            f"{table} says more than {MOST_CHARACTERS:,} characters of {name_some(long)}. "
-            "Keep only the columns that captions should use."
-        )
-    return {image: line for image, line in known.items() if line}
+def context_by_image(table: Table, names: Sequence[str]) -> dict[str, set[str]]:
+    """A photograph that several products share has several."""
+    known = defaultdict(set)
+    for row, line in context_by_row(table, names).items():
+        known[table.images[row]].add(line)
+    return dict(known)
 
 
-def _as_line(cells: dict[str, str]) -> str:
-    parts = cells.values() if len(cells) == 1 else (f"{name}: {c}" for name, c in cells.items())
-    return " ".join("; ".join(parts).split())
+def context_by_row(table: Table, names: Sequence[str]) -> dict[int, str]:
+    """Each row's cells as one line of text, with their columns' names if there are several."""
+    columns = {field: _carried_down(table, field) for field in _fields(table, names)}
+    lines = {}
+    for row, image in table.images.items():
+        cells = {field: texts[row] for field, texts in columns.items() if texts[row]}
+        parts = cells.values() if len(cells) == 1 else (f"{f}: {c}" for f, c in cells.items())
+        if len(line := "; ".join(parts)) > MOST_CHARACTERS:
+            raise DataError(
+                f"{table.path} says more than {MOST_CHARACTERS:,} characters of {image}. "
+                "Name shorter columns with --context-field."
+            )
+        if line:
+            lines[row] = line
+    return lines
+
+
+def _fields(table: Table, names: Sequence[str]) -> list[str]:
+    records = table.records
+    # A column with no name and nothing in it is a spreadsheet's trailing separator.
+    paths = {name: None for row in records.rows[:100] for name, _ in leaves(row)}
+    others = [
+        f for f in paths if f != table.image_field and (not f.isdigit() or any(table.texts(f)))
+    ]
+    if missing := [name for name in names if not find(records, name)]:
+        raise DataError(
+            f"{table.path} has no {name_some(missing)}. It has {name_some(others, 40)}."
+        )
+    if names or len(others) == 1:
+        return [field for name in names for field in find(records, name)] or others
+    titles = map(records.named, ("title", "producttitle", "productname", "name"))
+    if title := next((title for title in titles if title in others), None):
+        return [title]
+    raise DataError(
+        f"It is not clear which column of {table.path} the captions may use: it has "
+        f"{name_some(others, 40) or 'no other'}. Name each with --context-field."
+    )
+
+
+def _carried_down(table: Table, field: str) -> list[str]:
+    """Shopify gives what holds for a whole product in the first of its rows alone."""
+    texts, handle = table.texts(field), table.records.named("handle", "urlhandle")
+    if handle is None:
+        return texts
+    first: dict[str | int, str] = {}
+    handles = (folded(own) or row for row, own in enumerate(table.texts(handle)))
+    products = [first.setdefault(own, text) for own, text in zip(handles, texts, strict=True)]
+    # A colour varies among a product's rows, so a row without one is not the first row's colour.
+    varies = any(text not in ("", own) for text, own in zip(texts, products, strict=True))
+    return texts if varies else products

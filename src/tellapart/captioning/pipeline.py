@@ -29,22 +29,30 @@ class Pipeline:
         """A picture is captioned once, however many copies it has, and not at all if ``given``."""
         look_alikes, checker = self.judge.look_alikes, self.judge.checker
         given = {image: given[image] for image in look_alikes.images if image in given}
-        kept = {look_alikes.first_of[image]: text for image, text in reversed(given.items())}
+        copies = self._copies()
+        first_of = {image: first for first, own in copies.items() for image in own}
+
+        def for_copies(texts: Texts) -> dict[str, str]:
+            return {
+                i: text for first, text in texts.items() for i in copies[first] if i not in given
+            }
+
+        kept = {first_of[image]: text for image, text in reversed(given.items())}
         self._taken |= set(kept.values())
         # A kept caption is checked if that costs little, as when a stopped job goes on.
         checked = checker.checker.met(given) if checker and not self.translate else []
         ranked, final = {first: [text] for first, text in kept.items()}, dict(kept)
-        on_lot(self._for_copies(kept, given))
-        wanted = [first for first in look_alikes.copies if first not in kept]
+        on_lot(for_copies(kept))
+        wanted = [first for first in copies if first not in kept]
         with progress.task("Writing captions", len(wanted)) as advance:
             for lot in self._lots(wanted):
                 ranked |= (found := self._ranked(lot))
                 best = {image: own[0] for image, own in found.items()}
                 final |= (done := self.translate(best) if self.translate else best)
-                on_lot(self._for_copies(done, given))
+                on_lot(for_copies(done))
                 advance(len(lot))
-        new = self._for_copies(final, given)
-        english = {image: ranked[look_alikes.first_of[image]] for image in new}
+        new = for_copies(final)
+        english = {image: ranked[first_of[image]] for image in new}
         texts = given | {image: own[0] for image, own in english.items()}
         verdicts = self.judge.verdicts(texts, [*checked, *new], self.judge.listener.clear_margin)
         in_order = [image for image in look_alikes.images if image in texts]
@@ -107,9 +115,13 @@ class Pipeline:
         self._taken.add(ranked[0])
         return ranked
 
-    def _for_copies(self, texts: Texts, given: Texts) -> dict[str, str]:
-        copies = self.judge.look_alikes.copies
-        return {i: text for first, text in texts.items() for i in copies[first] if i not in given}
+    def _copies(self) -> Candidates:
+        """By the first of each. Two products that share a photograph do not share a caption."""
+        look_alikes, groups = self.judge.look_alikes, dict[object, list[str]]()
+        known = self.writer.known if isinstance(self.writer, Writer) else {}
+        for image in look_alikes.images:
+            groups.setdefault((look_alikes.first_of[image], known.get(image)), []).append(image)
+        return {own[0]: own for own in groups.values()}
 
 
 def _true_parts(checker: Checker, parts: Candidates, needed: Sequence[str]) -> Candidates:

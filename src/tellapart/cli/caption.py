@@ -3,30 +3,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from tellapart.api import called_with
 from tellapart.cli.options import Device, Encoding, IdField, Overwrite, Plugins, ReferenceField
 from tellapart.core import progress
 from tellapart.core.config import CAPTION_MODEL, CHECKER
 from tellapart.core.errors import ConfigError, visible
 
 if TYPE_CHECKING:
-    from tellapart.captioning.verdicts import Verdict
-
-_FOR_WRITING = (
-    "distinct",
-    "prompt",
-    "max_words",
-    "style",
-    "context",
-    "language",
-    "trigger",
-    "beam",
-    "features",
-    "fill",
-    "column",
-)
+    from tellapart.captioning.verdicts import Captions, Verdict
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -59,10 +44,18 @@ def caption(
     append: Annotated[bool, Option("--append", help="Add to the end of each sidecar.")] = False,
     prepend: Annotated[bool, Option("--prepend", help="Add to the start of each.")] = False,
     xmp: Annotated[bool, Option("--xmp", help="Write descriptions in XMP sidecars.")] = False,
+    xmp_name: Annotated[
+        str | None, _option("KIND", "stem for a.xmp (the default), or full for a.jpg.xmp.")
+    ] = None,
+    existing: Annotated[
+        Path | None, Option("--from", metavar="TABLE", help="Take the captions that it has.")
+    ] = None,
     fill: Annotated[
         Path | None, _option("FILE", "Copy this table to --out, with its captions filled in.")
     ] = None,
-    column: Annotated[str | None, _option("NAME", "The column that --fill fills.")] = None,
+    column: Annotated[
+        str | None, _option("NAME", "The captions' column, for --fill or --from.")
+    ] = None,
     exclude: Annotated[
         list[str] | None, _option("GLOB", "Leave out the images that match. Repeatable.")
     ] = None,
@@ -78,6 +71,9 @@ def caption(
     ] = None,
     context: Annotated[
         Path | None, _option("FILE", "A table of what you know about each image.")
+    ] = None,
+    context_field: Annotated[
+        list[str] | None, _option("NAME", "Its column to use. Default: the title. Repeatable.")
     ] = None,
     language: Annotated[
         str | None, _option("NAME", "Such as German, for a model that can write it.")
@@ -140,39 +136,78 @@ def caption(
     tellapart caption photos/
     tellapart caption photos/ --sidecar --trigger ohwx
     tellapart caption photos/ --style alt-text
+    tellapart caption photos/ --from corrected.csv --xmp --overwrite-sidecars
     tellapart caption photos/ --check
     tellapart caption photos/ --endpoint http://localhost:11434/v1 --model qwen2.5vl
     tellapart caption flickr8k/ --split test --model runs/flickr8k --out results.json
     """
-    arguments = dict(locals())
-    idle = [name for name in _FOR_WRITING if arguments[name] is not None]
-    idle += filter(arguments.get, ("overwrite_sidecars", "append", "prepend", "xmp"))
-    if check and idle:
-        raise ConfigError(f"--check writes no captions. Leave out --{idle[0].replace('_', '-')}.")
-    if check and len(model or ()) > 1:
-        raise ConfigError("One model checks the claims. Give --model once.")
+    from tellapart.api.caption_job import CaptionJob
+    from tellapart.captioning.options import CaptionOptions
+    from tellapart.captioning.outputs.options import OutputOptions
+    from tellapart.data import Reading
+    from tellapart.data.selecting import Selection
+
     if not (check or claims):
         raise ConfigError("--no-claims goes with --check. For unchecked captions: --distinct 0.")
     has_text_files = sidecar or append or prepend or (overwrite_sidecars and not xmp)
-    arguments["sidecar"] = ".txt" if has_text_files and extension is None else extension
-    arguments["request"] = dict(map(_field, request)) if request else None
-    from tellapart.api import caption as workflow
-
-    if check:
-        captions = called_with(
-            workflow.check_captions, arguments, model=model[0] if model else None
-        )
-    else:
-        captions = called_with(workflow.caption, arguments, model=model or None)
-    lowest_first = sorted(captions, key=lambda name: captions.verdicts[name].confidence or 0)
-    for name in lowest_first if check else captions:
-        text, verdict = captions[name], captions.verdicts[name]
-        if not check or verdict.is_doubtful or not verdict.tells_apart:
-            _print_row(name, text, str(verdict))
-        for loser in captions.candidates[name][1:] if candidates else ():
-            _print_row(name, loser, "not chosen")
+    options = CaptionOptions(
+        distinct=distinct,
+        prompt=prompt,
+        max_words=max_words,
+        style=style,
+        context=context,
+        language=language,
+        beam=beam,
+        features=features,
+        listener=listener,
+        checker=checker,
+        limit=limit,
+        refresh=refresh,
+        endpoint=endpoint,
+        concurrency=concurrency,
+        timeout=timeout,
+        request=dict(map(_field, request)) if request else None,
+        max_side=max_side,
+        precision=precision,
+    )
+    outputs = OutputOptions(
+        out=out,
+        report=report,
+        sidecar=".txt" if has_text_files and extension is None else extension,
+        xmp=xmp,
+        xmp_name=xmp_name,
+        existing=existing,
+        fill=fill,
+        column=column,
+        append=append,
+        prepend=prepend,
+        overwrite=overwrite,
+        overwrite_sidecars=overwrite_sidecars,
+    )
+    selection, reading = (
+        Selection(images, split, exclude or ()),
+        Reading(id_field, reference_field, encoding=encoding),
+    )
+    job = CaptionJob(
+        selection, model or (), options, outputs, reading, device, trigger, context_field or ()
+    )
+    captions = job.check(claims) if check else job.caption()
+    _print_captions(captions, only_doubtful=check, with_candidates=candidates)
     if summary := _summary(list(captions.verdicts.values()), len(captions.skipped)):
         progress.note(summary)
+    if captions.failed:
+        raise Exit(1)
+
+
+def _print_captions(captions: "Captions", *, only_doubtful: bool, with_candidates: bool) -> None:
+    names, verdicts = list(captions), captions.verdicts
+    if only_doubtful:
+        names = [n for n in names if verdicts[n].is_doubtful or not verdicts[n].tells_apart]
+        names.sort(key=lambda name: verdicts[name].confidence or 0)
+    for name in names:
+        _print_row(name, captions[name], str(verdicts.get(name, "not checked")))
+        for loser in captions.candidates[name][1:] if with_candidates else ():
+            _print_row(name, loser, "not chosen")
 
 
 def _field(pair: str) -> tuple[str, object]:

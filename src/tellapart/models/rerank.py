@@ -32,8 +32,8 @@ def reranked(
     ranked = {image: list(own) for image, own in candidates.items()}
     open_choices = {image: own for image, own in ranked.items() if distinct and len(own) > 1}
     for image, texts in embedded(listener, open_choices):
-        is_all = rivals == "all"
-        others = look_alikes.fitting(image, texts) if is_all else look_alikes.nearest[image]
+        is_all, first = rivals == "all", look_alikes.first_of[image]
+        others = look_alikes.fitting(first, texts) if is_all else look_alikes.nearest[first]
         group = look_alikes.vectors_of([image, *others])
         order = _order(texts, group, distinct, listener.clear_margin)
         ranked[image] = [candidates[image][row] for row in order]

@@ -9,17 +9,16 @@ from pathlib import Path
 
 from tellapart.core.errors import DataError, OutputError, name_some, warn
 from tellapart.core.storage import check_writable, is_earlier_output, is_same_file, lies_in
-from tellapart.data import Dataset, read_dataset
+from tellapart.data import Dataset, Reading, read_dataset
 from tellapart.data.folders import KNOWN_NAMES
-from tellapart.data.stores import TextSidecars
+from tellapart.data.stores import TextSidecars, XmpSidecars
 
 
 def check_sidecars(
     sidecars: TextSidecars, dataset: Dataset, others: Iterable[Path | None], overwrite: bool
 ) -> None:
     """``others`` are the command's other files, read or written."""
-    if any(example.packed for example in dataset.examples):
-        raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
+    _check_unpacked(dataset)
     sidecars.check_distinct()
     taken = [*filter(None, others), *(file for file, _ in dataset.origins if file.is_file())]
     for file in sidecars.files.values():
@@ -36,6 +35,19 @@ def check_sidecars(
                 f"With sidecars in it, {dataset.source} is read from those. To use the captions "
                 f"in {name_some(hidden)}, give that file, or name it captions{hidden[0].suffix}."
             )
+
+
+def check_xmp(sidecars: XmpSidecars, dataset: Dataset) -> None:
+    _check_unpacked(dataset)
+    for own in sidecars.files.values():
+        for file in own:
+            check_writable(file)
+
+
+def has_foreign_table(folder: Path, reading: Reading) -> bool:
+    """Whether the folder is a dataset, whose captions are in a file that we did not write."""
+    present = _present(folder, reading)
+    return present is not None and any(file.is_file() for file in _foreign(present))
 
 
 def check_table(table: Path, folders: Iterable[Path], carried: Mapping[str, str]) -> None:
@@ -56,9 +68,14 @@ def check_table(table: Path, folders: Iterable[Path], carried: Mapping[str, str]
             )
 
 
-def _present(folder: Path) -> Dataset | None:
+def _check_unpacked(dataset: Dataset) -> None:
+    if any(example.packed for example in dataset.examples):
+        raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
+
+
+def _present(folder: Path, reading: Reading | None = None) -> Dataset | None:
     with suppress(DataError), warnings.catch_warnings(action="ignore"):
-        return Context().run(read_dataset, folder) if folder.is_dir() else None  # with no notes
+        return Context().run(read_dataset, folder, reading) if folder.is_dir() else None  # no notes
     return None
 
 

@@ -1,158 +1,165 @@
-"""Where captions go: a table, a gallery, and files beside the images."""
+"""A job's outputs: the captions that they hold already, and the writing of the rest."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from tellapart.captioning.outputs.overwrite_guard import check_sidecars
+from tellapart.captioning.outputs.appended import Appended
+from tellapart.captioning.outputs.fill_table import FilledCopy
+from tellapart.captioning.outputs.options import OutputOptions
+from tellapart.captioning.outputs.overwrite_guard import check_sidecars, check_xmp
+from tellapart.captioning.outputs.verdict_table import write_table
 from tellapart.captioning.verdicts import Captions
 from tellapart.core import progress
-from tellapart.core.charsets import decoded
-from tellapart.core.errors import ConfigError, OutputError
-from tellapart.core.storage import StrPath, check_outputs, write_text
-from tellapart.data import Dataset, Reading, write_results
-from tellapart.data.files import existing_path, read_bytes
-from tellapart.data.spreadsheet import as_inert_path, csv_text
-from tellapart.data.stores import TableColumn, TextSidecars, XmpSidecars
+from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.storage import PARTIAL_FILES, StrPath, check_outputs, is_earlier_output
+from tellapart.data import Dataset, Reading
+from tellapart.data.entries import as_caption
+from tellapart.data.stores import TableColumn, TextSidecars, XmpSidecars, first_captions
 from tellapart.models import distributed
 from tellapart.models.features.datasets import image_paths
 from tellapart.models.listeners.look_alikes import LookAlikes
 from tellapart.similar import SimilarSets
 from tellapart.web.report.page import write_caption_report
 
-COLUMNS = (
-    "file_name",
-    "text",
-    "look_alike",
-    "tells_apart",
-    "confused_with",
-    "reason",
-    "unsupported",
-    "confidence",
-)
-
-
-def write_table(out: Path, captions: Captions, paths: Mapping[str, Path]) -> None:
-    rows = _rows(captions, _file_names(paths, out.absolute().parent))
-    if out.suffix.lower() == ".json":
-        write_results(out, captions)
-    elif out.suffix.lower() == ".jsonl":
-        records = (dict(zip(COLUMNS, row, strict=True)) for row in rows)
-        write_text(out, "".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records))
-    else:
-        cells = ([as_inert_path(str(file)), *rest] for file, *rest in rows)
-        write_text(out, "\ufeff" + csv_text([COLUMNS, *cells]))  # Excel needs the mark for UTF-8
-
-
-def _file_names(paths: Mapping[str, Path], home: Path) -> dict[str, str]:
-    """A metadata.jsonl names images from its own folder, if that holds them all."""
-    home, files = home.resolve(), {i: p.parent.resolve() / p.name for i, p in paths.items()}
-    if not all(file.is_relative_to(home) for file in files.values()):
-        return {}
-    return {image: file.relative_to(home).as_posix() for image, file in files.items()}
-
-
-def _rows(captions: Captions, names: Mapping[str, str]) -> Iterator[list[object]]:
-    def named(image: str | None) -> str:
-        return "" if image is None else names.get(image, image)
-
-    for image, text in captions.items():
-        verdict = captions.verdicts[image]
-        apart, confused = verdict.tells_apart, named(verdict.confused_with)
-        why = verdict.reason or "", "; ".join(verdict.unsupported), verdict.confidence
-        yield [named(image), text, named(verdict.look_alike), apart, confused, *why]
-
-
-@dataclass(frozen=True)
-class OutputOptions:
-    """`tellapart.caption` describes each."""
-
-    out: StrPath | None = None
-    report: StrPath | None = None
-    sidecar: str | None = None
-    xmp: bool = False
-    fill: StrPath | None = None
-    column: str | None = None
-    append: bool = False
-    prepend: bool = False
-    overwrite: bool = False
-    overwrite_sidecars: bool = False
-
-    def __post_init__(self) -> None:
-        if self.append + self.prepend + self.overwrite_sidecars > 1:
-            raise ConfigError("Give only one of --append, --prepend and --overwrite-sidecars.")
-        if (self.append or self.prepend) and self.sidecar is None:
-            raise ConfigError("append and prepend need a sidecar, such as '.txt'.")
-        if self.column is not None and self.fill is None:
-            raise ConfigError("--column goes with --fill.")
-        suffix = None if self.out is None else Path(self.out).suffix.lower()
-        if self.fill is not None and suffix not in (".csv", ".tsv", ".txt"):
-            raise ConfigError("--fill writes a copy of the table. Name that with --out FILE.csv.")
-        if self.fill is None and suffix not in (None, ".json", ".jsonl", ".csv"):
-            raise ConfigError(f"{self.out} must end in .json (COCO results), .jsonl or .csv.")
+Texts = Mapping[str, str]  # by image
 
 
 class Outputs:
-    """Checked before any work. ``kept`` are the captions that these files have already."""
+    """Checked before any work, and again just before each is written."""
 
     def __init__(
-        self, options: OutputOptions, dataset: Dataset, inputs: Iterable[object], reading: Reading
+        self,
+        options: OutputOptions,
+        dataset: Dataset,
+        inputs: Iterable[object],
+        reading: Reading,
+        settings: str = "",
+        context_fields: Sequence[str] | None = None,
     ) -> None:
-        self.options, self.dataset = options, dataset
-        out, report, fill = options.out, options.report, options.fill
-        check_outputs({"table": out, "report": report}, [*inputs, fill, dataset], options.overwrite)
-        if options.xmp and any(example.packed for example in dataset.examples):
-            raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
-        paths, sidecar = image_paths(dataset), options.sidecar
-        self.encoding, replaces = reading.encoding, options.overwrite_sidecars
-        self.xmp = XmpSidecars.beside(paths, None, self.encoding, replaces) if options.xmp else None
-        self.table = fill and TableColumn(existing_path(fill), dataset, options.column, reading)
-        self.sidecars = sidecar and TextSidecars.beside(paths, sidecar, self.encoding)
-        self.kept = self.xmp.read() if self.xmp and not replaces else {}
-        self.kept |= self.table.read() if self.table else {}
-        if self.sidecars:
-            files = [Path(f) for f in (out, report, fill, *inputs) if isinstance(f, str | Path)]
-            is_changed = options.overwrite_sidecars or options.append or options.prepend
-            check_sidecars(self.sidecars, dataset, files, is_changed)
-            self.kept |= {} if is_changed else self.sidecars.read()
+        """``settings`` are as for `Appended`, and ``context_fields`` as for `FilledCopy`."""
+        self.options, self.dataset, self.paths = options, dataset, image_paths(dataset)
+        self.inputs = [*inputs, options.fill, dataset]
+        self._check(table=options.out, report=options.report)
+        self.existing = self.filled = self.sidecars = self.xmp = None
+        if options.existing is not None:
+            column = None if options.fill else options.column
+            self.existing = TableColumn.open(options.existing, dataset, column, reading)
+        if options.fill is not None:
+            table = TableColumn.open(options.fill, dataset, options.column, reading)
+            self.filled = FilledCopy(table, context_fields)
+        if options.sidecar is not None:
+            self.sidecars = TextSidecars.beside(self.paths, options.sidecar, reading.encoding)
+        if options.xmp:
+            replaces = options.overwrite_sidecars
+            self.xmp = XmpSidecars.beside(self.paths, options.xmp_name, reading.encoding, replaces)
+        self.appended = Appended(self.paths, settings)
+        self._started, self._done, self._written = time.time(), set[str](), Counter[str]()
 
-    def write(self, captions: Captions, look_alikes: LookAlikes) -> None:
+    def kept(self) -> dict[str, str]:
+        """The captions that the images have already, and that this job is not to replace."""
+        options, given = self.options, self.existing.read() if self.existing else {}
+        if self.existing and not given:
+            raise DataError(f"{options.existing} has no captions. Name their column with --column.")
+        found = []
+        if self.sidecars:
+            named = options.out, options.report, *self.inputs
+            others = [Path(file) for file in named if isinstance(file, str | Path)]
+            check_sidecars(
+                self.sidecars, self.dataset, others, options.overwrite_sidecars or options.adds
+            )
+            found.append(self._in_text_sidecars(self.sidecars))
+        if self.xmp:
+            check_xmp(self.xmp, self.dataset)
+            found.append(self.xmp.read())
+        if options.overwrite_sidecars:  # a table replaces the sidecars of its own rows alone
+            found = [{i: t for i, t in own.items() if given and i not in given} for own in found]
+            self._done = {image for own in found for image in own}
+        given, *found = (_without_references(own, self.dataset) for own in (given, *found))
+        return first_captions([given, self.filled.kept() if self.filled else {}, *found])
+
+    def write_sidecars(self, captions: Texts) -> None:
+        distributed.on_first(lambda: self._write_sidecars(captions))
+
+    def write(self, captions: Captions, look_alikes: LookAlikes | None) -> None:
         distributed.on_first(lambda: self._write(captions, look_alikes))
 
-    def _write(self, captions: Captions, look_alikes: LookAlikes) -> None:
-        options, dataset = self.options, self.dataset
-        if self.sidecars and (options.append or options.prepend):
-            added = self.sidecars.add(captions, in_front=options.prepend)
-            progress.note(f"Added a caption to {added:,} of {len(captions):,} sidecars.")
+    def _in_text_sidecars(self, sidecars: TextSidecars) -> dict[str, str]:
+        if self.options.overwrite_sidecars and not self.existing:
+            return {}
+        texts = sidecars.read()
+        if self.options.adds:
+            return self.appended.found_in(texts)
+        empty = [i for i, file in sidecars.files.items() if i not in texts and file.exists()]
+        if empty and not self.options.overwrite_sidecars:
+            warn(
+                f"The sidecars of {name_some(empty)} are empty, and stay so until you delete them."
+            )
+        return texts
+
+    def _write_sidecars(self, captions: Texts) -> None:
+        options, due = (
+            self.options,
+            {i: text for i, text in captions.items() if i not in self._done},
+        )
+        if self.sidecars and options.adds:
+            self.appended.note(due)
+            self._written["text"] += self.sidecars.add(due, in_front=options.prepend)
         elif self.sidecars:
-            written = self.sidecars.write(captions, replace=options.overwrite_sidecars)
-            _note_sidecars("sidecar", written, len(captions) - written)
+            self._written["text"] += self.sidecars.write(due, replace=options.overwrite_sidecars)
         if self.xmp:
-            written = self.xmp.write(captions, replace=options.overwrite_sidecars)
-            _note_sidecars("XMP sidecar", written, len(captions) - written)
-        if options.out is not None and self.table:
-            table = self.table.table
-            old = table.texts(self.table.field)
-            cells = {
-                r: captions[i] for r, i in table.images.items() if i in captions and not old[r]
-            }
-            text = decoded(content := read_bytes(table.path), table.path, self.encoding)
-            mark = "" if content == text.encode() else "\ufeff"
-            write_text(Path(options.out), mark + self.table.filler(table, cells)(text))
-        elif options.out is not None:
-            loose = {e.id: e.path for e in dataset.examples if e.path and not e.packed}
-            write_table(Path(options.out), captions, loose)
-        if options.report is not None:
+            self._written["XMP"] += self.xmp.write(due, replace=options.overwrite_sidecars)
+        self._done |= due.keys()
+
+    def _write(self, captions: Captions, look_alikes: LookAlikes | None) -> None:
+        options = self.options
+        self._write_sidecars(captions)
+        for kind, written in self._written.items():
+            verb = "Added a caption to" if options.adds and kind == "text" else "Wrote"
+            progress.note(f"{verb} {written:,} of {len(captions):,} {kind} sidecars.")
+        self._remove_partial_files()
+        if options.out is not None:
+            self._check(table=options.out)
+            if self.filled:
+                self.filled.write(Path(options.out), captions)
+            else:
+                write_table(Path(options.out), captions, self.dataset)
+        if options.report is not None and look_alikes:
+            self._check(report=options.report)
             sets = {i: look_alikes.nearest[first] for i, first in look_alikes.first_of.items()}
-            notes = {image: str(verdict) for image, verdict in captions.verdicts.items()}
-            similar, paths = SimilarSets(sets, "image"), image_paths(dataset)
+            verdicts = captions.verdicts.items()
+            notes = {image: str(verdict) for image, verdict in verdicts}
             sure = {
-                i: v.confidence for i, v in captions.verdicts.items() if v.confidence is not None
+                i: verdict.confidence for i, verdict in verdicts if verdict.confidence is not None
             }
-            write_caption_report(Path(options.report), paths, captions, similar, notes, sure)
+            similar = SimilarSets(sets, "image")
+            write_caption_report(Path(options.report), self.paths, captions, similar, notes, sure)
+
+    def _check(self, **outputs: StrPath | None) -> None:
+        check_outputs(outputs, self.inputs, self.options.overwrite)
+
+    def _remove_partial_files(self) -> None:
+        """Those of a killed job. One that a running job is writing is newer than this job."""
+        files = [*filter(None, (self.options.out, self.options.report))]
+        files += self.paths.values() if self.options.has_sidecars else ()
+        for folder in {Path(file).parent for file in files}:
+            for partial in folder.glob(PARTIAL_FILES):
+                with suppress(OSError):
+                    if partial.stat().st_mtime < self._started:
+                        partial.unlink()
 
 
-def _note_sidecars(kind: str, written: int, kept: int) -> None:
-    rest = f", and kept {kept:,} that existed (see --overwrite-sidecars)" if kept else ""
-    progress.note(f"Wrote {written:,} {kind}{'' if written == 1 else 's'}{rest}.")
+def _without_references(captions: dict[str, str], dataset: Dataset) -> dict[str, str]:
+    """Kept as results, a dataset's references would be scored against themselves."""
+    if all(is_earlier_output(file, "table") for file, _ in dataset.origins):
+        return captions
+    own = {
+        example.id: (*example.captions, " ".join(example.captions)) for example in dataset.examples
+    }
+    if same := {image: None for image, text in captions.items() if as_caption(text) in own[image]}:
+        warn(
+            f"The captions of {name_some(same)} are {dataset.source}'s references, and no results."
+        )
+    return {image: text for image, text in captions.items() if image not in same}

@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from tellapart.core.checksums import checksum
-from tellapart.core.errors import DataError, cause_of, name_some
+from tellapart.core.errors import DataError, cause_of, name_some, warn
+from tellapart.core.storage import StrPath
 from tellapart.data import fields
 from tellapart.data.dataset import Dataset
 from tellapart.data.fields import Reading, Wanted
-from tellapart.data.files import edit_text, normalized, read_text
+from tellapart.data.files import edit_text, existing_path, normalized, read_text
 from tellapart.data.layouts import records_in_file
 from tellapart.data.matching import match_ids
 from tellapart.data.names import is_image_name, path_in
@@ -65,6 +66,10 @@ class Table:
         images = {row: ids[name] for row, name in names.items() if name in ids}
         return cls(path, records, field, images, [n for n in names.values() if n not in ids])
 
+    def name_unknown(self) -> None:
+        if self.unknown:
+            warn(f"{self.path} has rows for images that are not here: {name_some(self.unknown)}.")
+
     def texts(self, field: str) -> list[str]:
         return list(map(one_line, _texts(self.records, field)))
 
@@ -111,6 +116,15 @@ class TableColumn:
     column: str | None = None
     reading: Reading = Reading()  # noqa: RUF009 (it is frozen)
     _last: tuple[str, Table] | None = None
+
+    @classmethod
+    def open(
+        cls, file: StrPath, dataset: Dataset, column: str | None, reading: Reading
+    ) -> "TableColumn":
+        """Also names the rows that have no picture."""
+        opened = cls(existing_path(file), dataset, column, reading)
+        opened.table.name_unknown()
+        return opened
 
     @property
     def table(self) -> Table:

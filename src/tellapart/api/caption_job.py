@@ -1,0 +1,199 @@
+"""One `caption` job: find the pictures and the captions that they have, and write the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tellapart.captioning.backends.selection import Model
+from tellapart.captioning.context import context_by_image
+from tellapart.captioning.opening import caption_folder, check_folder
+from tellapart.captioning.options import CaptionOptions
+from tellapart.captioning.outputs.options import OutputOptions
+from tellapart.captioning.outputs.overwrite_guard import check_table, has_foreign_table
+from tellapart.captioning.outputs.writing import Outputs
+from tellapart.captioning.verdicts import Captions
+from tellapart.core.config import CAPTION_MODEL
+from tellapart.core.errors import ConfigError, DataError, name_some, warn
+from tellapart.core.storage import is_earlier_output, is_same_file
+from tellapart.data import Dataset, Reading
+from tellapart.data.files import existing_path
+from tellapart.data.selecting import Selection
+from tellapart.data.stores import (
+    CaptionStore,
+    Table,
+    TableColumn,
+    TextSidecars,
+    XmpSidecars,
+    first_captions,
+)
+from tellapart.data.stores.base import one_line
+from tellapart.models.devices import choose_device
+from tellapart.models.features.datasets import image_paths
+from tellapart.models.machines import check_same, check_shared
+
+_FOR_WRITING = (
+    "distinct",
+    "prompt",
+    "max_words",
+    "style",
+    "context",
+    "language",
+    "beam",
+    "features",
+)
+
+
+@dataclass(frozen=True)
+class CaptionJob:
+    selection: Selection
+    models: Sequence[Model]  # none stands for the default
+    options: CaptionOptions
+    outputs: OutputOptions
+    reading: Reading
+    device: str = "auto"
+    trigger: str | None = None
+    context_fields: Sequence[str] = ()
+
+    def caption(self) -> Captions:
+        dataset, missing = self._pictures()
+        options, wanted = self.options, self.outputs
+        is_shared = options.context and wanted.fill and is_same_file(options.context, wanted.fill)
+        outputs = self._opened(wanted, dataset, self.context_fields if is_shared else None)
+        kept, known = outputs.kept(), self._known(dataset)
+        self._check_start(dataset, kept)
+        if self._needs_no_model(dataset, kept):
+            captions = Captions.of({i: [kept[i]] for i in dataset.ids if i in kept}, {})
+            captions.skipped = [*(image for image in dataset.ids if image not in kept), *missing]
+            outputs.write(captions, None)
+            return captions
+        trigger = one_line(self.trigger or "")
+        prefix = trigger and f"{trigger}, "
+        if outputs.filled and (most := outputs.filled.column.most_characters):
+            options = replace(options, max_characters=most - len(prefix))
+        given = {image: text.removeprefix(prefix) for image, text in kept.items()}
+
+        def finished(texts: Mapping[str, str]) -> dict[str, str]:
+            return {image: kept.get(image, prefix + text) for image, text in texts.items()}
+
+        captions, look_alikes = caption_folder(
+            dataset,
+            self._models(),
+            options,
+            choose_device(self.device),
+            given,
+            known,
+            on_lot=lambda lot: outputs.write_sidecars(finished(lot)),
+        )
+        captions.update(finished(captions))
+        captions.skipped = [*captions.skipped, *missing]
+        outputs.write(captions, look_alikes)
+        return captions
+
+    def check(self, claims: bool) -> Captions:
+        self._refuse_writing()
+        dataset, missing, given = self._captioned()
+        wanted = self.outputs
+        tables = OutputOptions(wanted.out, wanted.report, overwrite=wanted.overwrite)
+        outputs = self._opened(tables, dataset, None)
+        self._check_start(dataset, given)
+        if not given:
+            raise DataError(f"No image of {dataset.source} has a caption to check.")
+        if bare := [image for image in dataset.ids if image not in given]:
+            warn(f"These images have no caption to check: {name_some(bare)}.")
+        model, device = self._models()[0] if claims else None, choose_device(self.device)
+        captions, look_alikes = check_folder(dataset, given, model, self.options, device)
+        captions.skipped = [*captions.skipped, *missing]
+        outputs.write(captions, look_alikes)
+        return captions
+
+    def _pictures(self) -> tuple[Dataset, list[str]]:
+        wanted, first = self.outputs, self.selection.paths[0]
+        if not self.selection.is_dataset:
+            return self.selection.pictures()
+        if wanted.has_sidecars and not wanted.existing and is_earlier_output(first, "table"):
+            raise ConfigError(
+                f"{first} holds captions, and a model would write others in their place. To put "
+                f"them in the sidecars, give the folder of images and --from {first}."
+            )
+        need_files = bool(not self.options.features or wanted.has_sidecars or self.options.listener)
+        return self.selection.dataset(self.reading, need_files=need_files)
+
+    def _captioned(self) -> tuple[Dataset, list[str], dict[str, str]]:
+        """The captions in the places that were named, or else wherever they are."""
+        wanted, selection, encoding = self.outputs, self.selection, self.reading.encoding
+        is_named = wanted.has_sidecars or wanted.existing is not None
+        if is_named or not (
+            selection.is_dataset or has_foreign_table(selection.paths[0], self.reading)
+        ):
+            is_dataset = selection.is_dataset
+            dataset, missing = (
+                selection.dataset(self.reading, need_files=True)
+                if is_dataset
+                else selection.pictures()
+            )
+            paths, stores = image_paths(dataset), list[CaptionStore]()
+            if wanted.existing is not None:
+                stores.append(
+                    TableColumn.open(wanted.existing, dataset, wanted.column, self.reading)
+                )
+            if wanted.sidecar or not is_named:
+                stores.append(TextSidecars.beside(paths, wanted.sidecar or ".txt", encoding))
+            if wanted.xmp or not is_named:
+                stores.append(XmpSidecars.beside(paths, wanted.xmp_name, encoding))
+            if (given := first_captions(store.read() for store in stores)) or is_named:
+                return dataset, missing, given
+        dataset, missing = selection.dataset(self.reading, need_files=True)
+        return dataset, missing, {e.id: e.captions[0] for e in dataset.examples if e.captions}
+
+    def _known(self, dataset: Dataset) -> dict[str, str]:
+        """A photograph that two products share is described as neither's."""
+        if self.options.context is None:
+            if self.context_fields:
+                raise ConfigError("--context-field goes with --context.")
+            return {}
+        table = Table.read(existing_path(self.options.context), dataset, self.reading)
+        table.name_unknown()
+        known = context_by_image(table, self.context_fields)
+        return {image: min(lines) for image, lines in known.items() if len(lines) == 1}
+
+    def _needs_no_model(self, dataset: Dataset, kept: Mapping[str, str]) -> bool:
+        """--from only copies, unless verdicts or a named model's captions are asked for."""
+        wanted = self.outputs
+        wants_verdicts = wanted.report or (wanted.out and not wanted.fill)
+        wants_captions = self.models and len(kept) < len(dataset)
+        return wanted.existing is not None and not (wants_verdicts or wants_captions)
+
+    def _opened(
+        self, wanted: OutputOptions, dataset: Dataset, context_fields: Sequence[str] | None
+    ) -> Outputs:
+        options, models = self.options, self._models()
+        inputs: list[object] = [*self.selection.paths, *models, options.listener, options.checker]
+        inputs += [options.features, options.context, self.outputs.existing]
+        names = [m if isinstance(m, str) else getattr(m, "__qualname__", type(m)) for m in models]
+        settings = ascii((names, options.prompt, options.style or "sentence", options.language))
+        return Outputs(wanted, dataset, inputs, self.reading, settings, context_fields)
+
+    def _check_start(self, dataset: Dataset, kept: Mapping[str, str]) -> None:
+        check_same(dataset, given=kept)
+        check_shared()
+        if self.outputs.out is not None and not self.outputs.overwrite_sidecars:
+            check_table(Path(self.outputs.out), self.selection.paths, kept)
+
+    def _models(self) -> Sequence[Model]:
+        if not self.models and self.options.endpoint is not None:
+            raise ConfigError("With --endpoint, give --model: the name that the server has for it.")
+        return self.models or [CAPTION_MODEL]
+
+    def _refuse_writing(self) -> None:
+        wanted = self.outputs
+        idle = [name for name in _FOR_WRITING if getattr(self.options, name) is not None]
+        idle += [
+            n for n in ("fill", "append", "prepend", "overwrite_sidecars") if getattr(wanted, n)
+        ]
+        idle += ["trigger"] * bool(self.trigger) + ["context_field"] * bool(self.context_fields)
+        if idle:
+            raise ConfigError(
+                f"--check writes no captions. Leave out --{idle[0].replace('_', '-')}."
+            )
+        if len(self.models) > 1:
+            raise ConfigError("One model checks the claims. Give --model once.")
