@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tellapart.captioning.outputs.appended import Appended
@@ -130,7 +131,7 @@ class Outputs:
             self._check(report=options.report)
             sets = {i: look_alikes.nearest[first] for i, first in look_alikes.first_of.items()}
             verdicts = captions.verdicts.items()
-            notes = {image: str(verdict) for image, verdict in verdicts}
+            notes = {image: str(replace(verdict, confidence=None)) for image, verdict in verdicts}
             sure = {
                 i: verdict.confidence for i, verdict in verdicts if verdict.confidence is not None
             }
