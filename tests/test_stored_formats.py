@@ -19,6 +19,7 @@ from tellapart.models.features.store import FeatureStore, image_key
 from tellapart.models.judges import LikelihoodJudge
 from tellapart.training.checkpoint import Checkpoint
 from tellapart.training.data import digest
+from tellapart.web.review.record import read_record
 from tellapart.web.study.store import Study
 
 CPU = torch.device("cpu")
@@ -120,3 +121,8 @@ def test_sets_and_idf(v1):
 def test_a_study_keeps_its_simulated_answers(v1, command):
     assert len(Study(v1 / "study.sqlite").answers()) == 4
     assert command("study", "results", v1 / "study.sqlite").out.startswith("4 of 4 trials")
+
+
+def test_a_reviews_record(v1):
+    states = {"A red mug.": "approved", "mug, red, “café”": "edited"}
+    assert read_record({"it": v1 / "picture.png"}) == {"it": states}

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tellapart.api.features import extract_features
     from tellapart.api.presets import preset_toml, presets
     from tellapart.api.report import make_report
+    from tellapart.api.review import review
     from tellapart.api.score import idf_table, score
     from tellapart.api.similar import find_similar
     from tellapart.api.study import create_study, serve_study, study_links, study_results
@@ -51,6 +52,7 @@ _HOMES = {
     "make_report": "api.report",
     "preset_toml": "api.presets",
     "presets": "api.presets",
+    "review": "api.review",
     "run": "api.train",
     "score": "api.score",
     "serve_study": "api.study",
@@ -87,6 +89,7 @@ __all__ = [
     "make_report",
     "preset_toml",
     "presets",
+    "review",
     "run",
     "score",
     "serve_study",

@@ -52,6 +52,7 @@ def expanded(word):
 def shell(workspace, command, monkeypatch, mock_endpoint):
     """Runs a `tellapart` line in this process; test_processes.py tries the launchers."""
     monkeypatch.setattr(uvicorn.Server, "run", lambda *_: None)
+    monkeypatch.setattr("webbrowser.open", lambda _link: None)
 
     def run(words):
         arguments = list(dropwhile(lambda word: word != "tellapart", words))[1:]

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from tellapart.cli import caption, preparing, report, score, study, training
+from tellapart.cli import caption, preparing, report, review, score, study, training
 from tellapart.cli.advice import advice_for
 from tellapart.cli.terminal import StandardOutput, Terminal, say
 from tellapart.core import progress
@@ -39,6 +39,7 @@ for verb in (
     preparing.similar,
     score.score,
     caption.caption,
+    review.review,
     report.report,
 ):
     app.command()(verb)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from annotated_types import Interval
 from typing_extensions import TypedDict  # before Python 3.12, pydantic refuses typing's
@@ -146,6 +146,10 @@ class _Study(TypedDict):
     signature: str
 
 
+class _Review(TypedDict):
+    captions: dict[str, dict[str, Literal["approved", "edited"]]]  # by picture, then by text
+
+
 class _Replies(TypedDict):
     replies: dict[str, str | float | list[str] | list[float]]
 
@@ -161,5 +165,6 @@ CHECKPOINT = Format("tellapart-checkpoint", 2, _Checkpoint)
 IDF = Format("tellapart-idf", 1, _Idf)
 SIMILAR = Format("tellapart-similar", 1, _Similar)
 STUDY = Format("tellapart-study", 1, _Study)
+REVIEW = Format("tellapart-review", 1, _Review)
 REPLIES = Format("tellapart-replies", 1, _Replies)
 FEATURE_LINES = Format("tellapart-feature-lines", 1, _FeatureLines)

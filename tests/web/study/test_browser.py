@@ -15,8 +15,6 @@ from tests.chromium import PHONE, fits_the_screen
 from tests.web.report.material import make_material
 from tests.web.study.simulation import make_items, make_study, served
 
-pytestmark = pytest.mark.slow
-
 SCREENS = [(320, 568), (390, 664), (640, 800), (667, 320), (844, 340)]
 
 # Whether nothing hides the element: neither the screen's edge nor anything drawn over it.
