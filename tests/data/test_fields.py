@@ -7,7 +7,7 @@ import pytest
 
 from tellapart.core import progress
 from tellapart.core.errors import ConfigError, DataError, TellapartWarning
-from tellapart.data import Reading, as_references, as_results, match_ids, read_dataset, read_fields
+from tellapart.data import Reading, as_references, as_results, match_ids, read_dataset
 
 HUMAN, MODEL, ASKED = "a kite over a beach", "a red kite", "Describe the picture."
 
@@ -251,19 +251,6 @@ def test_encoding_names_the_code_page_and_leaves_unicode_alone(encoding, text, s
         assert as_results(path, Reading(encoding=encoding)) == {"a.jpg": text}
     with pytest.raises(ConfigError, match="--encoding klingon is unknown"):
         as_results(path, Reading(encoding="klingon"))
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("t.csv", "File,brand,size.eu\na.jpg,Acme Ltd,42\nb.jpg,,\n"),
-        ("t.json", {"a.jpg": {"brand": "Acme Ltd", "size": {"eu": 42}}, "b.jpg": {}}),
-        ("t.json", [{"id": "a.jpg", "brand": "Acme Ltd", "size": {"eu": 42}}, {"id": "b.jpg"}]),
-    ],
-)
-def test_any_table_is_read_whole_by_id(name, content, save):
-    expected = {"a.jpg": {"brand": "Acme Ltd", "size.eu": "42"}, "b.jpg": {}}
-    assert read_fields(save(name, content)) == expected
 
 
 def test_rows_that_nothing_names_go_by_their_position(save):

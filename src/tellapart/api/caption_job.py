@@ -18,29 +18,11 @@ from tellapart.core.storage import is_earlier_output, is_same_file
 from tellapart.data import Dataset, Reading
 from tellapart.data.files import existing_path
 from tellapart.data.selecting import Selection
-from tellapart.data.stores import (
-    CaptionStore,
-    Table,
-    TableColumn,
-    TextSidecars,
-    XmpSidecars,
-    first_captions,
-)
+from tellapart.data.stores import Table, TableColumn, TextSidecars, XmpSidecars, first_captions
 from tellapart.data.stores.base import one_line
 from tellapart.models.devices import choose_device
 from tellapart.models.features.datasets import image_paths
 from tellapart.models.machines import check_same, check_shared
-
-_FOR_WRITING = (
-    "distinct",
-    "prompt",
-    "max_words",
-    "style",
-    "context",
-    "language",
-    "beam",
-    "features",
-)
 
 
 @dataclass(frozen=True)
@@ -120,29 +102,20 @@ class CaptionJob:
 
     def _captioned(self) -> tuple[Dataset, list[str], dict[str, str]]:
         """The captions in the places that were named, or else wherever they are."""
-        wanted, selection, encoding = self.outputs, self.selection, self.reading.encoding
-        is_named = wanted.has_sidecars or wanted.existing is not None
-        if is_named or not (
-            selection.is_dataset or has_foreign_table(selection.paths[0], self.reading)
-        ):
-            is_dataset = selection.is_dataset
-            dataset, missing = (
-                selection.dataset(self.reading, need_files=True)
-                if is_dataset
-                else selection.pictures()
-            )
-            paths, stores = image_paths(dataset), list[CaptionStore]()
-            if wanted.existing is not None:
-                stores.append(
-                    TableColumn.open(wanted.existing, dataset, wanted.column, self.reading)
-                )
-            if wanted.sidecar or not is_named:
-                stores.append(TextSidecars.beside(paths, wanted.sidecar or ".txt", encoding))
+        wanted, selection, reading = self.outputs, self.selection, self.reading
+        is_named, is_dataset = wanted.has_sidecars or wanted.existing, selection.is_dataset
+        if is_named or not (is_dataset or has_foreign_table(selection.paths[0], reading)):
+            dataset, missing = selection.dataset(reading) if is_dataset else selection.pictures()
+            paths, found = image_paths(dataset), []
+            if table := wanted.existing:
+                found.append(TableColumn.open(table, dataset, wanted.column, reading).read())
+            if extension := wanted.sidecar if is_named else ".txt":
+                found.append(TextSidecars.beside(paths, extension, reading.encoding).read())
             if wanted.xmp or not is_named:
-                stores.append(XmpSidecars.beside(paths, wanted.xmp_name, encoding))
-            if (given := first_captions(store.read() for store in stores)) or is_named:
-                return dataset, missing, given
-        dataset, missing = selection.dataset(self.reading, need_files=True)
+                found.append(XmpSidecars.beside(paths, wanted.xmp_name, reading.encoding).read())
+            if any(found) or is_named:
+                return dataset, missing, first_captions(found)
+        dataset, missing = selection.dataset(reading)
         return dataset, missing, {e.id: e.captions[0] for e in dataset.examples if e.captions}
 
     def _known(self, dataset: Dataset) -> dict[str, str]:
@@ -154,6 +127,8 @@ class CaptionJob:
         table = Table.read(existing_path(self.options.context), dataset, self.reading)
         table.name_unknown()
         known = context_by_image(table, self.context_fields)
+        if shared := [image for image, lines in known.items() if len(lines) > 1]:
+            warn(f"{table.path} says different things of {name_some(shared)}, so no model is told.")
         return {image: min(lines) for image, lines in known.items() if len(lines) == 1}
 
     def _needs_no_model(self, dataset: Dataset, kept: Mapping[str, str]) -> bool:
@@ -185,15 +160,12 @@ class CaptionJob:
         return self.models or [CAPTION_MODEL]
 
     def _refuse_writing(self) -> None:
-        wanted = self.outputs
-        idle = [name for name in _FOR_WRITING if getattr(self.options, name) is not None]
-        idle += [
-            n for n in ("fill", "append", "prepend", "overwrite_sidecars") if getattr(wanted, n)
-        ]
-        idle += ["trigger"] * bool(self.trigger) + ["context_field"] * bool(self.context_fields)
-        if idle:
-            raise ConfigError(
-                f"--check writes no captions. Leave out --{idle[0].replace('_', '-')}."
-            )
+        check = "--check, which writes no captions"
+        self.options.refuse(check, "distinct", "prompt", "max_words", "style", "context")
+        self.options.refuse(check, "language", "beam", "features")
+        idle = vars(self.outputs) | {"trigger": self.trigger, "context_field": self.context_fields}
+        for name in "fill", "append", "prepend", "overwrite_sidecars", "trigger", "context_field":
+            if idle[name]:
+                raise ConfigError(f"--{name.replace('_', '-')} does not apply to {check}.")
         if len(self.models) > 1:
             raise ConfigError("One model checks the claims. Give --model once.")

@@ -5,7 +5,7 @@ from tellapart.data.fields import Reading
 from tellapart.data.layouts import DATASET_SUFFIXES
 from tellapart.data.locate import locate_images
 from tellapart.data.matching import match_ids
-from tellapart.data.reading import as_references, as_results, read_dataset, read_fields
+from tellapart.data.reading import as_references, as_results, read_dataset
 from tellapart.data.results import align_results, write_results
 
 __all__ = [
@@ -20,6 +20,5 @@ __all__ = [
     "locate_images",
     "match_ids",
     "read_dataset",
-    "read_fields",
     "write_results",
 ]

@@ -27,7 +27,7 @@ _COCO_NAME = re.compile(r"coco_(?:[a-z]+20\d\d_)?0*([0-9]+)|(?=[0-9]{12}$)0+([0-
 _NUMBER = re.compile(r"0*([0-9]+)(?:\.0+)?")
 _URL = re.compile(r"(?:[a-z][a-z0-9+]+://|//)[^/?#]*([^?#]*)", re.I)
 _NEXT_URL = re.compile(r"[\s,;|]{1,3}https?://", re.I)
-_NEXT_FILE = re.compile(rf"(?:{'|'.join(f'(?<=[.]{s[1:]})' for s in IMAGE_SUFFIXES)}) ?[,;|]", re.I)
+_NEXT_FILE = re.compile(f"[,;|](?:{'|'.join(f'(?<=[.]{s[1:]}.)' for s in IMAGE_SUFFIXES)})", re.I)
 _PLAIN_FOLDER = re.compile(
     r"(|image|img|photo|pic|picture|jpe?g|data|dataset|file|upload|product)s?"
 )

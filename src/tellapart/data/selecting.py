@@ -39,7 +39,7 @@ class Selection:
         dataset = self._without_excluded(Dataset(examples, str(self.paths[0])))
         return dataset, list(map(str, found.skipped))
 
-    def dataset(self, reading: Reading, *, need_files: bool) -> tuple[Dataset, list[str]]:
+    def dataset(self, reading: Reading, *, need_files: bool = True) -> tuple[Dataset, list[str]]:
         """The same, for a dataset and perhaps the folder of its images."""
         first, *others = self.paths
         if len(others) > 1:

@@ -264,7 +264,7 @@ def test_when_the_server_fails_on_some_the_rest_are_written_and_the_code_is_1(co
         (["--fill=shop.csv"], "Name that with --out"),
         (["--column=alt"], "goes with --fill"),
         (["--append", "--prepend"], "only one of"),
-        (["--check", "--append"], "Leave out --append"),
+        (["--check", "--append"], "--append does not apply to --check"),
         (["--xmp", "--xmp-name=long"], "stem (a.xmp) or full"),
         (["--context-field=title"], "goes with --context"),
     ],

@@ -6,8 +6,9 @@ import random
 import pytest
 
 from tellapart import DataError
+from tellapart.captioning.context import context_by_image
 from tellapart.data import Dataset, Example, Reading
-from tellapart.data.stores import TableColumn
+from tellapart.data.stores import Table, TableColumn
 
 PHOTOS = Dataset(tuple(Example(n, (), n) for n in ("red mug.jpg", "b.jpg", "3.jpg")), "photos")
 CAPTIONS = {"red mug.jpg": 'A mug, "red"; café.', "b.jpg": "=A vase.", "3.jpg": "A bowl."}
@@ -124,3 +125,26 @@ def test_json_is_edited_too(filled):
     assert json.loads(filled(json.dumps(rows), name="t.json")) == after
     lines = filled("".join(json.dumps(row) + "\n" for row in rows), name="t.jsonl")
     assert list(map(json.loads, lines.splitlines())) == after
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", "File,brand,size.eu,\nb.jpg,Acme Ltd,42,\n3.jpg,,,\n"),
+        ("t.json", {"b.jpg": {"brand": "Acme Ltd", "size": {"eu": 42}}, "3.jpg": {}}),
+        ("t.json", [{"id": "b.jpg", "brand": "Acme Ltd", "size": {"eu": 42}}, {"id": "3.jpg"}]),
+    ],
+)
+def test_context_comes_from_any_layout(name, content, save):
+    table = Table.read(save(name, content), PHOTOS, Reading())
+    known = context_by_image(table, ["brand", "size.eu"])
+    assert known == {"b.jpg": {"brand: Acme Ltd; size.eu: 42"}}
+
+
+@pytest.mark.parametrize(
+    "text", ["file,note,\nb.jpg,Tall,\n", "b.jpg,Tall\n", "file,sku,Name\nb.jpg,7,Tall"]
+)
+def test_context_is_the_only_other_column_or_the_name(text, save):
+    assert context_by_image(Table.read(save("t.csv", text), PHOTOS, Reading()), ()) == {
+        "b.jpg": {"Tall"}
+    }
