@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,12 +13,13 @@ from tellapart.core import progress
 from tellapart.core.errors import DataError, name_some
 from tellapart.core.storage import StrPath
 from tellapart.data.dataset import Dataset
-from tellapart.data.entries import Entry, entries_of
+from tellapart.data.entries import Entry, entries_of, image_names
 from tellapart.data.examples import examples_of, with_listed_splits
-from tellapart.data.fields import Reading, Wanted
+from tellapart.data.fields import Reading, Wanted, find, question
 from tellapart.data.files import existing_path, walk
 from tellapart.data.folders import Lists, read_folder, split_lists
 from tellapart.data.layouts import records_in, records_in_file
+from tellapart.data.matching import match_ids
 from tellapart.data.names import split_mentioned, split_named
 from tellapart.data.records import blamed_on
 from tellapart.data.results import counted
@@ -70,6 +71,35 @@ def as_results(
     if not captions:
         raise DataError(f"{name} has no captions in it.")
     return captions
+
+
+def read_groups(
+    field: str, source: object, dataset: Dataset, ids: Sequence[str], reading: Reading | None
+) -> dict[str, list[int]]:
+    """For each value of a field of the references, the places in ``ids`` of its images."""
+    wanted = Wanted("reference", reading or Reading())
+    sources: list[Any] = sorted({file for file, _ in dataset.origins if file.is_file()})
+    if not sources and isinstance(source, str | os.PathLike | Dataset | None):
+        raise DataError(f"--by needs references that have fields, unlike {dataset.source}.")
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for example in dataset.examples if field == "split" else ():
+        values[example.id] |= {example.split} if example.split else set()
+    for one in () if any(values.values()) else sources or [source]:
+        with blamed_on(dataset.source):
+            records = (records_in_file if isinstance(one, Path) else records_in)(one, wanted)
+            if not (found := find(records, field)):
+                raise question(records, f"the groups, since none is named {field}", "--by")
+            names = image_names(records, wanted)[1]
+        id_of = match_ids(names, dataset)
+        for name, value in zip(names, records.values(found[0]), strict=True):
+            if name in id_of and value not in (None, ""):
+                values[id_of[name]].add(str(value))
+    if unclear := [image for image in ids if len(values[image]) != 1]:
+        raise DataError(f"{dataset.source} has no {field}, or several, for {counted(unclear)}.")
+    groups = defaultdict(list)
+    for place, image in enumerate(ids):
+        groups[values[image].pop()].append(place)
+    return dict(sorted(groups.items()))
 
 
 @contextmanager
