@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -125,3 +126,9 @@ def test_latex_compiles_with_booktabs_alone(tmp_path):
     command = ["pdflatex", "-halt-on-error", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("style", ["table", "json", "csv", "markdown", "latex"])
+def test_a_row_names_its_own_baseline(style):
+    row = replace(SCORES.systems[1], against="elsewhere")
+    assert "elsewhere" in Scores("", [SCORES.systems[0], row]).format(style)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from tellapart.core.errors import visible
 from tellapart.scoring.metrics import column_of
 from tellapart.scoring.system_scores import SystemScores
 from tellapart.scoring.tables import SCALE, SIGNIFICANCE, Row, bracketed, by_group, label_of, number
@@ -39,6 +40,7 @@ def of_systems(
         for group, rivals in by_group(systems).items()
         for one in rivals
     ]
+    pairs = [f"{s.name} from {s.against}".translate(_ESCAPES) for s in systems if s.against]
     notes = [
         r"Brackets are 95\% intervals." * intervals,
         "The best value is bold." * (len(systems) > 1),
@@ -51,6 +53,7 @@ def of_systems(
         ),
         rf"$^\dagger$~Differs from the first system at $p < {SIGNIFICANCE}$."
         * any(system.p_values for system in systems),
+        visible(f"Instead of the first: {'; '.join(pairs)}.") * bool(pairs),
     ]
     return _tabular(["System", *head], body, [signature, SCALE, *notes])
 

@@ -20,6 +20,7 @@ class SystemScores:
     per_image: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # id, then key
     by_seed: dict[str, list[float]] = field(default_factory=dict)  # where ``scores`` are means
     groups: dict[str, "SystemScores"] = field(default_factory=dict)  # of the images, with ``by``
+    against: str = ""  # the system of the differences and p-values, if not the first
 
     def __getitem__(self, key: str) -> float:
         return self.scores[key]
@@ -27,6 +28,7 @@ class SystemScores:
     def to_dict(self) -> dict[str, Any]:
         optional = {
             "intervals": {key: list(ends) for key, ends in self.intervals.items()},
+            "against": self.against,
             "differences": dict(self.differences),
             "difference_intervals": {k: list(v) for k, v in self.difference_intervals.items()},
             "p_values": dict(self.p_values),

@@ -38,9 +38,10 @@ def system_rows(systems: Sequence[SystemScores], headings: Mapping[str, str]) ->
     rows = [Row("System", list(headings.values()))]
     for group, system in _each(systems):
         rows.append(Row(label_of(system, group), _cells(system.scores, headings, number)))
+        change = visible(f"difference from {system.against}") if system.against else "difference"
         details: list[tuple[str, Mapping[str, Any], Callable[[Any], str]]] = [
             ("95% interval", system.intervals, bracketed),
-            ("difference", system.differences if system.p_values else {}, _signed),
+            (change, system.differences if system.p_values else {}, _signed),
             ("p", system.p_values, lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
         ]
         rows += [
@@ -126,6 +127,7 @@ def csv(systems: Sequence[SystemScores], signature: str, *, per_image: bool) -> 
         record |= {"images": system.images} | system.scores
         for key, (low, high) in system.intervals.items():
             record |= {f"{key}_low": low, f"{key}_high": high}
+        record |= {"against": system.against} if system.against else {}
         record |= {f"{key}_difference": value for key, value in system.differences.items()}
         record |= {f"{key}_p": value for key, value in system.p_values.items()}
         records.append(record | {"signature": signature})

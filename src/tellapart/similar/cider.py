@@ -138,7 +138,8 @@ class _UpperBounds:
         terms = self._images_of_rare[own.indices]
         terms.data *= np.repeat(own.data, np.diff(terms.indptr))
         by_image = terms.data, terms.indices, terms.indptr[own.indptr]
-        return type(own)(by_image, shape=(own.shape[0], terms.shape[1])).toarray()
+        summed = type(own)(by_image, shape=(own.shape[0], terms.shape[1])).toarray()
+        return np.asarray(summed, np.float32)
 
 
 class _Search:
