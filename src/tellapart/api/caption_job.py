@@ -1,9 +1,11 @@
 """One `caption` job: find the pictures and the captions that they have, and write the rest."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tellapart.api.review import leave_notes
 from tellapart.captioning.backends.selection import Model
 from tellapart.captioning.context import context_by_image
 from tellapart.captioning.opening import caption_folder, check_folder
@@ -20,6 +22,7 @@ from tellapart.data.files import existing_path
 from tellapart.data.selecting import Selection
 from tellapart.data.stores import Table, TableColumn, TextSidecars, XmpSidecars, first_captions
 from tellapart.data.stores.base import one_line
+from tellapart.models import distributed
 from tellapart.models.devices import choose_device
 from tellapart.models.features.datasets import image_paths
 from tellapart.models.machines import check_same, check_shared
@@ -41,7 +44,10 @@ class CaptionJob:
         options, wanted = self.options, self.outputs
         is_shared = options.context and wanted.fill and is_same_file(options.context, wanted.fill)
         outputs = self._opened(wanted, dataset, self.context_fields if is_shared else None)
-        kept, known = outputs.kept(), self._known(dataset)
+        kind = options.style, options.prompt, options.language, self.trigger, wanted.adds
+        # A dataset's results are to be scored, so they must be the model's own.
+        is_plain = not (any(kind) or self.selection.is_dataset)
+        kept, known = outputs.with_reviewed(outputs.kept(), is_plain), self._known(dataset)
         self._check_start(dataset, kept)
         if self._needs_no_model(dataset, kept):
             captions = Captions.of({i: [kept[i]] for i in dataset.ids if i in kept}, {})
@@ -69,6 +75,7 @@ class CaptionJob:
         captions.update(finished(captions))
         captions.skipped = [*captions.skipped, *missing]
         outputs.write(captions, look_alikes)
+        distributed.on_first(lambda: leave_notes(outputs.paths, captions, look_alikes))
         return captions
 
     def check(self, claims: bool) -> Captions:
@@ -86,7 +93,23 @@ class CaptionJob:
         captions, look_alikes = check_folder(dataset, given, model, self.options, device)
         captions.skipped = [*captions.skipped, *missing]
         outputs.write(captions, look_alikes)
+        distributed.on_first(lambda: leave_notes(outputs.paths, captions, look_alikes))
         return captions
+
+    def review_command(self) -> str | None:
+        """The command that opens the captions of this job, if they are in a folder or a table."""
+        wanted, (folder, *others) = self.outputs, self.selection.paths
+        table = wanted.out if wanted.fill or not wanted.has_sidecars else None
+        if others or not folder.is_dir() or self.selection.is_dataset:
+            return None
+        if table := table or (None if wanted.has_sidecars else wanted.existing):
+            words = [table, folder, *(["--column", wanted.column] if wanted.column else ())]
+            words += ["--id-field", self.reading.id_field] if self.reading.id_field else ()
+        elif wanted.sidecar not in (None, ".txt"):
+            words = [folder, "--extension", wanted.sidecar]
+        else:
+            words = [folder, *["--xmp"] * (wanted.xmp and not wanted.sidecar)]
+        return f"tellapart review {shlex.join(map(str, words))}"
 
     def _pictures(self) -> tuple[Dataset, list[str]]:
         wanted, first = self.outputs, self.selection.paths[0]

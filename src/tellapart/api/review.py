@@ -1,4 +1,4 @@
-"""`tellapart review`, and what it and `caption` leave for each other. It imports no torch."""
+"""`tellapart review`, and the notes that `caption` leaves for it. It imports no torch."""
 
 import os
 import secrets
@@ -21,7 +21,7 @@ from tellapart.web.review.checking import Check, Checking
 from tellapart.web.review.editing import Review
 from tellapart.web.review.notes import Note, merged, read_notes, write_notes
 from tellapart.web.review.places import in_folder, in_table
-from tellapart.web.review.record import RECORD, read_record
+from tellapart.web.review.record import RECORD
 
 if TYPE_CHECKING:
     from tellapart.models.listeners.look_alikes import LookAlikes
@@ -89,20 +89,10 @@ def review(
         checking.stopped.set()
 
 
-def reviewed_captions(
-    paths: Mapping[str, Path], present: Mapping[str, str], is_plain: bool
-) -> dict[str, str]:
-    """What `caption` must keep: those ``present`` in its outputs that a person has reviewed.
-
-    A call that ``is_plain`` asks for no style of its own, so it takes those of other places too.
-    """
-    record = read_record(paths)
-    latest = {image: [*texts][-1] for image, texts in record.items() if texts and is_plain}
-    return latest | {i: text for i, text in present.items() if text in record.get(i, ())}
-
-
 def leave_notes(paths: Mapping[str, Path], captions: Captions, look_alikes: "LookAlikes") -> None:
     paths = {i: Path(os.path.abspath(path)) for i, path in paths.items()}  # noqa: PTH100
+    if any(image not in paths for image in look_alikes.first_of):
+        return  # stored features, with no pictures
     notes = read_notes(paths)
     for image, text in captions.items():
         note = _note(paths, look_alikes, image, text, captions.verdicts[image])

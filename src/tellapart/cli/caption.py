@@ -195,6 +195,9 @@ def caption(
     _print_captions(captions, only_doubtful=check, with_candidates=candidates)
     if summary := _summary(list(captions.verdicts.values()), len(captions.skipped)):
         progress.note(summary)
+    if command := job.review_command():
+        is_stored = check or out or outputs.has_sidecars
+        progress.note(f"To correct them{'' if is_stored else ', add --sidecar, then'}: {command}")
     if captions.failed:
         raise Exit(1)
 

@@ -59,7 +59,7 @@ def photos(tmp_path):
 
 def _without(name):
     nearest = {one: [n for n in own if n != name] for one, own in Judge.look_alikes.nearest.items()}
-    return SimpleNamespace(first_of=Judge.look_alikes.first_of, nearest=nearest)
+    return SimpleNamespace(first_of={one: one for one in CAPTIONS}, nearest=nearest)
 
 
 @pytest.fixture

@@ -13,10 +13,9 @@ import unicodedata
 import pytest
 from PIL import Image
 
-from tellapart.api.review import reviewed_captions
 from tellapart.data.images import find_images
 from tellapart.data.stores import XmpSidecars
-from tellapart.web.review.record import RECORD
+from tellapart.web.review.record import RECORD, read_record
 from tests.web.review.conftest import CAPTIONS, NAMES
 
 
@@ -134,10 +133,9 @@ def test_the_record_survives_a_move_and_is_found_from_above_and_below(photos, re
     moved = shutil.copytree(photos, tmp_path / "above" / "moved")
     (moved / odd[0]).rename(moved / unicodedata.normalize("NFD", odd[0]))
     for folder, count in (moved, 3), (moved.parent, 3), (moved / "sub", 2):
-        texts = list(reviewed_captions(find_images([folder]), {}, True).values())
+        texts = [text for own in read_record(find_images([folder])).values() for text in own]
         assert (texts.count("Mine"), "Undone" in texts) == (count, False)
-    present = {"red.png": "Replaced", "blue.png": "red, mug, tags"}
-    assert reviewed_captions(find_images([moved]), present, False) == {"red.png": "Replaced"}
+    assert read_record(find_images([moved]))["red.png"] == {"Replaced": "edited"}
 
 
 @pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")

@@ -39,6 +39,10 @@ class FilledCopy:
         write_text(out, self._text(cells))
         progress.note(f"Filled {len(cells):,} of {len(table.images):,} images' rows in {out}.")
 
+    def shared(self) -> set[str]:
+        """The images whose rows each get their own product's title."""
+        return set(map(self.column.table.images.__getitem__, self._titles()))
+
     def _titles(self) -> dict[int, str]:
         """Of the rows that share their photograph with another product. Its caption has none."""
         if self.context_fields is None:

@@ -18,12 +18,19 @@ from tellapart.core.errors import DataError, name_some, warn
 from tellapart.core.storage import PARTIAL_FILES, StrPath, check_outputs, is_earlier_output
 from tellapart.data import Dataset, Reading
 from tellapart.data.entries import as_caption
-from tellapart.data.stores import TableColumn, TextSidecars, XmpSidecars, first_captions
+from tellapart.data.stores import (
+    CaptionStore,
+    TableColumn,
+    TextSidecars,
+    XmpSidecars,
+    first_captions,
+)
 from tellapart.models import distributed
 from tellapart.models.features.datasets import image_paths
 from tellapart.models.listeners.look_alikes import LookAlikes
 from tellapart.similar import SimilarSets
 from tellapart.web.report.page import write_caption_report
+from tellapart.web.review.record import read_record
 
 Texts = Mapping[str, str]  # by image
 
@@ -56,6 +63,7 @@ class Outputs:
         if options.xmp:
             replaces = options.overwrite_sidecars
             self.xmp = XmpSidecars.beside(self.paths, options.xmp_name, reading.encoding, replaces)
+        self._reading, self._reviewed_in_out = reading, dict[str, str]()
         self.appended = Appended(self.paths, settings)
         self._started, self._done, self._written = time.time(), set[str](), Counter[str]()
 
@@ -80,6 +88,32 @@ class Outputs:
             self._done = {image for own in found for image in own}
         given, *found = (_without_references(own, self.dataset) for own in (given, *found))
         return first_captions([given, self.filled.kept() if self.filled else {}, *found])
+
+    def with_reviewed(self, kept: Texts, is_plain: bool) -> dict[str, str]:
+        """What a person has reviewed stays, also in a file that is to be replaced.
+
+        A job that ``is_plain`` asks for no kind of caption, so new outputs get those too.
+        """
+        record, out = read_record(self.paths), self.options.out
+
+        def reviewed_in(store: CaptionStore | None) -> dict[str, str]:
+            texts = store.read(record) if store and record else {}
+            return {image: text for image, text in texts.items() if text in record[image]}
+
+        if out is not None and Path(out).is_file():
+            column = self.filled.column.field if self.filled else None
+            with suppress(DataError):  # it may be any file
+                table = TableColumn(Path(out), self.dataset, column, self._reading)
+                self._reviewed_in_out = reviewed_in(table)
+        found = {image: [*texts][-1] for image, texts in record.items() if is_plain}
+        found |= {**kept, **self._reviewed_in_out}
+        for store in self.xmp, self.sidecars, self.existing:
+            found |= reviewed_in(store)
+        for image in self.filled.shared() - kept.keys() if self.filled else ():
+            found.pop(image, None)  # its text has one product's title
+        if count := sum(text in record.get(image, ()) for image, text in found.items()):
+            progress.note(f"Keeping {count:,} reviewed caption{'' if count == 1 else 's'}.")
+        return found
 
     def write_sidecars(self, captions: Texts) -> None:
         distributed.on_first(lambda: self._write_sidecars(captions))
@@ -125,6 +159,9 @@ class Outputs:
             self._check(table=options.out)
             if self.filled:
                 self.filled.write(Path(options.out), captions)
+                if self._reviewed_in_out:  # also over cells that the original has filled
+                    copy = replace(self.filled.column, path=Path(options.out))
+                    copy.write(self._reviewed_in_out, replace=True)
             else:
                 write_table(Path(options.out), captions, self.dataset)
         if options.report is not None and look_alikes:
