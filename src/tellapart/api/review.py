@@ -5,7 +5,6 @@ import secrets
 import threading
 import webbrowser
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from tellapart.core.storage import StrPath, check_writable
 from tellapart.data import Dataset, Example, Reading
 from tellapart.data.files import existing_path
 from tellapart.data.images import find_images
+from tellapart.data.reading import collector_paused
 from tellapart.web.review.checking import Check, Checking
 from tellapart.web.review.editing import Review
 from tellapart.web.review.notes import Note, merged, read_notes, write_notes
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tellapart.models.listeners.look_alikes import LookAlikes
 
 MOST_CANDIDATES = 6
+_SHOWN = ("confidence", "is_doubtful", "unsupported", "confused_with", "is_copy", "reason")
 
 
 def review(
@@ -62,13 +63,14 @@ def review(
     if not folder.is_dir():
         raise ConfigError(f"{folder} is a file. After the table, give its pictures' folder.")
     folder = Path(os.path.abspath(folder))  # noqa: PTH100 (as the pictures' paths are)
-    pictures = _dataset(find_images([folder]), folder)
     check_writable(folder / RECORD)
-    if source.is_dir():
-        tried = (Review(folder, place) for place in in_folder(pictures, extension, xmp, reading))
-        opened = next((one for one in tried if any(one.captions.values())), None)
-    else:
-        opened = Review(folder, in_table(source, pictures, column, reading))
+    with collector_paused():
+        pictures = _dataset(find_images([folder]), folder)
+        if source.is_dir():
+            tried = (Review(folder, one) for one in in_folder(pictures, extension, xmp, reading))
+            opened = next((one for one in tried if any(one.captions.values())), None)
+        else:
+            opened = Review(folder, in_table(source, pictures, column, reading))
     if opened is None:
         raise DataError(
             f"No picture in {source} has a caption. Write some with `tellapart caption --sidecar`, "
@@ -124,8 +126,8 @@ def _load_models(opened: Review, checker: str | None, listener: str | None, devi
 def _note(
     paths: Mapping[str, Path], look_alikes: "LookAlikes", image: str, text: str, verdict: Verdict
 ) -> Note:
-    rival = verdict.confused_with and str(paths[verdict.confused_with])
-    said = asdict(verdict) | {"text": text, "rival": rival, "is_doubtful": verdict.is_doubtful}
+    said = {name: getattr(verdict, name) for name in _SHOWN}
+    said |= {"text": text, "rival": verdict.confused_with and str(paths[verdict.confused_with])}
     return {
         "alike": [str(paths[other]) for other in look_alikes.nearest[look_alikes.first_of[image]]],
         "verdicts": [] if verdict.confidence is None else [said],

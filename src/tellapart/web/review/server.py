@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from tellapart.core.errors import TellapartError
 from tellapart.data.images import load_image
+from tellapart.data.reading import collector_paused
 from tellapart.web.review.checking import Checking
 from tellapart.web.review.editing import Review
 from tellapart.web.review.record import Change, State
@@ -51,6 +52,7 @@ def make_app(review: Review, checking: Checking, key: str, doubtful: float) -> F
         return respond((_STATIC / "review.html").read_bytes(), "text/html")
 
     @app.get(f"/{key}/items")
+    @collector_paused()
     def items(since: int = -1, shown: int | None = None, text: str = "") -> Response:
         """All items, or those that have changed. The page also says which caption to check."""
         checking.on_screen = None if shown is None else (image_of(shown), text)
