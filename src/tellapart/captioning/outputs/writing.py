@@ -135,10 +135,8 @@ class Outputs:
         return texts
 
     def _write_sidecars(self, captions: Texts) -> None:
-        options, due = (
-            self.options,
-            {i: text for i, text in captions.items() if i not in self._done},
-        )
+        options = self.options
+        due = {image: text for image, text in captions.items() if image not in self._done}
         if self.sidecars and options.adds:
             self.appended.note(due)
             self._written["text"] += self.sidecars.add(due, in_front=options.prepend)
