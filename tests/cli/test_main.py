@@ -116,7 +116,7 @@ def test_the_closing_line_counts_what_was_skipped(here, command):
     for name in ("raw.dng", "broken.jpg"):
         (here / "few" / name).write_text("no picture")
     outcome = command("caption", "few", "--model", "model")
-    assert (outcome.code, outcome.err.splitlines()[-1]) == (0, "Skipped 2 images.")
+    assert (outcome.code, outcome.err.splitlines()[-2]) == (0, "Skipped 2 images.")
 
 
 @pytest.mark.parametrize("setting", ["model.width", "listener.width"])

@@ -88,7 +88,7 @@ def review(
     try:
         serve(make_app(opened, checking, key, DOUBTFUL), "127.0.0.1", port, announce)
     finally:
-        checking.stopped.set()
+        checking.stop()
 
 
 def leave_notes(paths: Mapping[str, Path], captions: Captions, look_alikes: "LookAlikes") -> None:

@@ -6,10 +6,13 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
+import sys
 import time
 import unicodedata
 
+import httpx
 import pytest
 from PIL import Image
 
@@ -192,3 +195,33 @@ def test_a_damaged_record_is_named_and_left_alone(photos, command):
     (photos / RECORD).write_text('{"format": "tellapart-review", "ver')
     assert f"{RECORD} is damaged" in command("review", photos).err
     assert (photos / RECORD).read_text().endswith('"ver')
+
+
+BUSY = """
+import signal
+from tellapart.api import review
+from tellapart.cli.main import main
+
+def load_for_ever(*_):
+    import torch
+    print("busy", flush=True)
+    while True:
+        torch.rand(400, 400) @ torch.rand(400, 400)
+
+review._load_models = load_for_ever
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()
+"""
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_it_cleanly_while_the_models_work(photos):
+    command = [sys.executable, "-c", BUSY, "review", photos, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            httpx.get(f"{process.stdout.readline().strip()}items?since=0", trust_env=False)
+            assert process.stdout.readline() == "busy\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()

@@ -1,14 +1,17 @@
 """Checks captions in the background: the one on the screen first, then all that lack a verdict."""
 
+import ctypes
 import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from tellapart.web.review.editing import Review
 from tellapart.web.review.notes import Note
 
 Check = Callable[[str, str, Mapping[str, str]], Note]  # of an image, a text, and all captions
 
-SECONDS_IDLE = 0.2
+SECONDS_IDLE, SECONDS_TO_STOP = 0.2, 10
 
 
 class Checking(threading.Thread):
@@ -18,25 +21,35 @@ class Checking(threading.Thread):
         self.status = "loading" if load else "off"  # then "ready", or "off" with a failure
         self.failure: str | None = None
         self.on_screen: tuple[str, str] | None = None
-        self.stopped = threading.Event()
         self.failed: set[str] = set()
 
     def run(self) -> None:
-        if not self.load:
-            return
+        with suppress(SystemExit):
+            if self.load:
+                self._work(self.load)
+
+    def _work(self, load: Callable[[], Check]) -> None:
         try:
-            check, self.status = self.load(), "ready"
+            check, self.status = load(), "ready"
         except Exception as error:  # whatever it is, the page must say so and go on
             self.status, self.failure = "off", str(error) or type(error).__name__
             return
         review, seen, due = self.review, 0, self.review.images[::-1]
-        while not self.stopped.wait(0 if due else SECONDS_IDLE):
+        while True:
+            time.sleep(0 if due else SECONDS_IDLE)
             due += (changed := review.changed[seen:])
             seen += len(changed)
             if self.on_screen:
                 self._check(check, *self.on_screen)
-            if due:
-                self._check(check, due[-1], review.captions[due.pop()])
+            if due and review.state(image := due.pop()) != "approved":
+                self._check(check, image, review.captions[image])
+
+    def stop(self) -> None:
+        """Interrupts the models, since a process aborts if it ends with a thread inside torch."""
+        if self.ident and self.is_alive():
+            interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+            interrupt(ctypes.c_ulong(self.ident), ctypes.py_object(SystemExit))
+            self.join(SECONDS_TO_STOP)
 
     def _check(self, check: Check, image: str, text: str) -> None:
         note = self.review.notes.get(image, {})

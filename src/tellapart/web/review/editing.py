@@ -8,7 +8,7 @@ from pathlib import Path
 from tellapart.data.stores.base import one_line
 from tellapart.web.review.notes import Note, merged, read_notes, write_notes
 from tellapart.web.review.places import Place
-from tellapart.web.review.record import Change, read_record, write_record
+from tellapart.web.review.record import Change, State, read_record, write_record
 
 
 class Review:
@@ -27,11 +27,14 @@ class Review:
             "id": self._numbers[str(self.place.paths[image])],
             "name": image,
             "text": text,
-            "state": self.states.get(image, {}).get(text),
+            "state": self.state(image),
             "alike": [self._numbers[p] for p in note.get("alike", ()) if p in self._numbers],
             "candidates": note.get("candidates", ()),
             "verdicts": [one | {"rival": self._numbers.get(one.get("rival"))} for one in verdicts],
         }
+
+    def state(self, image: str) -> State | None:
+        return self.states.get(image, {}).get(self.captions[image])
 
     def read_again(self) -> None:
         with self._turn:
