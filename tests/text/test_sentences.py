@@ -105,6 +105,11 @@ def test_stutters(text, expected):
     assert stutters(text) == expected
 
 
+def test_a_name_with_full_stops_in_it_stays_whole():
+    name = "iKids Polo Assn. Boys T-shirt"
+    assert first_sentence(f"{name} in red. It is new.", name) == f"{name} in red."
+
+
 @given(st.text(' .,!\n"aAé狗the', max_size=60), st.integers(1, 8))
 def test_any_text_becomes_one_line_within_the_cap(text, limit):
     caption = shortened(first_sentence(text), within(limit))

@@ -7,7 +7,7 @@ from functools import partial
 
 from tellapart.captioning.backends.chat import Request
 from tellapart.captioning.backends.replies import Replies
-from tellapart.captioning.styles import Style
+from tellapart.captioning.styles import COLOURS, Style
 from tellapart.text.sentences import (
     content_words,
     first_sentence,
@@ -40,7 +40,8 @@ class Writer:
         found: dict[str, list[str]] = {image: [] for image in images}
         requests = (one for image in images for one in self._for_sentences(image))
         for request, texts in self.replies.write(requests).items():
-            found[request.image] += filter(None, map(first_sentence, texts))
+            title = self.known.get(request.image, "").rstrip(".")
+            found[request.image] += filter(None, (first_sentence(text, title) for text in texts))
         return {i: self._contenders(i, list(dict.fromkeys(own))) for i, own in found.items() if own}
 
     def parts(self, images: Sequence[str]) -> dict[str, list[str]]:
@@ -86,8 +87,9 @@ class Writer:
             return
         tokens = _tokens_for((SENTENCE_WORDS if style.parts else self.max_words) + len(known) // 3)
         asked = [(_mentioning(prompt, known), "") for prompt in style.prompts]
-        if known and style.after_title:
-            asked = [(asked[0][0], f"{known.rstrip('.')} {word}") for word in style.after_title]
+        if known and style.is_product and not self.in_one_reply:
+            links = ["with"] if _names_a_colour(known) else ["in", "with"]
+            asked = [(style.prompts[-1], f"{known.rstrip('.')} {link}") for link in links]
         requests = [
             Request(image, prompt, tokens, draw, opening, describes=True)
             for prompt, opening in asked
@@ -105,6 +107,7 @@ class Writer:
         fits = partial(self._fits, image)
         tests: list[Callable[[str], bool]] = [fits, reads_well, lambda text: not has_lead_in(text)]
         tests.append(lambda text: len(content_words(text)) >= FEWEST_CONTENT_WORDS)
+        tests += [_names_a_colour] if self.style.is_product else []
         for test in tests if self.varied else tests[:1]:
             texts = list(filter(test, texts)) or texts
         left = texts if self.varied else texts[:1]
@@ -120,6 +123,10 @@ class Writer:
         whole = self.with_context(image, text)
         words = len(whole.split()) - len(self.known.get(image, "").split())
         return words <= self.max_words and len(whole) <= (self.max_characters or len(whole))
+
+
+def _names_a_colour(text: str) -> bool:
+    return not COLOURS.isdisjoint(content_words(text.replace("-", " ")))
 
 
 def _tokens_for(words: int) -> int:

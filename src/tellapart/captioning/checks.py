@@ -59,7 +59,7 @@ class Checker:
             caption = caption.removeprefix(lead)
         pieces = [piece.strip() for piece in caption.split(",") if piece.strip()]
         is_tags = not caption.rstrip().endswith(".") and len(caption.split()) <= 3 * len(pieces)
-        return pieces if is_tags else sentences(caption)
+        return pieces if is_tags else sentences(caption, known.rstrip("."))
 
     def weakest_words(self, doubtful: Sequence[About]) -> dict[About, str]:
         """The words with which the checker's odds fall most, as the sentence is said bit by bit."""

@@ -6,6 +6,10 @@ from tellapart.core.config import PROMPT
 from tellapart.core.errors import ConfigError
 
 SHORT = "Write a short caption for this photo."
+COLOURS = frozenset(
+    """black white grey gray red orange yellow green blue purple pink brown beige tan gold silver
+    navy maroon teal turquoise violet cream olive burgundy khaki""".split()
+)
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Style:
     max_words: int = 25
     parts: str = ""  # the prompt for sentences to add, or for tags, which are checked one by one
     is_tags: bool = False
-    after_title: tuple[str, ...] = ()  # with these, the model goes on from the user's context
+    is_product: bool = False  # it names a colour, and goes on from the user's title
 
     def with_prompt(self, prompt: str | None) -> "Style":
         if not prompt:
@@ -25,7 +29,9 @@ class Style:
 STYLES = {
     "sentence": Style(),
     "alt-text": Style(("Write alt text for this image.", SHORT), max_words=20),
-    "product": Style(after_title=("in", "with")),
+    "product": Style(
+        (SHORT, "Describe this product in a short phrase, with its colors."), is_product=True
+    ),
     "tags": Style((), parts="List the objects in this photo, separated by commas.", is_tags=True),
     "detailed": Style(max_words=80, parts="Describe this photo in detail."),
 }

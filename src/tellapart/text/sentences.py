@@ -1,7 +1,7 @@
 """Finds the sentences of a reply, and tells a well-formed one. It rewrites none."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise
 
 from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
@@ -49,21 +49,28 @@ def has_whole_sentence(text: str) -> bool:
     return _SENTENCE_END.search(_PREAMBLE.sub("", text, count=1)) is not None
 
 
-def first_sentence(text: str) -> str:
-    """On one line, with a capital and a full stop. Empty if the text has no word."""
+def first_sentence(text: str, name: str = "") -> str:
+    """On one line, with a capital and a full stop. Empty if the text has no word.
+
+    No sentence ends inside ``name``, such as "U.S. Polo Assn. shirt", and its letters stay.
+    """
     text = _PREAMBLE.sub("", text, count=1).strip()
-    end = _SENTENCE_END.search(text)
-    sentence = _BLANKS.sub(" ", text[: end.end()] if end else text).strip()
+    sentence = _BLANKS.sub(" ", text[: next(_ends(text, name), None)]).strip()
     if sentence.startswith(('"', "“")) and len(re.findall('["“”]', sentence.rstrip('"”'))) == 1:
         sentence = sentence.strip('"“”')
-    return _finished(sentence)
+    finished = _finished(sentence)
+    return name[0] + finished[1:] if name and finished and sentence.startswith(name) else finished
 
 
-def sentences(text: str) -> list[str]:
+def sentences(text: str, name: str = "") -> list[str]:
     """Each as `first_sentence` gives it, the last also if it has no full stop."""
-    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
-    pieces = (text[start:end] for start, end in pairwise([0, *ends, len(text)]))
-    return [sentence for sentence in map(first_sentence, pieces) if sentence]
+    pieces = (text[start:end] for start, end in pairwise([0, *_ends(text, name), len(text)]))
+    return [sentence for piece in pieces if (sentence := first_sentence(piece, name))]
+
+
+def _ends(text: str, name: str) -> Iterator[int]:
+    masked = text.replace(name, "x" * len(name)) if name else text
+    return (end.end() for end in _SENTENCE_END.finditer(masked))
 
 
 def whole_sentences(text: str) -> list[str]:

@@ -121,12 +121,10 @@ class PrefixCachedModel:
         asked = {key: row for row, key in enumerate(dict.fromkeys(one[:2] for one in batch))}
         images, prompts = zip(*asked, strict=True)
         replying = self._reader.start(self._seen(images), prompts)
-        if len(asked) < len(batch):
-            rows = [asked[one[:2]] for one in batch]
-            replying.keep(torch.tensor(rows, device=self.pretrained.device))
+        drafts = [self._draft(one, asked[one[:2]]) for one in batch]
         barred = [[token + FIRST_WORD for token in own] for own in self.pretrained.lead_ins]
         stops = [token + FIRST_WORD for token in self.pretrained.single_tokens(["."])]
-        written = finished(replying, list(map(self._draft, batch)), barred, stops)
+        written = finished(replying, drafts, barred, stops)
         return {one.request: self._texts(one, own) for one, own in zip(batch, written, strict=True)}
 
     def _texts(self, asking: _Asking, written: Written) -> list[str]:
@@ -135,14 +133,17 @@ class PrefixCachedModel:
         shorter = [f"{decode(tokens[:end])}." for end in endings[::-1] if end > len(asking.opening)]
         return [decode(tokens), *(shorter if asking.request.one_sentence else ())]
 
-    def _draft(self, asking: _Asking) -> Draft:
+    def _draft(self, asking: _Asking, row: int) -> Draft:
         request, decode = asking.request, self._reader.codec.decode
         return Draft(
+            row,
             asking.opening,
             request.max_tokens,
             request.seed(self.keys),
             MIN_P if request.draw else 1.0,
-            lambda tokens: request.one_sentence and has_whole_sentence(decode(tokens)),
+            lambda tokens: (
+                request.one_sentence and has_whole_sentence(decode(tokens[len(asking.opening) :]))
+            ),
             request.describes and not request.opening,
         )
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,6 +30,7 @@ class Writing(Protocol):
 
 
 class Draft(NamedTuple):
+    row: int  # of the texts that the model has read
     opening: Sequence[int]  # the model has read these
     limit: int  # tokens, with the opening's
     seed: int
@@ -46,45 +48,58 @@ class Written(NamedTuple):
 def finished(
     writing: Writing, drafts: Sequence[Draft], barred: Barred, stops: Sequence[int]
 ) -> list[Written]:
-    """A row that ends leaves the batch, and a step waits for the device once.
+    """Drafts share a row of the batch until they differ, and leave it when they end.
 
-    Unlike a search, it has to: only the text says whether a sentence is whole.
+    A step waits for the device once. Unlike a search, it has to: only the text says whether a
+    sentence is whole.
     """
-    texts, rows = [Written([*draft.opening], []) for draft in drafts], list(range(len(drafts)))
-    logits = writing.logits()
-    logits[:, END] += logits.new_tensor([0 if draft.opening else -math.inf for draft in drafts])
+    texts, logits = [Written([*draft.opening], []) for draft in drafts], writing.logits()
+    going = {number: draft.row for number, draft in enumerate(drafts)}
     floors = logits.new_tensor([[draft.min_p] for draft in drafts]).log()
     quantiles = logits.new_tensor(1 - _noise(drafts))
     is_guarded = torch.tensor([[draft.is_guarded] for draft in drafts], device=logits.device)
-    masks = iter(_masks(barred, logits))
-    stop_tokens = torch.tensor([END, *stops], device=logits.device)
-    while True:
-        if (mask := next(masks, None)) is not None:
-            logits = logits.masked_fill(mask & is_guarded, -torch.inf)
-        scores = logits.log_softmax(-1)
-        chosen, going = _drawn(scores, floors, quantiles[:, :1]), []
-        stopping = scores.index_select(-1, stop_tokens).exp().sum(-1)
-        step = torch.stack([chosen.float(), stopping], 1).tolist()
-        for place, (row, (token, chance)) in enumerate(zip(rows, step, strict=True)):
+    masks, ends = _masks(barred, logits), torch.tensor([END, *stops], device=logits.device)
+    ending_at_once = logits.new_tensor([0 if draft.opening else -math.inf for draft in drafts])
+    for step in count():
+        numbers, rows = _on_device([*going.items()], logits).T
+        scores = logits[rows]
+        if not step:
+            scores[:, END] += ending_at_once
+        if step < len(masks):
+            scores.masked_fill_(masks[step] & is_guarded[numbers], -torch.inf)
+        scores = scores.log_softmax(-1)
+        chosen = _drawn(scores, floors[numbers], quantiles[numbers, step, None])
+        stopping = scores.index_select(-1, ends).exp().sum(-1)
+        drawn = torch.stack([chosen.float(), stopping], 1).tolist()
+        branches: dict[tuple[int, int], int] = {}
+        for (number, row), (token, chance) in zip([*going.items()], drawn, strict=True):
             check_finite([chance])
-            tokens, endings = texts[row]
-            if token != END:
-                if chance >= NEARLY_STOPPED and token not in stops:
-                    endings.append(len(tokens))
-                tokens.append(int(token))
-                if len(tokens) < drafts[row].limit and not drafts[row].is_enough(tokens):
-                    going.append(place)
+            if _goes_on(drafts[number], texts[number], int(token), chance * (token not in stops)):
+                going[number] = branches.setdefault((row, int(token)), len(branches))
+            else:
+                del going[number]
         if not going:
-            return texts
-        if len(going) < len(rows):
-            # Apple's GPU may read what it does not wait for after that is freed.
-            kept = torch.tensor(going).to(chosen.device, non_blocking=not chosen.is_mps)
-            rows = [rows[place] for place in going]
-            chosen, floors, quantiles = chosen[kept], floors[kept], quantiles[kept]
-            is_guarded = is_guarded[kept]
-            writing.keep(kept)
-        writing.add(chosen)
-        logits, quantiles = writing.logits(), quantiles[:, 1:]
+            break
+        parents, tokens = _on_device([*branches], logits).T
+        if [row for row, _ in branches] != list(range(len(logits))):
+            writing.keep(parents)
+        writing.add(tokens)
+        logits = writing.logits()
+    return texts
+
+
+def _goes_on(draft: Draft, text: Written, token: int, stopping: float) -> bool:
+    if token == END:
+        return False
+    if stopping >= NEARLY_STOPPED:
+        text.endings.append(len(text.tokens))
+    text.tokens.append(token)
+    return len(text.tokens) < draft.limit and not draft.is_enough(text.tokens)
+
+
+def _on_device(pairs: list[tuple[int, int]], like: Tensor) -> Tensor:
+    """Apple's GPU may read what it does not wait for after that is freed."""
+    return torch.tensor(pairs).to(like.device, non_blocking=not like.is_mps)
 
 
 def check_finite(numbers: Sequence[float]) -> None:
