@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-from tellapart.api.score import judge_opener, split_inputs
+from tellapart.api.score import checker_opener, judge_opener, split_inputs
 from tellapart.core.config import SIGLIP
 from tellapart.core.errors import ConfigError, DependencyError
 from tellapart.core.storage import StrPath, check_outputs
@@ -94,6 +94,7 @@ def make_report(
         strip_tags=strip_tags,
         reading=Reading(id_field, reference_field, result_field, encoding),
         open_judge=judge_opener(device),
+        open_checker=checker_opener(device),
     )
     given = read_comparison(*split_inputs(data, results, no_references), options)
     check_outputs({"report": out}, [given.dataset], overwrite)

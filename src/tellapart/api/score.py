@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from tellapart.core import progress
 from tellapart.core.errors import ConfigError, needing_models
@@ -10,6 +11,7 @@ from tellapart.core.storage import StrPath, check_outputs
 from tellapart.data import Dataset, Reading
 from tellapart.scoring.corpus import Judge
 from tellapart.scoring.inputs import CaptionSource, Similar
+from tellapart.scoring.metrics.base import Confidences
 from tellapart.scoring.objects import ObjectSource
 from tellapart.scoring.scorer import ScoreOptions, idf_of, read_references, score_systems
 from tellapart.scoring.scores import Scores
@@ -101,6 +103,7 @@ def score(
         by=by,
         reading=Reading(id_field, reference_field, result_field, encoding),
         open_judge=judge_opener(device),
+        open_checker=checker_opener(device),
     )
     return _score(references, candidates, options)
 
@@ -181,3 +184,13 @@ def judge_opener(device: str) -> Callable[[str, Dataset], Judge]:
         return open_judge(name, dataset, device)
 
     return judge_of
+
+
+def checker_opener(device: str) -> Callable[[Dataset], Confidences]:
+    def checker_of(dataset: Dataset) -> Confidences:
+        with needing_models():
+            from tellapart.captioning.opening import sentence_confidences
+
+        return partial(sentence_confidences, dataset, device)
+
+    return checker_of

@@ -7,7 +7,7 @@ from functools import partial
 
 from tellapart.captioning.backends.chat import Request
 from tellapart.captioning.backends.replies import Replies
-from tellapart.captioning.styles import COLOURS, Style
+from tellapart.captioning.styles import Style
 from tellapart.text.sentences import (
     content_words,
     first_sentence,
@@ -23,6 +23,10 @@ SENTENCE_WORDS = 25  # a model always gets room for so many, and so can end its 
 FEWEST_CONTENT_WORDS = 3  # "A man." is true, and says nothing
 LONGEST_TAG = 4  # words
 MOST_TAGS = 10  # of one reply. A longer list has begun to loop, and ends in mid-word
+_COLOUR = re.compile(
+    r"(?i)\b(?:black|white|gr[ae]y|red|orange|yellow|green|blue|purple|pink|brown|beige|tan|gold"
+    r"|silver|navy|maroon|teal|turquoise|violet|cream|olive|burgundy|khaki)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,7 @@ class Writer:
 
 
 def _names_a_colour(text: str) -> bool:
-    return not COLOURS.isdisjoint(content_words(text.replace("-", " ")))
+    return _COLOUR.search(text) is not None
 
 
 def _tokens_for(words: int) -> int:

@@ -11,6 +11,7 @@ from tellapart.text.function_words import FUNCTION_WORDS
 from tellapart.text.sentences import WORD, sentences
 
 MOST_ODDS = 8.0  # a server's bare "yes" counts for no more than a small model's surest
+FEWEST_WORDS = 6  # the calibration saw next to nothing shorter, so a tag counts as so many
 MOST_BEGINNINGS = 40  # asked of one sentence, to find where its odds fall
 
 About = tuple[str, str]  # an image, and a sentence or a tag
@@ -25,8 +26,8 @@ class Calibration(NamedTuple):
     length: float  # for the logarithm of the number of words
 
 
-WITH_WRITER = Calibration(2.0, 0.4, 0.4, -1.5)
-CHECKER_ALONE = Calibration(3.0, 0.5, 0.0, -1.5)
+WITH_WRITER = Calibration(3.62, 0.30, 0.14, -2.03)
+CHECKER_ALONE = Calibration(4.21, 0.34, 0.0, -2.13)
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,7 @@ class Checker:
         """The calibrated log-odds that each is true."""
         second = self.second_opinion(asked)
         first = _odds(self.writer, second) if self.writer else dict.fromkeys(second, 0.0)
-        weights = WITH_WRITER if self.writer else CHECKER_ALONE
-        return {
-            about: weights.bias
-            + weights.checker * second[about]
-            + weights.writer * first[about]
-            + weights.length * math.log(len(about[1].split()))
-            for about in second
-        }
+        return {about: _logit(second[about], first[about], about[1]) for about in second}
 
     def second_opinion(self, asked: Iterable[About]) -> dict[About, float]:
         """The checker's own log-odds, which cost far less than the writer's."""
@@ -75,6 +69,13 @@ class Checker:
             start, end = own[falls.index(max(falls))] if own else (0, len(text))
             found[image, text] = text[start:end]
         return found
+
+
+def _logit(checker: float, writer: float, statement: str) -> float:
+    """Odds of exactly 0 are no evidence: the model was not asked, or said neither yes nor no."""
+    weights = WITH_WRITER if writer else CHECKER_ALONE
+    length = weights.length * math.log(max(len(statement.split()), FEWEST_WORDS))
+    return weights.bias + weights.checker * checker + weights.writer * writer + length
 
 
 def probability(logit: float) -> float:

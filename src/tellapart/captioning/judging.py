@@ -87,6 +87,8 @@ class Judge:
         logits, odds, weakest = _asked_in_lots(checker, asked, elsewhere)
         verdicts = {}
         for image, own in said.items():
+            if own and not any(odds[about] for about in own):
+                continue  # the checker said neither yes nor no
             fitting = (
                 rival
                 for rival in rivals.get(image, ())

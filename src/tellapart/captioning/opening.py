@@ -11,7 +11,7 @@ from tellapart.captioning.backends.replies import Replies
 from tellapart.captioning.backends.selection import Model, open_backend
 from tellapart.captioning.backends.trained import TrainedModels
 from tellapart.captioning.candidates import Writer
-from tellapart.captioning.checks import Checker
+from tellapart.captioning.checks import Checker, probability
 from tellapart.captioning.folder import Folder
 from tellapart.captioning.judging import Judge
 from tellapart.captioning.options import CaptionOptions
@@ -21,8 +21,11 @@ from tellapart.captioning.styles import style_named
 from tellapart.captioning.translating import translated
 from tellapart.captioning.verdicts import Captions
 from tellapart.core.config import CAPTION_MODEL, CHECKER
-from tellapart.core.errors import ConfigError, ModelError
+from tellapart.core.errors import ConfigError, DataError, ModelError, name_some
 from tellapart.data import Dataset
+from tellapart.models.devices import choose_device
+from tellapart.models.features.datasets import image_paths
+from tellapart.models.features.images import image_keys
 from tellapart.models.listeners.look_alikes import LookAlikes
 from tellapart.models.pretrained.hub import ModelRef
 
@@ -83,6 +86,20 @@ def open_reviewer(dataset: Dataset, options: CaptionOptions, device: torch.devic
     folder = Folder(dataset, options.listener, device)
     checker = _auditor(LocalModel(ModelRef.find(CAPTION_MODEL), options, device), folder, [])
     return Judge(folder.listener, folder.look_alikes, checker)
+
+
+def sentence_confidences(
+    dataset: Dataset, device: str, captions: Sequence[str]
+) -> list[list[float]]:
+    """By the checker alone, for a caption of each image."""
+    paths = image_paths(dataset)
+    model = LocalModel(ModelRef.find(CHECKER), CaptionOptions(), choose_device(device))
+    if lost := set(paths) - set(keys := image_keys(paths)):
+        raise DataError(f"Cannot read {name_some(sorted(lost))}.")
+    checker = Checker(model.replies(paths, keys))
+    said = {i: checker.statements(i, text) for i, text in zip(dataset.ids, captions, strict=True)}
+    logits = checker.logits((image, one) for image, own in said.items() for one in own)
+    return [[probability(logits[image, one]) for one in own] for image, own in said.items()]
 
 
 def _limited(dataset: Dataset, images: Sequence[str], limit: int | None) -> Dataset:

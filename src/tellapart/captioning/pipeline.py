@@ -11,7 +11,7 @@ from tellapart.core import progress
 from tellapart.models.beams import BeamSpeaker
 from tellapart.models.rerank import reranked
 
-NEARLY_AS_SURE = 0.8  # in log-odds, below the surest candidate
+NEARLY_AS_SURE = 0.5  # in log-odds, below the surest candidate
 
 Texts = Mapping[str, str]  # by image
 Candidates = dict[str, list[str]]

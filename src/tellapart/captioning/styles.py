@@ -6,10 +6,6 @@ from tellapart.core.config import PROMPT
 from tellapart.core.errors import ConfigError
 
 SHORT = "Write a short caption for this photo."
-COLOURS = frozenset(
-    """black white grey gray red orange yellow green blue purple pink brown beige tan gold silver
-    navy maroon teal turquoise violet cream olive burgundy khaki""".split()
-)
 
 
 @dataclass(frozen=True)

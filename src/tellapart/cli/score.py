@@ -119,7 +119,7 @@ def score(
     tellapart score flickr8k/ results.json --split test --metrics bleu4,cider,recall
     tellapart score --no-references baseline.json mine.json --objects instances_val2014.json
     """
-    from tellapart.api.score import judge_opener, score_and_save_idf
+    from tellapart.api.score import checker_opener, judge_opener, score_and_save_idf
     from tellapart.data import Reading
     from tellapart.scoring.bootstrap import RESAMPLES
     from tellapart.scoring.scorer import ScoreOptions
@@ -146,6 +146,7 @@ def score(
         by=by,
         reading=Reading(id_field, reference_field, result_field, encoding),
         open_judge=judge_opener(device),
+        open_checker=checker_opener(device),
     )
     scores = score_and_save_idf(references, results or [], options, save_idf, overwrite)
     if scores is not None:

@@ -93,6 +93,7 @@ METRICS = Registry(
         "cider_pick": "cider:CiderPick",
         "r1 r5 r10 lookalike": "retrieval:Retrieval",
         "clipscore": "clipscore:ClipScore",
+        "faithfulness": "faithfulness:Faithfulness",
         "chair_s chair_i object_recall": "chair:Chair",
         "unique vocabulary": "wording:Variety",
         "length": "wording:Length",

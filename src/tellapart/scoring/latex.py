@@ -23,6 +23,7 @@ _ARROWS = {1: r"~$\uparrow$", -1: r"~$\downarrow$", 0: ""}
 # Wrong or empty captions win these scores, so a win counts only along with those listed.
 _READ_BESIDE = {
     "ciderbtw": ("cider", "cider_pick"),
+    "faithfulness": ("rouge_l", "r1"),
     "chair_s": ("object_recall",),
     "chair_i": ("object_recall",),
 }

@@ -31,7 +31,7 @@ from tellapart.scoring.inputs import (
     read_sets,
 )
 from tellapart.scoring.metrics import CHAIR, DEFAULT, RETRIEVAL, column_of, in_order, keys_named
-from tellapart.scoring.metrics.base import Context, Metric, UndefinedMetric
+from tellapart.scoring.metrics.base import Confidences, Context, Metric, UndefinedMetric
 from tellapart.scoring.metrics.cider import IDF_SOURCES
 from tellapart.scoring.objects import ObjectSource, TrueObjects, read_objects
 from tellapart.scoring.scores import Scores, SystemScores, signature_of
@@ -70,6 +70,7 @@ class ScoreOptions:
     by: str | None = None
     reading: Reading | None = None
     open_judge: Callable[[str, Dataset], Judge] | None = None  # by name, for these images
+    open_checker: Callable[[Dataset], Confidences] | None = None
 
     def __post_init__(self) -> None:
         if self.k is not None and self.k < 1:
@@ -100,6 +101,8 @@ class ScoreOptions:
             keys = {*default, *RETRIEVAL} if has_images else set(default)
         else:
             keys = keys_named(self.metrics, default)
+        if "faithfulness" in keys:  # saying little wins it, so it never comes alone
+            keys |= {"length", "r1" if self.no_references else "rouge_l"}
         for key in in_order(keys):
             if lacking := self._lacks(key):
                 raise ConfigError(f"The metric {key} needs {lacking}.")
@@ -192,6 +195,10 @@ def _measure(
     def judging(default: str) -> Judging:
         return opened(None if options.judge else default)
 
+    def checking() -> Confidences:
+        assert options.open_checker is not None
+        return options.open_checker(_with_images(dataset, ids, options))
+
     if needs_sets and sets is None and len(ids) > 1:
         k = options.size_of_sets(len(ids))
         if options.no_references:
@@ -205,7 +212,8 @@ def _measure(
         if options.metrics is None and options.judge and opened(None).judge.is_clip:
             keys.add("clipscore")
     statistics, skipped = _measured(
-        Context(corpus, neighbours, btw_idf, keys, judging, objects), list(systems.values())
+        Context(corpus, neighbours, btw_idf, keys, judging, checking, objects),
+        list(systems.values()),
     )
 
     settings: dict[str, object] = {"tellapart": __version__, "scale": "x100", "images": len(ids)}
@@ -314,18 +322,25 @@ def judging_by(
     if not isinstance(judge, str):
         column = {image: place for place, image in enumerate(dataset.ids)}
         return Judging(judge, len(column), np.array([column[image] for image in ids]))
+    # A judge in a folder may be a captioner that reads imported features, not images.
+    ours = _with_images(dataset, ids, options, required=not Path(judge).is_dir())
+    assert options.open_judge is not None
+    return Judging(options.open_judge(judge, ours), len(ours), np.arange(len(ours)))
+
+
+def _with_images(
+    dataset: Dataset, ids: Sequence[str], options: ScoreOptions, required: bool = True
+) -> Dataset:
     by_id = {example.id: example for example in dataset.examples}
     ours = replace(dataset, examples=tuple(by_id[image] for image in ids))
     ours = locate_images(ours, options.images, required=False)
     lost = [e.file_name or e.id for e in ours.examples if e.path is None]
-    # A judge in a folder may be a captioner that reads imported features, not images.
-    if lost and not Path(judge).is_dir():
+    if lost and required:
         raise UndefinedMetric(
             f"{len(lost):,} of the {len(ours):,} images that the judge must see were not "
             f"found: {name_some(lost)}. Give their folder with --images."
         )
-    assert options.open_judge is not None
-    return Judging(options.open_judge(judge, ours), len(ours), np.arange(len(ours)))
+    return ours
 
 
 def _given_table(idf: IdfTable | StrPath | None) -> IdfTable | None:

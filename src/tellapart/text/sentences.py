@@ -112,8 +112,9 @@ def shortened(sentence: str, fits: Callable[[str], bool]) -> str:
     clauses = [sentence[: start.start()].split() for start in _CLAUSE_START.finditer(sentence)]
     heads = [head for head in clauses[::-1] if len(head) >= FEWEST_WORDS]
     heads += [words[:count] for count in range(len(words) - 1, 0, -1)]
-    cuts = list(filter(None, (_finished(_without_loose_end(head)) for head in heads)))
-    return next(filter(fits, [sentence, *cuts]), [sentence, *cuts][-1])
+    cuts = filter(None, (_finished(_without_loose_end(head)) for head in heads))
+    last = _finished(next(iter(WORD.findall(sentence)), ""))
+    return next(filter(fits, [sentence, *cuts]), last)
 
 
 def _without_loose_end(words: list[str]) -> str:

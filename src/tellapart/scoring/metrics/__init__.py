@@ -12,7 +12,7 @@ from tellapart.scoring.metrics.base import Column
 RECALL = ("r1", "r5", "r10")
 RETRIEVAL = (*RECALL, "lookalike")
 CHAIR = ("chair_s", "chair_i", "object_recall")
-_ON_REQUEST = (*RETRIEVAL, *CHAIR, "clipscore", "meteor", "spice")
+_ON_REQUEST = (*RETRIEVAL, *CHAIR, "clipscore", "faithfulness", "meteor", "spice")
 DEFAULT = tuple(key for key in METRICS.ours if key not in _ON_REQUEST)
 
 _HIGHEST = {"cider": 1000, "ciderbtw": 1000, "clipscore": 250, "length": math.inf}  # or else 100

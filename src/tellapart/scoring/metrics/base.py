@@ -1,6 +1,6 @@
 """What a metric is: statistics for each image, an aggregate of their sum, and a signature."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -14,6 +14,9 @@ from tellapart.scoring.objects import TrueObjects
 from tellapart.text.ngrams.ragged import Floats
 
 PERCENT = 100.0  # the papers print every score x 100
+
+# From a caption for each scored image, to the chance that each of its sentences is true.
+Confidences = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 
 
 class UndefinedMetric(DataError):
@@ -46,6 +49,7 @@ class Context:
     btw_idf: str
     keys: Collection[str]  # of the scores that are wanted
     judging: Callable[[str], Judging]  # by the user's judge, or else by the model named
+    checking: Callable[[], Confidences]
     objects: TrueObjects | None = None
 
     def needed_neighbours(self, metric: str) -> Neighbours:
