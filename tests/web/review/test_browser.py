@@ -13,6 +13,8 @@ from tellapart.web.review.record import RECORD
 from tests.chromium import fits_the_screen
 from tests.web.review.conftest import CAPTIONS, Judge
 
+ALL_SHOWN = "() => [...document.images].every((image) => image.complete)"
+
 
 class Owner:
     def __init__(self, page, photos):
@@ -22,8 +24,9 @@ class Owner:
         self.page.goto(str(link))
         self.looks_at(first)
 
-    def looks_at(self, colour):
+    def looks_at(self, colour, *, is_loaded=True):
         expect(self.page.locator("#about")).to_contain_text(f"{colour}.png")
+        expect(self.page.locator("#picture img")).to_have_js_property("complete", is_loaded)
         self.page.wait_for_timeout(400)  # an approval any sooner is the second half of a double tap
 
     def press(self, *keys):
@@ -112,6 +115,7 @@ def test_on_a_phone_a_double_tap_approves_one(owner, reviewing):
         page.locator("#view").tap()
         assert fits_the_screen(page)
         page.wait_for_timeout(400)
+        page.wait_for_function(ALL_SHOWN)
         page.get_by_role("button", name="More").tap()  # cards below the screen are not approved
         page.wait_for_function("() => scrollY > 0")
     assert (owner.edits(), owner.approved()) == ({"green": "A green cup."}, {"green"})
@@ -134,6 +138,7 @@ def test_the_grid_the_filters_and_a_replacement_by_mouse(owner, reviewing):
         page.select_option("#filter", name)
         assert "".join(listed()) == initials
     page.get_by_title("blue.png").click(delay=400)
+    page.wait_for_function(ALL_SHOWN)
     page.get_by_role("button", name="Approve 2").click()
     owner.is_told("#status", "Saved 2 captions")
     assert owner.approved() == {"red", "gold"}
@@ -186,6 +191,20 @@ def test_a_second_tab_cannot_approve_a_text_that_it_did_not_show(owner, reviewin
     owner.press("Enter")
     owner.is_told("#rows", "On disk: A green cup.Yours: A pink mug.")
     assert owner.edits() == {"green": "A green cup."}
+
+
+def test_nothing_is_approved_before_its_picture_shows(owner, reviewing):
+    held = []
+    owner.page.route("**/pictures/2", lambda route: held.append(route))
+    owner.page.goto(str(reviewing(owner.photos).base_url), wait_until="commit")
+    owner.looks_at("green", is_loaded=False)
+    owner.press("Enter")
+    owner.looks_at("green", is_loaded=False)
+    assert owner.approved() == set()
+    held.pop().continue_()
+    owner.looks_at("green")
+    owner.press("Enter")
+    owner.looks_at("navy")
 
 
 def test_a_reload_and_a_lost_reply_lose_nothing(owner, reviewing):

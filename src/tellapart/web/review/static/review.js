@@ -139,7 +139,8 @@ function scrollOn() {
 }
 
 function approve() {
-  if (performance.now() - shownAt < DOUBLE_TAP) return; // nobody has read this one yet
+  const isLoading = [...document.querySelectorAll("#picture img, #grid img")].some((image) => image.checkVisibility() && !image.complete);
+  if (isLoading || performance.now() - shownAt < DOUBLE_TAP) return; // nobody has seen this one yet
   if (!shown.length) return start();
   if (current() && !typed()) return edit();
   if (hasMoreBelow()) return scrollOn();
@@ -231,6 +232,6 @@ addEventListener("keydown", (event) => {
 await refresh();
 say("");
 byId("place").textContent = server.place;
-setView(false, items[location.hash.slice(1)]);
+setView(false, items[parseInt(location.hash.slice(1))]);
 drawProgress();
 setTimeout(poll, POLL);
