@@ -14,8 +14,8 @@ from benchmarks.papers.fine_tuning import write_subset
 from tellapart.data import locate_images, read_dataset
 from tellapart.models.features.detector import find_detector
 from tellapart.scoring.bootstrap import RESAMPLES
-from tellapart.scoring.scorer import ScoreOptions
-from tellapart.scoring.seeds import score_seeds
+from tellapart.scoring.scorer import ScoreOptions, score_systems
+from tellapart.scoring.sources import Seeds
 
 DETECTOR = "facebook/detr-resnet-50"
 SEEDS = 3
@@ -60,7 +60,7 @@ def detector_at(side, folder):
 
 def captions(run, system):
     names = [system, *(f"{system}-seed-{seed}" for seed in range(1, SEEDS))]
-    return [run / "captions" / f"{name}.json" for name in names]
+    return Seeds(run / "captions" / f"{name}.json" for name in names)
 
 
 def main():
@@ -88,7 +88,7 @@ def main():
     for old_kind, new_kind, old, new in PAIRS:
         pair = (old_kind, old), (new_kind, new)
         systems = {f"{kind} {system}": captions(out / kind, system) for kind, system in pair}
-        scores = score_seeds(test, systems, scoring)
+        scores = score_systems(test, systems, scoring)
         print(scores.format("markdown"))
         second = scores.systems[1]
         for key, (low, high) in second.difference_intervals.items():

@@ -3,14 +3,18 @@ import pytest
 from scipy import stats
 
 from benchmarks.quality.seed_intervals import WORLDS, coverage
-from tellapart import ConfigError, score
-from tellapart.scoring.scorer import ScoreOptions
-from tellapart.scoring.seeds import score_seeds
+from tellapart import score
+from tellapart.scoring.scorer import ScoreOptions, score_systems
+from tellapart.scoring.sources import Seeds
 
 IMAGES = 60
 REFERENCES = [["a dog"]] * IMAGES
 generator = np.random.default_rng(0)
 BY_IMAGE = generator.integers(2, 20, IMAGES)
+
+
+def score_seeds(references, systems, options):
+    return score_systems(references, {name: Seeds(own) for name, own in systems.items()}, options)
 
 
 def of_lengths(**systems):
@@ -91,8 +95,3 @@ def test_means_are_of_each_seeds_own_scores():
             assert scores[name][key] == pytest.approx(np.mean([one[key] for one in alone]))
     assert scores.to_dict()["systems"][0]["by_seed"]["unique"] == [3, 2]
     assert (scores.seeds, scores.signature.split("|")[-1]) == (2, "seeds:2")
-
-
-def test_each_system_needs_a_seed():
-    with pytest.raises(ConfigError, match="new has none"):
-        of_lengths(old=[3], new=[])

@@ -9,7 +9,6 @@ import pytest
 from benchmarks.coco_text import coco_captions
 from benchmarks.quality import tokenizer_agreement, tokenizer_table
 from tellapart.scoring.metrics.java.tokenizer import tokenized_by_the_jar
-from tellapart.text import tokenizer
 from tellapart.text.tokenizer import RULES, TABLE, is_unspaced, split, tokenize, tokenize_unspaced
 
 KNOWN = {
@@ -86,13 +85,6 @@ def test_no_letter_or_digit_is_lost_or_added(split_text):
 def test_long_runs_lose_nothing(unit):
     text = unit * 20_000
     assert [*filter(str.isalnum, "".join(tokenize(text)))] == [*filter(str.isalnum, text)]
-
-
-def test_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr(tokenizer, "_MOST_REMEMBERED", 10)
-    monkeypatch.setattr(tokenizer, "_words", {})
-    assert tokenize(" ".join(map(str, range(99)))) == list(map(str, range(99)))
-    assert len(tokenizer._words) <= 10
 
 
 def test_only_the_scripts_without_spaces_are_split_by_character():

@@ -1,13 +1,15 @@
 """A caption file's text, within the limit of size, and the files of a folder."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from tellapart.core.charsets import decoded
-from tellapart.core.errors import DataError, OutputError, warn
+from tellapart.core.errors import DataError, OutputError, cause_of, warn
 from tellapart.core.storage import StrPath, edit_bytes
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -44,6 +46,13 @@ def check_size(size: int, path: Path) -> None:
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The file's text, with ``\\n`` for every line ending and no byte-order mark."""
     return normalized(decoded(read_bytes(path), path, encoding)).rstrip("\x1a")
+
+
+def read_json(source: StrPath, advice: str, **hooks: Any) -> Any:
+    try:
+        return json.loads(read_text(existing_path(source)), **hooks)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{source} is not usable JSON: {error}. {advice}") from None
 
 
 def normalized(text: str) -> str:
@@ -86,7 +95,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _unreadable(path: Path, error: Exception) -> DataError:
-    return DataError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.")
+    return DataError(f"Cannot read {path}: {cause_of(error)}.")
 
 
 def walk(folder: Path, depth: int | None = None) -> Iterator[str]:

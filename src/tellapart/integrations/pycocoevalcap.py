@@ -54,7 +54,7 @@ class Bleu:
     def compute_score(
         self, gts: Captions, res: Captions, verbose: int = 0
     ) -> tuple[list[float], list[list[float]]]:
-        overall, each = _measure(bleu.Bleu(), _corpus(gts, res))
+        overall, each = _measure(bleu.Bleu(), _corpus("bleu4", gts, res))
         return overall[: self._n].tolist(), each[: self._n].tolist()
 
     def method(self) -> str:
@@ -63,7 +63,7 @@ class Bleu:
 
 class Rouge:
     def compute_score(self, gts: Captions, res: Captions) -> tuple[float, Floats]:
-        _corpus(gts, res)  # for its checks: pycocoevalcap's ROUGE-L splits at single spaces only
+        _corpus("rouge_l", gts, res)  # for its checks: pycocoevalcap splits at single spaces only
         scores = np.array([self.calc_score(res[image], gts[image]) for image in gts])
         return float(scores.mean()), scores
 
@@ -91,8 +91,7 @@ class Cider:
         self._idf = idf if idf is None or isinstance(idf, IdfTable) else IdfTable.load(idf)
 
     def compute_score(self, gts: Captions, res: Captions) -> tuple[float, Floats]:
-        candidates = _corpus(gts, res, self._idf)
-        checks.warn_of_length_penalty("res", candidates)
+        candidates = _corpus("cider", gts, res, self._idf)
         try:
             overall, each = _measure(cider.Cider(candidates.references), candidates)
         except UndefinedMetric as reason:
@@ -106,7 +105,7 @@ class Cider:
 
 class Meteor:
     def compute_score(self, gts: Captions, res: Captions) -> tuple[float, list[float]]:
-        overall, each = _measure(meteor.Meteor(), _corpus(gts, res))
+        overall, each = _measure(meteor.Meteor(), _corpus("meteor", gts, res))
         return float(overall[0]), each[0].tolist()
 
     def method(self) -> str:
@@ -118,7 +117,7 @@ class Spice:
         self, gts: Captions, res: Captions
     ) -> tuple[float, list[dict[str, dict[str, float]]]]:
         """Each image's score is ``{"All": {"f": ...}}``, in the order of ``gts``."""
-        overall, each = _measure(spice.Spice(), _corpus(gts, res))
+        overall, each = _measure(spice.Spice(), _corpus("spice", gts, res))
         return float(overall[0]), [{"All": {"f": f}} for f in each[0].tolist()]
 
     def method(self) -> str:
@@ -181,7 +180,7 @@ def _measure(metric: Metric, candidates: Candidates) -> tuple[Floats, Floats]:
     return overall / PERCENT, each.T / PERCENT
 
 
-def _corpus(gts: Captions, res: Captions, idf: IdfTable | None = None) -> Candidates:
+def _corpus(key: str, gts: Captions, res: Captions, idf: IdfTable | None = None) -> Candidates:
     _check_ids(gts, res)
     references = {image: _texts("gts", image, gts[image]) for image in gts}
     own = {image: _texts("res", image, res[image]) for image in gts}
@@ -189,14 +188,11 @@ def _corpus(gts: Captions, res: Captions, idf: IdfTable | None = None) -> Candid
         raise DataError(f"gts has no references for these images: {name_some(bare)}.")
     if odd := [image for image, texts in own.items() if len(texts) != 1]:
         raise DataError(f"res must have one caption an image, and has not for {name_some(odd)}.")
-    split = Tokenizer.of("whitespace").words
-    candidates = Candidates(
-        [text for (text,) in own.values()],
-        [words for (words,) in split("res", own).values()],
-        References(list(split("gts", references).values()), idf=idf),
-    )
-    checks.warn_of_empty_candidates("res", list(map(str, gts)), candidates)
-    checks.warn_of_runaways("res", list(map(str, gts)), candidates)
+    split = Tokenizer.of("whitespace")
+    corpus = References(list(split.words("gts", references).values()), idf=idf)
+    candidates = split.candidates("res", {image: text for image, (text,) in own.items()}, corpus)
+    for caution in checks.about_candidates("res", list(map(str, gts)), candidates, {key}):
+        warn(caution)
     return candidates
 
 

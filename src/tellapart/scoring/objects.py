@@ -1,7 +1,6 @@
 """Which objects a caption names, and which an image truly holds."""
 
 import hashlib
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 from tellapart.core.errors import DataError, name_some
 from tellapart.core.storage import StrPath
 from tellapart.data import Dataset, match_ids
-from tellapart.data.files import existing_path, read_text
+from tellapart.data.files import existing_path, read_json, read_text
 from tellapart.text.function_words import FUNCTION_WORDS
 
 ObjectSource = StrPath | Sequence[StrPath] | Mapping[Any, Iterable[str]]
@@ -152,12 +151,8 @@ def _listings(source: ObjectSource) -> Iterator[dict[str, list[str]]]:
         yield _by_image(source, "objects")
         return
     for path in [source] if isinstance(source, str | os.PathLike) else source:
-        try:
-            # Outlines are most of an instances file, and would take gigabytes as lists.
-            content = json.loads(read_text(existing_path(path)), object_hook=_without_outline)
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{path} is not JSON ({error}). {_SHAPES}") from None
-        yield _by_image(content, str(path))
+        # Outlines are most of an instances file, and would take gigabytes as lists.
+        yield _by_image(read_json(path, _SHAPES, object_hook=_without_outline), str(path))
 
 
 def _without_outline(record: dict[str, Any]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ from tellapart.scoring.scores import Scores, SystemScores, signature_of
 from tellapart.scoring.sources import RUN_DATASET, run_folder
 from tellapart.scoring.tokenizing import Tokenize, Tokenizer
 from tellapart.similar import by_cider
-from tellapart.text.ngrams import IdfTable, Sentence
+from tellapart.text.ngrams import IdfTable
 from tellapart.text.ngrams.ragged import Floats
 from tellapart.text.tokenizer import TOKENIZER_NAME, UNSPACED_NAME
 from tellapart.text.wrappers import has_wrappers, without_wrappers
@@ -119,53 +119,12 @@ class ScoreOptions:
         return self.k or min(K, images - 1)
 
 
-@dataclass(frozen=True)
-class Measured:
-    """Each image's statistics, from which any summary can be made."""
-
-    ids: Sequence[str]
-    groups: Mapping[str, Sequence[int]]  # places in ``ids``
-    systems: Mapping[str, Sequence[Candidates]]  # for each seed
-    keys: set[str]
-    statistics: Statistics
-    skipped: dict[str, str]
-    cautions: Sequence[str]
-    settings: dict[str, object]
-
-
 def score_systems(
     references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
 ) -> Scores:
-    measured = _measure(references, candidates, options)
-    ids, statistics, settings = measured.ids, measured.statistics, measured.settings
-    seeds = list(map(len, measured.systems.values()))
-    resamples = RESAMPLES * (sum(seeds) > 1) if options.bootstrap is None else options.bootstrap
-    if resamples and len(ids) > 1:
-        settings |= {"bootstrap": resamples, "seed": options.seed}
-    if max(seeds) > 1:
-        settings["seeds"] = seeds[0] if len(set(seeds)) == 1 else "+".join(map(str, seeds))
-
-    summary = partial(summarise, resamples=resamples, seed=options.seed)
-    names = list(measured.systems)
-    systems = summary(statistics, measured.keys, names, ids, per_image=options.per_image)
-    for group, rows in measured.groups.items():
-        # A count of different things is no sum over images, so a group has none.
-        additive = (metric for metric in statistics if not metric.is_count)
-        own = {metric: [one[:, rows] for one in statistics[metric]] for metric in additive}
-        parts = summary(own, measured.keys, names, [ids[row] for row in rows])
-        for system, part in zip(systems, parts, strict=True):
-            system.groups[group] = part
-    for system in systems if options.per_image else ():
-        _name_words(statistics, measured.systems[system.name], system)
-    return Scores(signature_of(settings), systems, measured.skipped, measured.cautions)
-
-
-def _measure(
-    references: Dataset | CaptionSource | None, candidates: CaptionSource, options: ScoreOptions
-) -> Measured:
     keys, table = options.keys(), _given_table(options.idf)
     needs_sets = any("similar" in column_of(key).needs for key in keys)
-    with collector_paused(), checks.collected() as cautions:
+    with collector_paused():
         dataset, captions = read_inputs(references, candidates, options)
         ids = list(next(iter(captions.values()))[0])
         groups = {}
@@ -180,12 +139,15 @@ def _measure(
         texts = dict.fromkeys(pool, ()) if options.no_references else _texts(dataset, pool)
         sources = chain(*texts.values()), *(one.values() for one in chain(*captions.values()))
         words = _tokenizer(options.tokenizer, table, sources)
-        sentences = _reference_words(dataset.source, texts, words)
+        by_image = words.words(dataset.source, texts)
+        sentences = list(by_image.values())
         corpus = References(sentences[: len(ids)], sentences[len(ids) :], table)
-        systems = {
-            name: [_candidates(name, one, words, corpus, keys) for one in own]
-            for name, own in captions.items()
-        }
+        systems = {n: [words.candidates(n, c, corpus) for c in own] for n, own in captions.items()}
+        cautions = list(checks.about_references(dataset.source, by_image))
+        for name, seeds in systems.items():
+            cautions += chain(*(checks.about_candidates(name, ids, one, keys) for one in seeds))
+        for caution in cautions:
+            warn(caution)
         objects = None
         if options.objects is not None:
             objects = read_objects(options.objects, options.synonyms, dataset, ids)
@@ -221,7 +183,40 @@ def _measure(
     settings["tags"] = "stripped" if options.strip_tags else "kept"
     for metric in statistics:
         settings |= metric.signature()
-    return Measured(ids, groups, systems, keys, statistics, skipped, cautions, settings)
+    scores, drawn = _summarised(statistics, keys, systems, ids, groups, options)
+    return Scores(signature_of(settings | drawn), scores, skipped, cautions)
+
+
+def _summarised(
+    statistics: Statistics,
+    keys: set[str],
+    systems: Mapping[str, Sequence[Candidates]],
+    ids: Sequence[str],
+    groups: Mapping[str, Sequence[int]],
+    options: ScoreOptions,
+) -> tuple[list[SystemScores], dict[str, object]]:
+    """Each system's scores, and the settings of its intervals. ``groups`` are places in ``ids``."""
+    seeds, settings = list(map(len, systems.values())), dict[str, object]()
+    resamples = RESAMPLES * (sum(seeds) > 1) if options.bootstrap is None else options.bootstrap
+    if resamples and len(ids) > 1:
+        settings |= {"bootstrap": resamples, "seed": options.seed}
+    if max(seeds) > 1:
+        settings["seeds"] = seeds[0] if len(set(seeds)) == 1 else "+".join(map(str, seeds))
+
+    summary = partial(summarise, resamples=resamples, seed=options.seed)
+    scores = summary(statistics, keys, list(systems), ids, per_image=options.per_image)
+    for group, rows in groups.items():
+        # A count of different things is no sum over images, so a group has none.
+        additive = (metric for metric in statistics if not metric.is_count)
+        own = {metric: [one[:, rows] for one in statistics[metric]] for metric in additive}
+        parts = summary(own, keys, list(systems), [ids[row] for row in rows])
+        for system, part in zip(scores, parts, strict=True):
+            system.groups[group] = part
+    for system, metric in product(scores if options.per_image else (), statistics):
+        for key, lists in chain(*(metric.words(one).items() for one in systems[system.name])):
+            for record, words in zip(system.per_image.values(), lists, strict=True):
+                record.setdefault(key, []).extend(words)
+    return scores, settings
 
 
 @collector_paused()
@@ -264,20 +259,11 @@ def _stripped(dataset: Dataset) -> Dataset:
     return replace(dataset, examples=tuple(bare))
 
 
-def _name_words(
-    metrics: Iterable[Metric], seeds: Sequence[Candidates], system: SystemScores
-) -> None:
-    for metric, candidates in product(metrics, seeds):
-        for key, lists in metric.words(candidates).items():
-            for record, words in zip(system.per_image.values(), lists, strict=True):
-                record.setdefault(key, []).extend(words)
-
-
 def idf_of(dataset: Dataset, options: ScoreOptions) -> IdfTable:
     dataset = _stripped(dataset) if options.strip_tags else dataset
     texts = _texts(dataset, dataset.ids)
     words = Tokenizer.of(options.tokenizer, chain(*texts.values()))
-    sentences = _reference_words(dataset.source, texts, words)
+    sentences = list(words.words(dataset.source, texts).values())
     return replace(IdfTable.from_documents(sentences), tokenizer=words.name)
 
 
@@ -370,28 +356,6 @@ def _texts(dataset: Dataset, ids: Sequence[str]) -> dict[str, Sequence[str]]:
     if bare := [image for image in ids if not captions[image]]:
         raise DataError(f"{dataset.source} has no references for {name_some(bare)}. Add some.")
     return {image: captions[image] for image in ids}
-
-
-def _reference_words(
-    source: str, texts: Mapping[str, Sequence[str]], words: Tokenizer
-) -> list[list[Sentence]]:
-    sentences = words.words(source, texts)
-    checks.warn_of_empty_references(source, sentences)
-    return list(sentences.values())
-
-
-def _candidates(
-    name: str, captions: Mapping[str, str], words: Tokenizer, corpus: References, keys: set[str]
-) -> Candidates:
-    texts = {image: [text] for image, text in captions.items()}
-    sentences = words.words(name, texts)
-    candidates = Candidates(list(captions.values()), [one for (one,) in sentences.values()], corpus)
-    checks.warn_of_empty_candidates(name, list(captions), candidates)
-    if any("references" in column_of(key).needs for key in keys):
-        checks.warn_of_runaways(name, list(captions), candidates)
-    if keys & {"cider", "cider_pick"}:
-        checks.warn_of_length_penalty(name, candidates)
-    return candidates
 
 
 def _digest(references: Mapping[str, Sequence[str]]) -> str:

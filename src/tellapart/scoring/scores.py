@@ -9,9 +9,9 @@ from typing import Any
 from tellapart.core.errors import ConfigError
 from tellapart.scoring import latex, tables
 from tellapart.scoring.metrics import column_of
-from tellapart.scoring.system_scores import Interval, SystemScores
+from tellapart.scoring.system_scores import SystemScores
 
-__all__ = ["FORMATS", "Interval", "Scores", "SystemScores", "signature_of"]
+__all__ = ["FORMATS", "Scores", "SystemScores", "signature_of"]
 
 FORMATS = ("table", "json", "csv", "markdown", "latex")
 
@@ -41,6 +41,13 @@ class Scores(Mapping[str, Any]):
     def seeds(self) -> int:
         """The most trainings that a system's scores are the means of."""
         return max((len(own) for one in self.systems for own in one.by_seed.values()), default=1)
+
+    def of_seed(self, name: str, place: int) -> "Scores":
+        """What one training of one system scored, with no intervals."""
+        system = next(system for system in self.systems if system.name == name)
+        own = {key: values[place] for key, values in system.by_seed.items()} or system.scores
+        signature = re.sub(r"\|seeds:[\d+]+", "", self.signature)
+        return Scores(signature, [SystemScores(name, system.images, own)])
 
     def to_dict(self) -> dict[str, Any]:
         content = {"signature": self.signature, "systems": [s.to_dict() for s in self.systems]}

@@ -1,9 +1,11 @@
 """One system's scores."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 Interval = tuple[float, float]
+_ALWAYS = ("name", "images", "scores")
 
 
 @dataclass(frozen=True)
@@ -17,24 +19,18 @@ class SystemScores:
     differences: dict[str, float] = field(default_factory=dict)
     difference_intervals: dict[str, Interval] = field(default_factory=dict)
     p_values: dict[str, float] = field(default_factory=dict)
-    per_image: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # id, then key
+    against: str = ""  # the system of the differences and p-values, if not the first
     by_seed: dict[str, list[float]] = field(default_factory=dict)  # where ``scores`` are means
     groups: dict[str, "SystemScores"] = field(default_factory=dict)  # of the images, with ``by``
-    against: str = ""  # the system of the differences and p-values, if not the first
+    per_image: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # id, then key
 
     def __getitem__(self, key: str) -> float:
         return self.scores[key]
 
     def to_dict(self) -> dict[str, Any]:
-        optional = {
-            "intervals": {key: list(ends) for key, ends in self.intervals.items()},
-            "against": self.against,
-            "differences": dict(self.differences),
-            "difference_intervals": {k: list(v) for k, v in self.difference_intervals.items()},
-            "p_values": dict(self.p_values),
-            "by_seed": {key: list(values) for key, values in self.by_seed.items()},
-            "groups": {group: own.to_dict() for group, own in self.groups.items()},
-            "per_image": {image: dict(scores) for image, scores in self.per_image.items()},
-        }
-        always = {"name": self.name, "images": self.images, "scores": dict(self.scores)}
-        return always | {part: content for part, content in optional.items() if content}
+        """As JSON has it, without the optional parts that are empty."""
+        return dict(json.loads(json.dumps(self, default=_filled_parts)))
+
+
+def _filled_parts(system: SystemScores) -> dict[str, Any]:
+    return {name: part for name, part in vars(system).items() if part or name in _ALWAYS}

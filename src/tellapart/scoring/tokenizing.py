@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from unicodedata import category
 
-from tellapart.core.errors import ConfigError
+from tellapart.core.errors import ConfigError, warn
 from tellapart.scoring import checks
+from tellapart.scoring.corpus import Candidates, References
 from tellapart.text.ngrams import Sentence
 from tellapart.text.tokenizer import (
     TOKENIZER_NAME,
     UNSPACED_NAME,
+    is_unspaced,
     tokenize,
     tokenize_unspaced,
     tokenizer_for,
@@ -22,8 +25,6 @@ JAVA = "ptb-java"
 
 
 def _characters(text: str) -> list[str]:
-    from unicodedata import category
-
     return [character for character in text.lower() if category(character)[0] in "LMNS"]
 
 
@@ -65,12 +66,22 @@ class Tokenizer:
     ) -> dict[str, list[Sentence]]:
         """Tokenize each image's captions; ``source`` names them in messages."""
         checks.refuse_oversized(source, captions, checks.MOST_CHARACTERS, "characters")
-        if self.name in (JAVA, "whitespace"):
-            checks.warn_of_unsegmented(source, captions)
-        split = iter(self.split_all(list(chain.from_iterable(captions.values()))))
+        texts = list(chain.from_iterable(captions.values()))
+        if self.name in (JAVA, "whitespace") and is_unspaced(texts):
+            warn(
+                f"{source}: the text is not split into words, so a whole phrase counts as one "
+                "word. Put spaces between the words, or use the default tokenizer."
+            )
+        split = iter(self.split_all(texts))
         words = {image: list(islice(split, len(own))) for image, own in captions.items()}
         checks.refuse_oversized(source, words, checks.MOST_WORDS, "words")
         return words
+
+    def candidates(
+        self, source: str, captions: Mapping[str, str], references: References
+    ) -> Candidates:
+        sentences = self.words(source, {image: [text] for image, text in captions.items()})
+        return Candidates(list(captions.values()), [s for (s,) in sentences.values()], references)
 
 
 def _checked(tokens: object) -> list[str]:

@@ -1,7 +1,7 @@
 """Each image's most similar other images (DCR, section 3.1), and the file that stores them."""
 
 import hashlib
-import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,10 @@ import numpy as np
 from tellapart.core.errors import ConfigError, DataError, name_some
 from tellapart.core.formats import SIMILAR
 from tellapart.core.storage import StrPath
+from tellapart.data.files import read_json
 from tellapart.text.ngrams.ragged import Ints
 
+_ID = (str, int, np.integer)
 _SHAPE = 'Similar sets look like {"image id": ["id of a similar image", ...]}.'
 
 
@@ -53,12 +55,7 @@ class SimilarSets:
     @classmethod
     def load(cls, path: StrPath) -> "SimilarSets":
         """Read our own file, or the DCR authors' ``{"image id": [ids]}``."""
-        try:
-            content = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
-        except OSError as error:
-            raise DataError(f"Cannot read {path}: {error.strerror}.") from error
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{path} is not usable JSON: {error}. {_SHAPE}") from error
+        content = read_json(path, _SHAPE, object_pairs_hook=_without_repeats)
         if not isinstance(content, dict) or content.get("format") != SIMILAR.name:
             return cls.from_mapping(content, source=str(path))
         SIMILAR.check_version(content.get("version"), Path(path))
@@ -89,18 +86,11 @@ class SimilarSets:
 
 
 def _is_list_of_ids(value: object) -> bool:
-    if not isinstance(value, (list, tuple)) or not value:
-        return False
-    others = set(map(type, value)) - {str, int}
-    return not others or all(
-        k is not bool and issubclass(k, (str, int, np.integer)) for k in others
-    )
+    kinds = set(map(type, value)) if isinstance(value, list | tuple) else set()
+    return bool(kinds) and bool not in kinds and all(issubclass(kind, _ID) for kind in kinds)
 
 
 def _without_repeats(items: list[tuple[str, object]]) -> dict[str, object]:
-    content: dict[str, object] = {}
-    for key, value in items:
-        if key in content:
-            raise ValueError(f"image {key} is given twice")
-        content[key] = value
-    return content
+    if twice := [key for key, count in Counter(key for key, _ in items).items() if count > 1]:
+        raise ValueError(f"image {name_some(twice)} is given twice")
+    return dict(items)

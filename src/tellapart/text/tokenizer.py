@@ -18,8 +18,6 @@ TABLE = Path(__file__).with_name("pieces.json")
 
 Rule = Callable[[str], Iterable[str]]
 
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 200_000, 50
-_words: dict[str, Sequence[str]] = {}  # of the pieces met so far, each split once
 _WORD_OR_SIGN = re.compile("[LN](?:[LNM]|-[LN]|(?<=N).N)*|.")
 _THAI = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"  # with Lao, Burmese and Khmer
 _HAN_AND_KANA = (
@@ -42,8 +40,6 @@ def lower_case(piece: str) -> list[str]:
 
 def signs(piece: str) -> list[str]:
     """Each sign is cut off, unless it joins two digits, or is a - / . or ' that joins two words."""
-    if piece[:-1].isalpha() and piece[-1] in ".,":  # the usual case, quickly
-        return [piece[:-1], piece[-1]]
     kinds = "".join(map(_kind, piece))
     return [piece[found.start() : found.end()] for found in _WORD_OR_SIGN.finditer(kinds)]
 
@@ -78,23 +74,16 @@ def _table() -> dict[str, str]:
     return dict(json.loads(TABLE.read_bytes())["pieces"])
 
 
-def _learn(piece: str) -> Sequence[str]:
-    words = tuple(split(piece, RULES, _table()))
-    if len(_words) >= _MOST_REMEMBERED:
-        _words.clear()
-    if len(piece) <= _LONGEST_REMEMBERED:
-        _words[piece] = words
-    return words
+@lru_cache(maxsize=1 << 17)
+def _words_in(piece: str) -> tuple[str, ...]:
+    return tuple(split(piece, RULES, _table()))
 
 
 def tokenize(text: str) -> list[str]:
     """The words that pycocoevalcap would score: lower case, and without punctuation."""
     words: list[str] = []
     for piece in text.split():
-        try:
-            words += _words[piece]
-        except KeyError:
-            words += _learn(piece)
+        words += _words_in(piece)
     return words
 
 

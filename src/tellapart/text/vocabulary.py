@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 END = 0  # also the first input of a caption, and the padding after it
 UNKNOWN = 1
@@ -30,9 +31,5 @@ class Vocabulary:
 
     def decode(self, tokens: Iterable[int]) -> list[str]:
         """The words before the first END."""
-        sentence = []
-        for token in tokens:
-            if token == END:
-                break
-            sentence.append("<unknown>" if token == UNKNOWN else self.words[token - FIRST_WORD])
-        return sentence
+        said = takewhile(lambda token: token != END, tokens)
+        return ["<unknown>" if t == UNKNOWN else self.words[t - FIRST_WORD] for t in said]

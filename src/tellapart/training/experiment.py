@@ -22,7 +22,7 @@ from tellapart.scoring.inputs import Systems
 from tellapart.scoring.metrics import RECALL, keys_named
 from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.scoring.scores import Scores
-from tellapart.scoring.seeds import of_one_seed, score_seeds
+from tellapart.scoring.sources import Seeds
 from tellapart.similar import SimilarSets
 from tellapart.training.card import write_card
 from tellapart.training.checkpoint import Curve
@@ -80,7 +80,7 @@ def compare(
         for name, captions in trial.systems.items():
             write_results(out / "captions" / f"{trial.job.named(name)}.json", captions)
         for name, config in _recipes(job).items():
-            own = of_one_seed(scores, name, trial.job.repeat)
+            own = scores.of_seed(name, trial.job.repeat)
             folder = out / "models" / trial.job.named(name)
             write_card(folder, trial.job, config, trial.curves[name], own)
     write_json(out / "scores.json", scores.to_dict())
@@ -185,9 +185,9 @@ def _scores(
     more: Sequence[str],
     author: str,
 ) -> Scores:
-    systems = {name: [trial.systems[name] for trial in trials] for name in trials[0].systems}
+    systems = {name: Seeds(trial.systems[name] for trial in trials) for name in trials[0].systems}
     options = ScoreOptions(similar, metrics=[*REPORTED, *more], judge=judge)
-    scores = score_seeds(test, systems, options)
+    scores = score_systems(test, systems, options)
     # A human caption is one of the references, so only recall says anything about it.
     first_captions = {example.id: example.captions[0] for example in test.examples}
     recall = ScoreOptions(metrics=RECALL, judge=judge, bootstrap=RESAMPLES)

@@ -16,9 +16,9 @@ from tellapart.models.captioners.folder import TrainedModel, is_finished
 from tellapart.models.rerank import captions_of
 from tellapart.scoring.bootstrap import RESAMPLES
 from tellapart.scoring.metrics import RETRIEVAL, keys_named
-from tellapart.scoring.scorer import ScoreOptions
+from tellapart.scoring.scorer import ScoreOptions, score_systems
 from tellapart.scoring.scores import Scores, SystemScores
-from tellapart.scoring.seeds import score_seeds
+from tellapart.scoring.sources import Seeds
 from tellapart.training.data import digest
 from tellapart.training.experiment import REPORTED, judge_of
 from tellapart.training.job import Job
@@ -57,7 +57,7 @@ def train_rows(job: Job, table: Table, out: Path, seeds: int) -> Scores:
     needs_judge = keys & {*RETRIEVAL, "clipscore"} and not table.self_retrieval
     judge = judge_of(job.data, pool) if needs_judge else None
     trials = {name: _trials(job, table, name, seeds) for name in table.rows}
-    captions: dict[str, list[dict[str, str]]] = defaultdict(list)
+    captions: dict[str, Seeds] = defaultdict(Seeds)
     for repeat in range(seeds):  # seed by seed, so that fewer --seeds give a table sooner
         for name, own in trials.items():
             captions[name].append(own[repeat].captions(table.split))
@@ -72,7 +72,7 @@ def train_rows(job: Job, table: Table, out: Path, seeds: int) -> Scores:
     else:
         options = ScoreOptions(similar, metrics=keys, judge=judge, bootstrap=RESAMPLES)
         scores = _scored(
-            table, lambda names: score_seeds(pool, {n: captions[n] for n in names}, options)
+            table, lambda names: score_systems(pool, {n: captions[n] for n in names}, options)
         )
 
     def write() -> None:

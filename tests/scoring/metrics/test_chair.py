@@ -74,7 +74,7 @@ def test_instances_files_and_a_list_of_ones_own(tmp_path):
         ({"objects": {1: ["dog"]}}, DataError, "no entry for 2 of the 3 images: 2, 3"),
         ({"objects": {1: "dog"}}, DataError, "does not list each image's objects"),
         ({"objects": {"annotations": [{"caption": "a dog"}]}}, DataError, "instances file"),
-        ({"objects": __file__}, DataError, "is not JSON"),
+        ({"objects": __file__}, DataError, "is not usable JSON"),
         ({"metrics": "chair_s"}, ConfigError, "--objects"),
         ({"synonyms": __file__}, ConfigError, "--objects"),
         ({"metrics": "cider"}, ConfigError, "cider needs references"),

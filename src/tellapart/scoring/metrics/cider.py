@@ -126,16 +126,13 @@ class CiderPick(Cider):
         self._neighbours = neighbours
 
     def statistics(self, candidates: Candidates) -> Floats:
-        return for_mean(PERCENT * (self.margins(candidates) > _ROUNDING))
-
-    def margins(self, candidates: Candidates) -> Floats:
-        """Each caption's CIDEr for its own image, less that for the similar image it fits best."""
         references, neighbours = self._references, self._neighbours
         scores = partial(_mean_scores, "CIDEr-pick", candidates, references.idf)
         by_image = owners_of(np.diff(references.offsets)[neighbours.images])
         ours = scores(candidates.own_pairs)
         theirs = scores(candidates.pairs_between(neighbours), by_image)
-        return np.asarray(ours - np.maximum.reduceat(theirs, neighbours.offsets[:-1]))
+        margins = ours - np.maximum.reduceat(theirs, neighbours.offsets[:-1])
+        return for_mean(PERCENT * (margins > _ROUNDING))
 
     def signature(self) -> dict[str, object]:
         return super().signature() | self._neighbours.signature()

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count, repeat
 
 import numpy as np
@@ -22,7 +21,6 @@ Sentence = Sequence[str]
 ORDERS = 4
 ID_BITS = 32
 ID_MASK = (1 << ID_BITS) - 1
-_LAST_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -57,17 +55,9 @@ class Level:
         """The id of each key, or -1."""
         if not len(self.keys):
             return np.full(len(keys), -1)
-        # A binary search of a large array waits on memory at each of its last steps. Taking each
-        # such step for all keys at once lets those waits overlap.
-        places = (self._signposts.searchsorted(keys, side="right") - 1) << _LAST_STEPS
-        for step in reversed(range(_LAST_STEPS)):
-            places += (self.keys.take(places + (1 << step), mode="clip") <= keys) << step
+        places = self.keys.searchsorted(keys)
         is_known = self.keys.take(places, mode="clip") == keys
         return np.where(is_known, self.ids.take(places, mode="clip"), np.int64(-1))
-
-    @cached_property
-    def _signposts(self) -> Ints:
-        return self.keys[:: 1 << _LAST_STEPS].copy()
 
     def merged(self, other: "Level") -> "Level":
         if not len(other.keys):

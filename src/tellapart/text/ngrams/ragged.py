@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, starmap
 from operator import iadd
 from typing import Any, TypeVar
 
@@ -52,34 +52,21 @@ def run_starts(values: Ints) -> NDArray[np.bool_]:
     return starts
 
 
-def run_offsets(values: Ints) -> Ints:
-    """Runs of equal values as lists: ``[7, 7, 9, 9, 9]`` gives ``[0, 2, 5]``."""
-    return np.concatenate([run_starts(values).nonzero()[0], [len(values)]])
-
-
-def sorted_with_order(values: Ints) -> tuple[Ints, Ints]:
-    """int64 values from 0 up in ascending order, and their stable argsort."""
-    bits = len(values).bit_length()
-    if int(values.max(initial=0)) << bits >= 1 << 63:
-        order = values.argsort(kind="stable")
-        return values[order], order
-    # Sorting values with their positions in the low bits is much faster than an argsort.
-    packed = values << bits
-    packed |= np.arange(len(values))
-    packed.sort()
-    return packed >> bits, packed & ((1 << bits) - 1)
-
-
 def distinct(values: Ints) -> tuple[Ints, Ints]:
     """``np.unique(values, return_inverse=True)`` for int64 values from 0 up."""
-    ascending, order = sorted_with_order(values)
-    is_first = run_starts(ascending)
+    bits = len(values).bit_length()
+    if int(values.max(initial=0)) << bits >= 1 << 63:
+        return np.unique(values, return_inverse=True)
+    # Sorting values with their positions in the low bits is much faster than an argsort.
+    packed = values << bits | np.arange(len(values))
+    packed.sort()
+    is_first = run_starts(ascending := packed >> bits)
     inverse = np.empty(len(values), np.int64)
-    inverse[order] = is_first.cumsum() - 1
+    inverse[packed & ((1 << bits) - 1)] = is_first.cumsum() - 1
     return ascending.compress(is_first), inverse
 
 
 def batches(costs: Ints, budget: int) -> Iterator[slice]:
     """Consecutive slices that cost at most the budget plus their first item."""
-    for start, stop in pairwise(run_offsets(costs.cumsum() // budget).tolist()):
-        yield slice(start, stop)
+    starts = np.flatnonzero(run_starts(costs.cumsum() // budget)).tolist()
+    return starmap(slice, pairwise([*starts, len(costs)]))

@@ -22,9 +22,10 @@ def terms(scores: Scores, similar: SimilarSets, has_references: bool) -> dict[st
             "several, and a system's caption is scored against them."
         )
     if similar.k:
+        how = _FOUND_BY.get(similar.method) or f"They were chosen by {_model(similar.method)}."
         explained["Look-alike"] = (
             f"One of the {similar.k} images most like a given one, its target. Together they are "
-            f"a set. {_found_by(similar.method)}"
+            f"a set. {how}"
         )
     signature = dict(field.partition(":")[::2] for field in scores.signature.split("|"))
     if "judge" in signature:
@@ -33,10 +34,6 @@ def terms(scores: Scores, similar: SimilarSets, has_references: bool) -> dict[st
             f"is {_model(signature['judge'])}."
         )
     return explained
-
-
-def _found_by(method: str) -> str:
-    return _FOUND_BY.get(method) or f"They were chosen by {_model(method)}."
 
 
 def _model(name: str) -> str:

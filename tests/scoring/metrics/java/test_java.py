@@ -28,8 +28,8 @@ def test_streams_larger_than_any_pipe_do_not_block(tmp_path):
         sys.stdout.buffer.write(sys.stdin.buffer.read())
     """
     counted = []
-    output = run(tmp_path, body, lines=["café " * 20] * 10_000, advance=counted.append)
-    assert output.out.splitlines() == ["café " * 20] * 10_000
+    output, _ = run(tmp_path, body, lines=["café " * 20] * 10_000, advance=counted.append)
+    assert output.splitlines() == ["café " * 20] * 10_000
     assert sum(counted) == 10_000
 
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from tellapart.core.errors import DataError, DependencyError
-from tellapart.scoring.metrics.java import meteor
+from tellapart.core.errors import DependencyError
+from tellapart.scoring.metrics.java import running
 from tellapart.scoring.metrics.java.meteor import meteor_from_statistics, meteor_statistics
 from tellapart.text.tokenizer import tokenize
 from tests.scoring.metrics.java.fake_java import install_fake_java
@@ -84,7 +84,7 @@ def test_names_everything_that_is_missing(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(DependencyError, match=r"METEOR needs Java \([^)]*\)\.$"):
         meteor_statistics(["a mug"], [["a mug"]])
-    monkeypatch.setattr(meteor, "packaged_file", lambda _name: None)
+    monkeypatch.setattr(running, "packaged_file", lambda _name: None)
     with pytest.raises(DependencyError, match=r"Java .* and .*tellapart\[meteor\]"):
         meteor_statistics(["a mug"], [["a mug"]])
 
@@ -103,8 +103,3 @@ def test_a_failing_jar_gives_no_score(tmp_path, monkeypatch, body, caption, mess
     monkeypatch.setenv("PATH", str(install_fake_java(tmp_path, body).parent))
     with pytest.raises(DependencyError, match=message):
         meteor_statistics(["a cup", caption], [["a cup"], ["a mug"]])
-
-
-def test_a_caption_without_references_is_refused():
-    with pytest.raises(DataError, match="'a mug' has none"):
-        meteor_statistics(["a mug"], [[]])

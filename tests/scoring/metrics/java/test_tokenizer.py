@@ -30,5 +30,5 @@ def test_the_signature_names_it_and_our_idf_table_serves(java):
 
 def test_without_java_it_says_so(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(tellapart.DependencyError, match="ptb-java needs `java`"):
+    with pytest.raises(tellapart.DependencyError, match="ptb-java needs Java"):
         tellapart.score([["a"], ["b"]], ["a", "b"], tokenizer="ptb-java")

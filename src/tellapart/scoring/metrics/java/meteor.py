@@ -3,16 +3,15 @@
 import re
 from collections.abc import Sequence
 from itertools import chain
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from tellapart.core import progress
-from tellapart.core.errors import DataError, DependencyError
+from tellapart.core.errors import DependencyError
 from tellapart.scoring.corpus import Candidates
 from tellapart.scoring.metrics.base import PERCENT, Metric, minor
-from tellapart.scoring.metrics.java.running import INSTALL_JARS, find_java, packaged_file, run_java
+from tellapart.scoring.metrics.java.running import INSTALL_JARS, java_and_jar, run_java
 from tellapart.text.ngrams.ragged import Floats
 
 # The jar's parameters for English, and its weights for exact, stem, synonym and paraphrase matches.
@@ -71,14 +70,12 @@ def _matches(counts: Floats) -> Floats:
 
 def _align(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Floats:
     requests = [_request(*image) for image in zip(candidates, references, strict=True)]
-    java, jar = _find_meteor()
-    if not requests:
-        return np.zeros((0, _COLUMNS))
+    java, jar = java_and_jar("METEOR", "meteor/meteor-1.5.jar", "meteor/data/paraphrase-en.gz")
     with progress.task("METEOR", len(requests)) as advance:
         try:
-            output = run_java(
+            output, _ = run_java(
                 java,
-                ["-Xmx2G", "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"],
+                ["-Xmx2G", "-jar", jar, "-", "-", "-stdio", "-l", "en", "-norm"],
                 name="METEOR",
                 patience=_PATIENCE_SECONDS,
                 lines=requests,
@@ -92,25 +89,11 @@ def _align(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Fl
                 f"{error}\nThe jar's memory grows with the square of a caption's length, and "
                 f"{longest[:40]!r}... has {words:,} words. Shorten it, or leave METEOR out."
             ) from error
-    return _read_answers(output.out, len(requests))
-
-
-def _find_meteor() -> tuple[str, Path]:
-    java, jar = find_java(), packaged_file("meteor/meteor-1.5.jar")
-    missing = []
-    if java is None:
-        missing.append("Java (install it, and put `java` on the PATH)")
-    if jar is None or packaged_file("meteor/data/paraphrase-en.gz") is None:
-        missing.append(f"the METEOR 1.5 jar and its paraphrases ({INSTALL_JARS})")
-    if missing or java is None or jar is None:
-        raise DependencyError(f"METEOR needs {' and '.join(missing)}.")
-    return java, jar
+    return _read_answers(output, len(requests))
 
 
 def _request(candidate: str, references: Sequence[str]) -> str:
     """One line for the jar, in which no caption can pass for a separator or a new line."""
-    if not references:
-        raise DataError(f"METEOR needs a reference for every caption; {candidate!r} has none.")
     captions = (re.sub(r"\|\|\||[^\S\xa0]", " ", text) for text in (*references, candidate))
     return " ||| ".join(["SCORE", *captions])
 

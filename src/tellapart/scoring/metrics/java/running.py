@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from tellapart.core.errors import DependencyError
@@ -19,12 +18,6 @@ INSTALL_JARS = "pip install 'tellapart[meteor]'"
 # Java takes these from the user's locale, and a Turkish one lower-cases "I" to a dotless i.
 _FIXED_LOCALE = ("-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8")
 _POLL_SECONDS = 0.25
-
-
-@dataclass(frozen=True)
-class Output:
-    out: str
-    err: str
 
 
 def find_java(home: str | None = None) -> str | None:
@@ -41,12 +34,21 @@ def packaged_file(name: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
+def java_and_jar(name: str, jar: str, *data: str) -> tuple[str, str]:
+    """The ``java`` on the PATH and a packaged jar, or an error that names all that is missing."""
+    java, paths = find_java(), list(map(packaged_file, (jar, *data)))
+    missing = [] if java else ["Java (install it, and put `java` on the PATH)"]
+    missing += [] if all(paths) else [f"its jar ({INSTALL_JARS})"]
+    if missing:
+        raise DependencyError(f"{name} needs {' and '.join(missing)}.")
+    return str(java), str(paths[0])
+
+
 def java_version(java: str) -> int:
     """The major version: 8 for "1.8.0_412", 17 for "17.0.15"."""
-    output = run_java(java, ["-version"], name=f"{java} -version", patience=60)
-    found = re.search(r'version "(?:1\.)?(\d+)', output.err + output.out)
-    if found is None:
-        raise DependencyError(f"{java} -version names no version. {_last_words(output.err)}")
+    out, err = run_java(java, ["-version"], name=f"{java} -version", patience=60)
+    if not (found := re.search(r'version "(?:1\.)?(\d+)', err + out)):
+        raise DependencyError(f"{java} -version names no version. {_last_words(err)}")
     return int(found[1])
 
 
@@ -68,11 +70,11 @@ def run_java(
     patience: float,
     lines: Sequence[str] = (),
     advance: Advance = lambda _lines: None,
-) -> Output:
+) -> tuple[str, str]:
     """Run Java to its end on ``lines`` of input, calling ``advance`` as lines of output arrive.
 
-    The streams are files, so no pipe can fill up or break. A child that prints no line of output
-    for ``patience`` seconds is killed.
+    Returns its output and its errors. The streams are files, so no pipe can fill up or break. A
+    child that prints no line of output for ``patience`` seconds is killed.
     """
     with scratch_folder(name) as folder:
         given, out, err = folder / "in", folder / "out", folder / "err"
@@ -85,7 +87,7 @@ def run_java(
         finally:
             child.kill()
             child.wait()
-        output = Output(*(path.read_text("utf-8", errors="replace") for path in (out, err)))
+        output, errors = (path.read_text("utf-8", errors="replace") for path in (out, err))
     if status is None:
         raise DependencyError(
             f"{name} gave no answer for {patience:,.0f} s and was stopped. "
@@ -93,8 +95,8 @@ def run_java(
         )
     if status != 0:
         how = f"was killed by signal {-status}" if status < 0 else f"failed with status {status}"
-        raise DependencyError(f"{name} {how}. {_last_words(output.err.strip() or output.out)}")
-    return output
+        raise DependencyError(f"{name} {how}. {_last_words(errors.strip() or output)}")
+    return output, errors
 
 
 def _wait(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tellapart.core import progress
 from tellapart.core.errors import DependencyError, name_some
@@ -21,6 +21,7 @@ from tellapart.scoring.metrics.java.running import (
     run_java,
     scratch_folder,
 )
+from tellapart.text.ngrams.ragged import Floats
 
 _CORENLP_JARS = ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar")
 # The jar is built for Java 8, and writes its results through a JavaScript engine that 15 removed.
@@ -29,17 +30,13 @@ _JAVA_VERSIONS = range(8, 15)
 _START_SECONDS, _SECONDS_PER_CAPTION = 600.0, 1.0
 
 
-def spice_scores(
-    candidates: Sequence[str], references: Sequence[Sequence[str]]
-) -> NDArray[np.float64]:
+def spice_scores(candidates: Sequence[str], references: Sequence[Sequence[str]]) -> Floats:
     """Each candidate's F-score in 0..1; SPICE is their mean. Captions are space-joined tokens."""
     images = [
         {"image_id": row, "test": candidate, "refs": list(its_references)}
         for row, (candidate, its_references) in enumerate(zip(candidates, references, strict=True))
     ]
     java, jars = _find_spice()
-    if not images:
-        return np.zeros(0)
     captions = len(candidates) + sum(map(len, references))
     progress.note(f"SPICE is parsing {captions:,} captions.")
     with scratch_folder("SPICE") as folder:
@@ -65,8 +62,8 @@ def _find_spice() -> tuple[str, list[Path]]:
     # pycocoevalcap keeps CoreNLP in spice/lib, so whoever has run its SPICE has the files there.
     chosen = os.environ.get("TELLAPART_CORENLP")
     folder = Path(chosen).expanduser().absolute() if chosen else jar and jar.parent / "lib"
-    corenlp = [path for name in _CORENLP_JARS for path in _files_named(name, folder)]
-    if absent := [name for name in _CORENLP_JARS if name not in {path.name for path in corenlp}]:
+    corenlp = [Path(folder or "", name) for name in _CORENLP_JARS]
+    if absent := [path.name for path in corenlp if not (folder and os.access(path, os.R_OK))]:
         missing.append(
             f"Stanford CoreNLP 3.6.0 (found no {' or '.join(absent)}"
             f"{f' in {folder}' if folder else ''}: unpack stanford-corenlp-full-2015-12-09.zip "
@@ -86,11 +83,7 @@ def _find_spice() -> tuple[str, list[Path]]:
     return java, [*corenlp, jar]
 
 
-def _files_named(name: str, folder: Path | None) -> list[Path]:
-    return list(folder.glob(name)) if folder and os.access(folder, os.R_OK | os.X_OK) else []
-
-
-def _read_scores(path: Path, images: int) -> NDArray[np.float64]:
+def _read_scores(path: Path, images: int) -> Floats:
     try:
         results = json.loads(path.read_bytes())
         by_row = {result["image_id"]: result["scores"]["All"]["f"] for result in results}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tellapart.core.errors import DependencyError
-from tellapart.scoring.metrics.java.running import INSTALL_JARS, find_java, packaged_file, run_java
+from tellapart.scoring.metrics.java.running import java_and_jar, run_java
 
 _PROGRAM = ("edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase")
 _DROPPED = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"])
@@ -12,15 +12,11 @@ _PATIENCE_SECONDS = 300.0
 
 def tokenized_by_the_jar(texts: Sequence[str]) -> list[list[str]]:
     """A line break is a space here: the jar would give the rest to the next caption."""
-    java, jar = find_java(), packaged_file("tokenizer/stanford-corenlp-3.4.1.jar")
-    if java is None or jar is None:
-        raise DependencyError(
-            f"The tokenizer ptb-java needs `java` on the PATH, and its jar ({INSTALL_JARS})."
-        )
+    java, jar = java_and_jar("The tokenizer ptb-java", "tokenizer/stanford-corenlp-3.4.1.jar")
     lines = [" ".join(text.splitlines()) for text in texts]
-    arguments = ["-cp", str(jar), *_PROGRAM]
-    output = run_java(java, arguments, name="PTBTokenizer", patience=_PATIENCE_SECONDS, lines=lines)
-    answers = output.out.removesuffix("\n").split("\n")
+    arguments = ["-cp", jar, *_PROGRAM]
+    out, _ = run_java(java, arguments, name="PTBTokenizer", patience=_PATIENCE_SECONDS, lines=lines)
+    answers = out.removesuffix("\n").split("\n")
     if len(answers) != len(texts):
         raise DependencyError(
             f"PTBTokenizer gave {len(answers):,} lines for {len(texts):,} captions."
