@@ -15,6 +15,7 @@ from typer.main import get_command
 import tellapart
 from tellapart.cli.main import app
 from tellapart.core.config.recipe import Recipe
+from tellapart.core.config.table import Table
 from tellapart.data import read_dataset
 
 ROOT = Path(__file__).parents[2]
@@ -120,7 +121,11 @@ def test_interactive_snippets_print_what_they_show(session):
 @pytest.mark.parametrize("text", list(blocks("toml")))
 def test_recipes(text, tmp_path):
     (tmp_path / "recipe.toml").write_text(text)
-    assert Recipe.load(file=tmp_path / "recipe.toml").config() != Recipe.load().config()
+    if "[rows." in text:
+        rows = Table.load(tmp_path / "recipe.toml").rows.values()
+        assert len({row.recipe.config().model_dump_json() for row in rows}) == text.count("[rows.")
+    else:
+        assert Recipe.load(file=tmp_path / "recipe.toml").config() != Recipe.load().config()
 
 
 @pytest.mark.parametrize("text", list(blocks("csv")))
