@@ -34,13 +34,11 @@ def test_a_name_may_hold_a_revision(downloaded):
 
 
 def test_the_hub_is_asked_only_until_the_files_are_here(downloaded, monkeypatch):
-    monkeypatch.setattr(
-        transformers.AutoTokenizer, "from_pretrained", lambda _, **given: given["local_files_only"]
-    )
+    monkeypatch.setattr(transformers.AutoTokenizer, "from_pretrained", lambda place, **_: place)
     source = ModelRef("us/tiny", COMMIT)
-    assert [source.load("AutoTokenizer") for _ in range(2)] == [False, True]
+    assert [source.load("AutoTokenizer") for _ in range(2)] == ["us/tiny", str(downloaded)]
     (downloaded / "tokenizer.json").unlink()
-    assert source.load("AutoTokenizer") is False
+    assert source.load("AutoTokenizer") == "us/tiny"
 
 
 class GatedHub(BaseHTTPRequestHandler):

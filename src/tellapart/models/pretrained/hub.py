@@ -93,20 +93,18 @@ class ModelRef:
                     f"The files in {folder} have changed since this model was trained on "
                     "them. Put the old files back, or train again."
                 )
-            return self._from_pretrained(kind, **options)
-        # transformers asks the hub even for files that it has, and retries for minutes if it is
-        # offline. Told not to ask, it makes do without a missing file. So note what was enough.
+            return self._from_pretrained(kind, self.name, **options)
+        # Given a name, transformers asks the hub even with local_files_only, and retries if it is
+        # offline. Given a folder, it makes do without a missing file. So note what was enough.
         snapshot = _hub_file(self.name, "config.json", self.revision).parent
         enough = cache_folder() / "downloads" / self.revision / f"{class_name}.json"
-        is_here = _has_all_files(snapshot, enough)
+        if _has_all_files(snapshot, enough):
+            return self._from_pretrained(kind, str(snapshot), **options)
         if "Model" in class_name and not any(snapshot.glob("*.safetensors")):
             progress.note(f"Downloading {self.name}.")
-        loaded = self._from_pretrained(
-            kind, revision=self.revision, local_files_only=is_here, **options
-        )
-        if not is_here:
-            files = (path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*"))
-            write_json(enough, sorted(files))
+        loaded = self._from_pretrained(kind, self.name, revision=self.revision, **options)
+        files = (path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*"))
+        write_json(enough, sorted(files))
         return loaded
 
     def load_model(
@@ -143,13 +141,13 @@ class ModelRef:
             cause = f"{type(error).__name__}: {_first_line(error)}"
             raise ModelError(f"The model {self.name} failed, with {cause}") from error
 
-    def _from_pretrained(self, kind: str | type, **options: Any) -> Any:
+    def _from_pretrained(self, kind: str | type, place: str, **options: Any) -> Any:
         import transformers
 
         with _loading(self.name), transformers_silenced():
             loader: Any = getattr(transformers, kind) if isinstance(kind, str) else kind
             # Left open, transformers would offer to run code from the model's folder.
-            return loader.from_pretrained(self.name, trust_remote_code=False, **options)
+            return loader.from_pretrained(place, trust_remote_code=False, **options)
 
 
 def _has_all_files(folder: Path, listing: Path) -> bool:
