@@ -55,6 +55,7 @@ def test_caption(scenes, tiny, tmp_path):
     for path in sorted(scenes.glob("*.png"))[:12]:
         shutil.copy(path, photos)
     options = ["--model", tiny("llava"), "--listener", tiny("siglip"), "--max-words=3"]
+    options += ["--checker", tiny("blip_vqa")]
     arguments = "caption", photos, *options, "--out=a.csv", "--overwrite"
     table = after_kills(tmp_path, lambda folder: (folder / "a.csv").read_bytes(), *arguments)
     assert table.count(b"\n") == 13

@@ -61,8 +61,10 @@ def test_peft_opens_the_adapter_and_says_what_caption_says(family, scenes, tiny,
     (before,) = base.replies(*asked)
     base.model = PeftModel.from_pretrained(base.model, folder)
     (after,) = base.replies(*asked)
-    ours = tellapart.caption(picture, folder, distinct=0, listener=tiny("siglip"))
-    assert ours[picture.name].split()[:9] == first_sentence(after).split()[:9]
+    others = {"listener": tiny("siglip"), "checker": tiny("blip_vqa")}
+    ours = tellapart.caption(picture, folder, distinct=0, **others)[picture.name].rstrip(".")
+    assert len(ours) > 20
+    assert first_sentence(after).startswith(ours)
     assert after != before
 
 

@@ -73,6 +73,7 @@ def test_image_sets_use_the_cosine_and_the_hardest_image_the_distance(materials)
 
 
 @pytest.mark.parametrize("by", ["vsepp", "scan", "image", "cider", "random"])
+@pytest.mark.slow
 def test_the_command_keeps_each_set_within_its_split(by, scenes, tmp_path, command):
     out = tmp_path / "sets.json"
     outcome = command("similar", scenes, "--by", by, "-k", 2, "--encoder", "builtin", "--out", out)

@@ -77,6 +77,7 @@ def test_a_row_is_what_run_trains_and_is_compared_with_its_own_baseline(sweep, s
         interval = run["distinctive"].difference_intervals[key]
         assert scores["+ reward"].difference_intervals[key] == pytest.approx(interval)
         assert scores["scst"].differences[key] == scores["scst"][key] - scores["xe"][key]
+    assert [system.against for system in scores.systems] == ["", "", "scst"]
     assert scores["scst"].groups["paper"]["cider"] == 104.43
     with pytest.raises(OutputError, match="results of `run`"):
         tellapart.sweep(scenes, tmp_path / "run", table=tmp_path / "table.toml", settings=settings)

@@ -112,6 +112,8 @@ def _scored(table: Table, score: Callable[[Sequence[str]], Scores]) -> Scores:
         scores = score([baseline, *others])
         found = {system.name: system for system in scores.systems} | found
     for name, row in table.rows.items():
-        if any(other.published for other in table.rows.values()):
+        if row.against not in (name, next(iter(table.rows))):
+            found[name] = replace(found[name], against=row.against)
+        if row.published:
             found[name].groups["paper"] = SystemScores(name, 0, row.published)
     return replace(scores, systems=[found[name] for name in table.rows])

@@ -67,6 +67,7 @@ def test_fine_tune_and_caption_with_the_adapter(data, photos, tiny, on_both, tmp
     )
     assert_trained_alike(expected, found)
     options = {"listener": tiny("siglip"), "max_words": 4, "distinct": 0}
+    options["checker"] = tiny("blip_vqa")
     expected, found = on_both(lambda on: tellapart.caption(photos, found, device=on, **options))
     assert found == expected
 
@@ -136,6 +137,7 @@ def test_caption_with_a_pretrained_model(family, photos, tiny, gpu, on_both, mon
 @pytest.mark.parametrize("precision", ["bfloat16", "float16"])
 def test_caption_in_half_precision(precision, photos, tiny, gpu):
     options = {"listener": tiny("siglip"), "max_words": 3, "distinct": 0, "precision": precision}
+    options["checker"] = tiny("blip_vqa")
     captions = tellapart.caption(photos, tiny("llava"), device=gpu, **options)
     assert sorted(captions) == sorted(path.name for path in photos.iterdir())
 

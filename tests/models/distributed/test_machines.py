@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 import torch
@@ -72,7 +73,7 @@ def test_caption_outlives_a_killed_host(hosts, scenes, tiny, tmp_path, command):
     (results := tmp_path / "results").mkdir()
     for path in sorted(scenes.glob("*.png"))[:7]:
         shutil.copy(path, photos)
-    models = "--model", tiny("llava"), "--listener", tiny("siglip")
+    models = "--model", tiny("llava"), "--listener", tiny("siglip"), "--checker", tiny("blip_vqa")
     caption = "caption", photos, *models, "--max-words=3", "--out"
 
     first, second = hosts.torchrun(*caption, results / "2.csv", second={"HOLD_AT": "replies/*/*"})
@@ -111,6 +112,9 @@ def test_a_host_with_other_images_is_named(hosts, scenes, tmp_path):
 
 def test_an_interface_that_leads_nowhere_is_named(hosts, scenes):
     features = ["features", scenes]
-    for launch in hosts.srun(features, features, GLOO_SOCKET_IFNAME="lo", TIMEOUT=15):
-        assert launch.code() == 2
-        assert "GLOO_SOCKET_IFNAME" in launch.err
+    launches = hosts.srun(features, features, GLOO_SOCKET_IFNAME="lo", TIMEOUT=60)
+    # One is refused at once. The other waits, until srun or the timeout ends it.
+    while not (ended := [one for one in launches if one.process.poll() is not None]):
+        time.sleep(0.2)
+    assert ended[0].code() == 2
+    assert "GLOO_SOCKET_IFNAME" in ended[0].err

@@ -90,6 +90,7 @@ def test_an_odd_number_of_images_is_captioned_once_each(scenes, tiny, tmp_path, 
     for path in sorted(scenes.glob("*.png"))[:5]:
         shutil.copy(path, photos)
     caption = "caption", photos, "--model", tiny("llava"), "--listener", tiny("siglip")
+    caption += "--checker", tiny("blip_vqa")
     two = launched("accelerate", tmp_path, *caption, "--out", tmp_path / "captions.json")
     assert (two.returncode, two.stdout) == (0, command(*caption).out), two.stderr
     assert len(json.loads((tmp_path / "captions.json").read_text())) == 5
