@@ -24,7 +24,7 @@ def colour_of(picture):
 
 
 def mug_model(picture, prompt):
-    """It also sees a dog, but denies it when asked."""
+    """It says no to a dog, and to another colour."""
     colour = colour_of(picture)
     if "yes or no" in prompt:
         is_false = any(word in prompt for word in {*COLOURS, "dog"} - {colour})
@@ -33,15 +33,16 @@ def mug_model(picture, prompt):
         return f"Die {GERMAN[colour]} Tasse auf einem Tisch."
     if "one word" in prompt:
         return colour
-    return f"A {colour} mug on a table with a dog."
+    return f"A {colour} mug on a table."
 
 
-def completion(text, finish="stop", likeliest=None, read=100, **message):
+def completion(text, finish="stop", likeliest=None, read=100, model=None, **message):
     choice = {"message": {"content": text, **message}, "finish_reason": finish}
     if likeliest:
         tokens = [{"token": token, "logprob": log} for token, log in likeliest.items()]
         choice["logprobs"] = {"content": [tokens[0] | {"top_logprobs": tokens}]}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": 7}}
+    usage = {"prompt_tokens": read, "completion_tokens": 7}
+    return 200, {"choices": [choice], "usage": usage, "model": model}
 
 
 def failure(status, message="Something broke", **headers):
@@ -72,6 +73,12 @@ class Seen:
         return self.file and colour_of(self.picture)
 
     @property
+    def fields(self):
+        """Those of the schema that it asks for."""
+        wanted = self.body.get("response_format")
+        return wanted["json_schema"]["schema"]["required"] if wanted else []
+
+    @property
     def usual(self):
         return mug_model(self.picture, self.prompt) if self.file else "I see no picture."
 
@@ -80,16 +87,22 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append(seen := Seen(self.path, self.headers, body))
-        status, content, *headers = self.server.script(seen) or completion(seen.usual)
+        usual = json.dumps(dict.fromkeys(seen.fields, seen.usual)) if seen.fields else seen.usual
+        self.answer(*self.server.script(seen) or completion(usual))
+
+    def do_GET(self):
+        self.answer(200, {"data": self.server.models()})
+
+    def answer(self, status, content, headers=()):
         with suppress(OSError):  # the client gave up
             if status:
                 self.send_response(status)
-                for name, value in {"retry-after-ms": "1", **dict(*headers)}.items():
+                for name, value in dict(headers).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(
-                    content if type(content) is bytes else json.dumps(content).encode()
-                )
+                content = json.dumps(content).encode() if type(content) is dict else content
+                for chunk in [content] if type(content) is bytes else content:
+                    self.wfile.write(chunk)
 
     def log_message(self, *_):
         pass
@@ -100,7 +113,7 @@ def chat_server():
     """Its ``script`` may give a status and a body for a request. A status of 0 hangs up."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.seen, server.script = [], lambda _: None
+        server.seen, server.script, server.models = [], lambda _: None, list
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

@@ -1,9 +1,8 @@
-"""A server beside the local model.
+"""A server's captions with structured replies and without.
 
 python -m benchmarks.quality.served_captions PHOTOBOOK ENDPOINT NAME
 
-The server should have the default model. Both caption the first images of the first reporting
-group, and the judge chooses among all 12 of it.
+Each tuning group is a folder, and the judge chooses among its 12 images.
 """
 
 import argparse
@@ -16,6 +15,7 @@ from benchmarks.quality.look_alike_groups import Judge, photobook_groups
 from tellapart.core import progress
 
 NOTES = SimpleNamespace(task=lambda *_: nullcontext(lambda _: None), note=print)
+FIELDS = {"Structured": None, "Free text": {"response_format": None}}
 
 
 def main():
@@ -23,27 +23,25 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("endpoint")
     parser.add_argument("name")
-    parser.add_argument("--images", type=int, default=12)
+    parser.add_argument("--groups", type=int, default=2)
     options = parser.parse_args()
 
-    group = photobook_groups(options.data, tuning=False)[0]
-    paths = [example.path for example in group[: options.images]]
+    groups = photobook_groups(options.data, tuning=True)[: options.groups]
     served = {"model": options.name, "endpoint": options.endpoint, "concurrency": 1}
-    with progress.shown_on(NOTES):
-        systems = {
-            f"{kind}, {place}": tellapart.caption(paths, distinct=distinct, **model)
-            for place, model in (("served", served), ("local", {}))
-            for kind, distinct in (("checked", None), ("plain", 0))
-        }
+    texts = {kind: [] for kind in FIELDS}
+    for group in groups:
+        for kind, request in FIELDS.items():
+            with progress.shown_on(NOTES):
+                own = tellapart.caption([one.path for one in group], request=request, **served)
+            for image, text in own.items():
+                print(kind, image, text, own.verdicts[image], len(own.candidates[image]), sep="\t")
+            texts[kind] += [own.get(one.id, "") for one in group]
 
-    judge, rows = Judge([group]), []
-    for name, own in systems.items():
-        print(name, *(f"{text}\t{own.verdicts[image]}" for image, text in own.items()), sep="\n  ")
-        has_one = [example.id in own for example in group]
-        right, close = (v[0, has_one] for v in judge([own.get(e.id, "") for e in group]))
-        apart = sum(verdict.tells_apart for verdict in own.verdicts.values())
-        rows.append(f"| {name} | {len(own)} | {right.sum():.0f} | {close.mean():.3f} | {apart} |")
-    print("| Captions | Images | Right image | Closeness | Told apart |", *rows, sep="\n")
+    judge = Judge(groups)
+    print("| Replies | Captioned | Right image | Closeness |")
+    for kind, own in texts.items():
+        right, close = judge(own)
+        print(f"| {kind} | {sum(map(bool, own))} | {right.sum():.0f} | {close.mean():.3f} |")
 
 
 if __name__ == "__main__":

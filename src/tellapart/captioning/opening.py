@@ -9,6 +9,7 @@ import torch
 from tellapart.captioning.backends.local import LocalModel
 from tellapart.captioning.backends.replies import Replies
 from tellapart.captioning.backends.selection import Model, open_backend
+from tellapart.captioning.backends.service import Service
 from tellapart.captioning.backends.trained import TrainedModels
 from tellapart.captioning.candidates import Writer
 from tellapart.captioning.checks import Checker, probability
@@ -16,7 +17,6 @@ from tellapart.captioning.folder import Folder
 from tellapart.captioning.judging import Judge
 from tellapart.captioning.options import CaptionOptions
 from tellapart.captioning.pipeline import Pipeline, Texts
-from tellapart.captioning.serving import Service
 from tellapart.captioning.styles import style_named
 from tellapart.captioning.translating import translated
 from tellapart.captioning.verdicts import Captions

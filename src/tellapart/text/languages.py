@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 # Full stops, question marks and exclamation marks that serve no other purpose, unlike ".".
 STOPS = "。！？｡।॥؟۔։።፧။។"
@@ -20,13 +21,21 @@ def first_sentences(reply: str, count: int) -> str:
     lines = _PREAMBLE.sub("", reply.strip()).strip().split("\n\n")[0]
     text = re.sub(r"[ \x00-\x1f\x7f-\x9f]+", " ", lines).strip(" *")
     text = text[1:-1].strip() if _QUOTED.fullmatch(text) else text
+    return "".join(_pieces(text)[:count])
+
+
+def split_sentences(text: str) -> list[str]:
+    return [piece.strip() for piece in _pieces(text) if any(map(str.isalnum, piece))]
+
+
+def _pieces(text: str) -> list[str]:
     quoted = [range(one.start(), one.end()) for one in _QUOTED.finditer(text)]
     ends = [
         end.end()
         for end in _END.finditer(text)
         if _ends_a_sentence(end) and not any(end.start() in span for span in quoted)
     ]
-    return text[: ends[count - 1]] if len(ends) >= count else text
+    return [text[start:end] for start, end in pairwise([0, *ends, len(text)])]
 
 
 def within(text: str, max_words: int) -> str:

@@ -9,9 +9,9 @@ import torch
 
 from tellapart.captioning.backends.local import LocalModel
 from tellapart.captioning.backends.served import Function
+from tellapart.captioning.backends.service import Service, service
 from tellapart.captioning.backends.trained import TrainedModels
 from tellapart.captioning.options import CaptionOptions
-from tellapart.captioning.serving import Service, service
 from tellapart.core.errors import ConfigError
 from tellapart.models.captioners.folder import TrainedModel, find_model_folder
 from tellapart.models.captioners.pretrained import LoraCaptioner

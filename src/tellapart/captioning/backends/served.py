@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import islice
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
@@ -12,22 +13,21 @@ from typing import NamedTuple, Protocol, TypeVar
 from PIL import Image
 
 from tellapart.captioning.backends.chat import Question, Request
+from tellapart.captioning.backends.passages import ITEM, passages
 from tellapart.core.errors import DataError
 from tellapart.data.images import load_image
-from tellapart.text.sentences import has_whole_sentence
+from tellapart.text.languages import split_sentences
+from tellapart.text.sentences import has_whole_sentence, sentences, whole_sentences
 from tellapart.text.wrappers import without_reasoning, without_wrappers
 
-ANSWER_TOKENS = 8
-SECOND_TRY = 4  # times the tokens, for a reply that broke off before it had said anything whole
+FEWEST_TOKENS = 16  # OpenRouter takes no lower limit
+ROOM_TO_CHAT = 112  # tokens, for what a model says before its caption
+MOST_CHARACTERS, MOST_SENTENCES = 8000, 40  # that are read of a reply
 SURE = 20.0  # the log-odds of a bare "yes", and the most that probabilities give
 PICTURES_KEPT = 32
 
-_REFUSAL = re.compile(
-    r"[\s*]*(?:(?:i['’]m |i am )?sorry[,.!]|i apologi[sz]e|as an ai\b|(?:unfortunately, )?"
-    r"i(?: can['’]t| cannot| won['’]t| will not|(?:['’]m| am) (?:unable|not able))\b)",
-    re.IGNORECASE,
-)
-_VERDICT = re.compile(r"[\W_]*(?:answer\W+)?(yes|no)(?![^\W_])", re.IGNORECASE)
+# "No image was attached" is no answer.
+_VERDICT = re.compile(r"[\W_]*(?:answer\W+)?(yes(?![^\W_]| or)|no(?! ?[^\W_]))", re.IGNORECASE)
 
 Function = Callable[[Image.Image, str], str]
 Asked = TypeVar("Asked", Request, Question)
@@ -47,13 +47,10 @@ class NoReplyError(Exception):
 
 
 class Server(Protocol):
-    @property
-    def concurrency(self) -> int: ...
-
     def reply(
-        self, picture: Image.Image, prompt: str, max_tokens: int, seed: int | None, odds: bool
+        self, picture: Image.Image, prompt: str, max_tokens: int, texts: int, odds: bool
     ) -> Reply:
-        """Without a ``seed``, the likeliest reply."""
+        """The likeliest reply: as JSON with so many ``texts``, if any and if the server can."""
 
     def check(self) -> None:
         """After a failure: raises `ModelError` if no other picture would fare better."""
@@ -62,10 +59,9 @@ class Server(Protocol):
 @dataclass(frozen=True)
 class FunctionServer:
     function: Function
-    concurrency: int
 
     def reply(
-        self, picture: Image.Image, prompt: str, max_tokens: int, seed: int | None, odds: bool
+        self, picture: Image.Image, prompt: str, max_tokens: int, texts: int, odds: bool
     ) -> Reply:
         try:
             text: object = self.function(picture.copy(), prompt)
@@ -85,9 +81,10 @@ class ServedModel:
 
     server: Server
     paths: Mapping[str, Path]
-    keys: Mapping[str, str]
     max_side: int
+    concurrency: int
     before_sending: Callable[[], None]
+    screen: Callable[[], Callable[[str, str], bool]]  # opens the test of an image and a sentence
     failed: dict[str, str] = field(default_factory=dict)  # why, by image
 
     answers = True
@@ -96,7 +93,7 @@ class ServedModel:
         self._picture = lru_cache(PICTURES_KEPT)(self._load)
 
     def write(self, requests: Sequence[Request]) -> Iterator[dict[Request, list[str]]]:
-        return self._each(requests, lambda request: [self._written(request)])
+        return self._each(requests, partial(self._written, self.screen()))
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[Question, float]]:
         return self._each(questions, self._answered)
@@ -114,32 +111,30 @@ class ServedModel:
         if not (waiting := sorted(one for one in asked if one.image not in self.failed)):
             return
         self.before_sending()
-        for one, said in _side_by_side(attempt, waiting, self.server.concurrency):
+        for one, said in _side_by_side(attempt, waiting, self.concurrency):
             if isinstance(said, Exception) and one.image not in self.failed:
                 self.server.check()
                 self.failed[one.image] = str(said)
             elif isinstance(said, list | float):
                 yield {one: said}
 
-    def _written(self, request: Request) -> str:
-        prompt, seed = request.prompt, request.seed(self.keys) % 2**31 if request.draw else None
-        for tokens in request.max_tokens, SECOND_TRY * request.max_tokens:
-            reply = self.server.reply(self._picture(request.image), prompt, tokens, seed, False)
-            if is_whole := not reply.is_cut_off or has_whole_sentence(reply.text):
-                break
-        if not is_whole:
-            fault = "the reply was cut off"
-        elif not any(map(str.isalnum, reply.text)):
-            fault = "the reply was empty"
-        elif _REFUSAL.match(reply.text):
-            fault = "the model refused"
-        else:
-            return reply.text
-        raise NoReplyError(fault)
+    def _written(self, describes: Callable[[str, str], bool], request: Request) -> list[str]:
+        prompt, count = request.prompt, request.candidates
+        prompt += f" Give {count} different versions, one to a line." if count > 1 else ""
+        tokens = count * request.max_tokens + ROOM_TO_CHAT
+        for texts in count, 0:
+            reply = self.server.reply(self._picture(request.image), prompt, tokens, texts, False)
+            if found := captions_in(reply, request, partial(describes, request.image)):
+                return found
+            if not (reply.is_cut_off and reply.text.startswith("{")):
+                break  # held to a schema, a small model may loop where it otherwise would not
+        if not (said := " ".join(passages(reply.text[:MOST_CHARACTERS]))) or reply.is_cut_off:
+            raise NoReplyError(f"the reply was {'cut off' if reply.is_cut_off else 'empty'}")
+        raise NoReplyError(f"the reply was no caption ({said[:60]!r})")
 
     def _answered(self, question: Question) -> float:
         picture, prompt = self._picture(question.image), f"{question.text} Answer yes or no."
-        reply = self.server.reply(picture, prompt, ANSWER_TOKENS, None, True)
+        reply = self.server.reply(picture, prompt, FEWEST_TOKENS, 0, True)
         if not reply.text:
             raise NoReplyError(f"an answer was {'cut off' if reply.is_cut_off else 'empty'}")
         if not (verdict := _VERDICT.match(reply.text)):
@@ -151,6 +146,30 @@ class ServedModel:
         picture = load_image(self.paths[image])
         picture.thumbnail((self.max_side, self.max_side))
         return Image.frombytes("RGB", picture.size, picture.tobytes())  # the pixels and no more
+
+
+def captions_in(reply: Reply, request: Request, describes: Callable[[str], bool]) -> list[str]:
+    """The first description on each line, or for a longer text or a translation, all of them."""
+    lines = passages(reply.text[:MOST_CHARACTERS])
+    is_cut_off = reply.is_cut_off or len(reply.text) > MOST_CHARACTERS
+    if lines and is_cut_off and has_whole_sentence(last := lines.pop()):
+        lines.append(" ".join(whole_sentences(last)))
+    split, found, left = sentences if request.describes else split_sentences, [], MOST_SENTENCES
+    for line in lines:
+        said = split(line.removeprefix(ITEM))[:left]
+        left -= len(said)
+        good = filter(describes, (_unannounced(sentence, describes) for sentence in said))
+        if request.one_sentence:
+            found += islice(good, len(found) < request.candidates)
+        elif text := " ".join(good):
+            found.append(ITEM * line.startswith(ITEM) + text)
+    return found if request.one_sentence or not found else ["\n".join(found)]
+
+
+def _unannounced(sentence: str, describes: Callable[[str], bool]) -> str:
+    """Of "Caption: A mug." the mug is left, and of "A sign that reads: Stop." everything."""
+    head, *rest = re.split(r": +|：", sentence, maxsplit=1)
+    return rest[0] if rest and not describes(head) else sentence
 
 
 def prose_of(text: str) -> str:
