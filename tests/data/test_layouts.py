@@ -218,7 +218,7 @@ def test_half_an_emoji_is_replaced(save):
         ("[]", "has no captions in it"),
         ("image,caption\n", "has no captions in it"),
         ("image,caption\na.jpg,\n", "every caption is null or empty"),
-        ('[{"image_id": 1, "caption": "a"},\n]', "Remove the comma"),
+        ('[{"image_id": 1, "caption": "a"},\n]', "line [12], column .* a last comma"),
         ('[{"image_id": 1,\n "caption": "a', "line 2, column 13: .* cut short"),
         ("[{'image_id': 1}]", "double quotes"),
         ('{"id": 1, "text": "a"}\n\n{"id": 2}\n', "line 3: image 2 has no caption"),

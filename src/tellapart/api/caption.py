@@ -114,10 +114,8 @@ def caption(
         overwrite=overwrite,
         overwrite_sidecars=overwrite_sidecars,
     )
-    selection, reading = (
-        _selection(images, split, exclude),
-        Reading(id_field, reference_field, encoding=encoding),
-    )
+    selection = _selection(images, split, exclude)
+    reading = Reading(id_field, reference_field, encoding=encoding)
     fields = _as_list(context_field)
     return CaptionJob(
         selection, _models(model), options, outputs, reading, device, trigger, fields
@@ -174,10 +172,8 @@ def check_captions(
     outputs = OutputOptions(
         out, report, sidecar, xmp, existing=existing, column=column, overwrite=overwrite
     )
-    selection, reading = (
-        _selection(images, split, exclude),
-        Reading(id_field, reference_field, encoding=encoding),
-    )
+    selection = _selection(images, split, exclude)
+    reading = Reading(id_field, reference_field, encoding=encoding)
     return CaptionJob(selection, _models(model), options, outputs, reading, device).check(claims)
 
 

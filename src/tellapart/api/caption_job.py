@@ -18,9 +18,8 @@ from tellapart.core.config import CAPTION_MODEL
 from tellapart.core.errors import ConfigError, DataError, name_some, warn
 from tellapart.core.storage import is_earlier_output, is_same_file
 from tellapart.data import Dataset, Reading
-from tellapart.data.files import existing_path
 from tellapart.data.selecting import Selection
-from tellapart.data.stores import Table, TableColumn, TextSidecars, XmpSidecars, first_captions
+from tellapart.data.stores import TableColumn, TextSidecars, XmpSidecars, first_captions
 from tellapart.data.stores.base import one_line
 from tellapart.models import distributed
 from tellapart.models.devices import choose_device
@@ -147,8 +146,7 @@ class CaptionJob:
             if self.context_fields:
                 raise ConfigError("--context-field goes with --context.")
             return {}
-        table = Table.read(existing_path(self.options.context), dataset, self.reading)
-        table.name_unknown()
+        table = TableColumn.open(self.options.context, dataset, None, self.reading).table
         known = context_by_image(table, self.context_fields)
         if shared := [image for image, lines in known.items() if len(lines) > 1]:
             warn(f"{table.path} says different things of {name_some(shared)}, so no model is told.")

@@ -184,10 +184,8 @@ def caption(
         overwrite=overwrite,
         overwrite_sidecars=overwrite_sidecars,
     )
-    selection, reading = (
-        Selection(images, split, exclude or ()),
-        Reading(id_field, reference_field, encoding=encoding),
-    )
+    selection = Selection(images, split, exclude or ())
+    reading = Reading(id_field, reference_field, encoding=encoding)
     job = CaptionJob(
         selection, model or (), options, outputs, reading, device, trigger, context_field or ()
     )
@@ -225,10 +223,8 @@ def _field(pair: str) -> tuple[str, object]:
 
 
 def _summary(verdicts: Sequence["Verdict"], skipped: int) -> str:
-    apart, doubted = (
-        sum(v.tells_apart for v in verdicts),
-        sum(v.is_doubtful for v in verdicts),
-    )
+    apart = sum(verdict.tells_apart for verdict in verdicts)
+    doubted = sum(verdict.is_doubtful for verdict in verdicts)
     parts = {
         f"{apart:,} of {len(verdicts):,} captions tell their image apart.": len(verdicts) > 1,
         f"{doubted:,} may be false, and deserve{'s' if doubted == 1 else ''} a look.": doubted > 0,

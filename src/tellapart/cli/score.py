@@ -2,9 +2,8 @@
 
 import atexit
 import gc
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -38,14 +37,10 @@ StripTags = Annotated[
     bool,
     Option("--strip-tags/--keep-tags", help="Leave out <think>, <answer>, <start> and the like."),
 ]
-
-
-class Format(StrEnum):
-    table = "table"
-    json = "json"
-    csv = "csv"
-    markdown = "markdown"
-    latex = "latex"
+Format = Annotated[
+    Literal["table", "json", "csv", "markdown", "latex"],
+    Option("--format", help="How to print the scores."),
+]
 
 
 def score(
@@ -65,7 +60,7 @@ def score(
         str | None, Option(metavar="NAME", help="Use only this split of the references.")
     ] = None,
     subset: Subset = False,
-    style: Annotated[Format, Option("--format", help="How to print the scores.")] = Format.table,
+    style: Format = "table",
     per_image: Annotated[bool, Option("--per-image", help="Print each image's scores.")] = False,
     bootstrap: Annotated[
         int | None,
@@ -150,4 +145,4 @@ def score(
     )
     scores = score_and_save_idf(references, results or [], options, save_idf, overwrite)
     if scores is not None:
-        print(scores.format(style.value, per_image=per_image, intervals=intervals))
+        print(scores.format(style, per_image=per_image, intervals=intervals))

@@ -95,7 +95,7 @@ def sweep(
     out: Annotated[Path, Option(metavar="DIR", help="The run folder.")],
     seeds: Seeds = 1,
     overrides: Overrides = None,
-    style: Annotated[Format, Option("--format", help="How to print the scores.")] = Format.table,
+    style: Format = "table",
     intervals: Annotated[bool, Option("--intervals", help="Show them also in LaTeX.")] = False,
     images: Images = None,
     device: Device = "auto",
@@ -128,7 +128,7 @@ def sweep(
         reference_field=reference_field,
         encoding=encoding,
     )
-    print(scores.format(style.value, intervals=intervals))
+    print(scores.format(style, intervals=intervals))
 
 
 def train(

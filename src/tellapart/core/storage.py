@@ -52,7 +52,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise OutputError(f"Cannot write {path}: {cause_of(error)}.") from error
 
 
 def _give_same_rights(path: Path, scratch: Path) -> None:
@@ -73,10 +73,8 @@ def remove_partial_files(folder: Path) -> None:
 
 def edit_bytes(path: Path, content: bytes) -> None:
     """Write a file of the user's. Another user's is written in place, which keeps it theirs."""
-    if not (check_writable(path) and hasattr(os, "geteuid")) or os.geteuid() in (
-        0,
-        path.stat().st_uid,
-    ):
+    is_owned = check_writable(path) and hasattr(os, "geteuid")
+    if not is_owned or os.geteuid() in (0, path.stat().st_uid):
         write_bytes(path, content)
         return
     try:

@@ -154,13 +154,7 @@ def as_captions(value: object) -> list[str | None]:
     """A caption, a list of them, or a conversation, in which the model's turns are the captions."""
     if type(value) is str or not (type(value) is list or is_collection(value)):
         return as_captions(_inside(value)) if isinstance(value, dict) else [as_caption(value)]
-    items = list(value)
-    try:
-        if (text := "".join(items)).isascii() and text.isprintable():  # the usual case, quickly
-            return list(map(str.strip, items))
-    except TypeError:
-        items = [item for item in items if not _is_asked(item)]
-    return list(map(as_caption, items))
+    return [as_caption(item) for item in value if not _is_asked(item)]
 
 
 def _is_asked(turn: object) -> bool:

@@ -24,14 +24,19 @@ DATASET_SUFFIXES = (*_TEXT, ".parquet", ".tar", ".xlsx")
 _WRAPPERS = "annotations data results predictions captions sentences rows items logs"
 _JSON_START = re.compile(r'\s*+(?:\{|\[\s*+(?:[\[\]{"]|null|\Z))')
 _DECODER = json.JSONDecoder(strict=False)  # lets a raw tab or line break stand in a string
+_JSON_ADVICE = "It may be cut short, or have a comment, a last comma, or text not in double quotes."
 _CONTENT = re.compile(r"\S")
 
 
+def text_of(path: Path, encoding: str | None) -> str:
+    is_workbook = path.suffix.lower() == ".xlsx"
+    return packed.sheet_as_text(path) if is_workbook else read_text(path, encoding)
+
+
 def records_in_file(path: Path, wanted: Wanted) -> Records:
-    suffix, encoding = path.suffix.lower(), wanted.reading.encoding
-    if suffix in (".parquet", ".tar"):
+    if (suffix := path.suffix.lower()) in (".parquet", ".tar"):
         return packed.read_packed(path, wanted)
-    text = packed.sheet_as_text(path) if suffix == ".xlsx" else read_text(path, encoding)
+    text = text_of(path, wanted.reading.encoding)
     if text.startswith("```") and text.rstrip().endswith("\n```"):  # pasted from Markdown
         text = text.rstrip()[text.index("\n") : -3]
     if not _CONTENT.search(text):
@@ -156,20 +161,11 @@ def _json_values(text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = _DECODER.raw_decode(text, counted)
         except json.JSONDecodeError as error:
-            problem = f"this is not valid JSON ({error.msg.removesuffix(' at')}). {_mend(error)}"
+            problem = f"this is not valid JSON ({error.msg.removesuffix(' at')}). {_JSON_ADVICE}"
             raise Flaw(problem, f"line {error.lineno}, column {error.colno}") from None
         except ValueError:
             raise Flaw("a number has thousands of digits.", f"from line {line}") from None
         yield line, value
-
-
-def _mend(error: json.JSONDecodeError) -> str:
-    after = error.doc[error.pos :].lstrip()
-    if error.msg.startswith("Unterminated") or not after:
-        return "The file seems to be cut short."
-    if "trailing comma" in error.msg or after.startswith(("]", "}")):
-        return "Remove the comma before the closing bracket."
-    return "JSON has no comments, and its text is in straight double quotes."
 
 
 def _items_with_repeats(text: str) -> list[tuple[str, object]]:

@@ -68,9 +68,7 @@ class Records:
     @cached_property
     def fields(self) -> dict[Any, None]:
         """The names that any row has, in order."""
-        first = dict.fromkeys(self.rows[0] if self.rows else ())
-        are_alike = len(set().union(*self.rows)) == len(first)  # the usual case, quickly
-        return first if are_alike else dict.fromkeys(chain.from_iterable(self.rows))
+        return dict.fromkeys(chain.from_iterable(self.rows))
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row] if self.numbers else row + 1}"

@@ -1,5 +1,6 @@
 import base64
 import io
+from unittest.mock import patch
 
 import pytest
 from PIL import Image
@@ -21,6 +22,11 @@ def photo(tmp_path_factory):
 
 def entries(path=None, caption="a dog"):
     return {i: Entry(i, path, [IDS[int(i) - 1], IDS[int(i) - 7]], [caption]) for i in IDS}
+
+
+def within(room, entries):
+    with patch("tellapart.web.report.gallery.MOST_BYTES", room):
+        return build_gallery(entries, IDS)
 
 
 def names(gallery):
@@ -45,12 +51,12 @@ def test_the_order_depends_on_neither_the_captions_nor_the_files_order():
 def test_pictures_shrink_before_sets_are_left_out(photo):
     roomy = build_gallery(entries(photo), IDS)
     room = len(IDS) * (len(thumbnail(photo, 128)) + 500)
-    tight = build_gallery(entries(photo), IDS, room=room)
+    tight = within(room, entries(photo))
     assert names(tight) == names(roomy)
     assert width(tight) < width(roomy) == 200
     assert size(tight) <= room
 
-    sample = build_gallery(entries(photo), IDS, room=room // 2)
+    sample = within(room // 2, entries(photo))
     assert 0 < len(sample.sets) < sample.total == 34
     assert names(sample) == names(roomy)[: len(sample.sets)]
     assert size(sample) <= room // 2
@@ -58,7 +64,7 @@ def test_pictures_shrink_before_sets_are_left_out(photo):
 
 
 def test_text_alone_is_sampled_too_when_it_does_not_fit():
-    gallery = build_gallery(entries(caption="é<" * 100), IDS, room=20_000)
+    gallery = within(20_000, entries(caption="é<" * 100))
     assert 0 < len(gallery.sets) < 34
     assert size(gallery) <= 20_000
 

@@ -47,11 +47,8 @@ class FilledCopy:
         """Of the rows that share their photograph with another product. Its caption has none."""
         if self.context_fields is None:
             return {}
-        table = self.column.table
-        known, lines = (
-            context_by_image(table, self.context_fields),
-            context_by_row(table, self.context_fields),
-        )
+        table, fields = self.column.table, self.context_fields
+        known, lines = context_by_image(table, fields), context_by_row(table, fields)
         return {row: line for row, line in lines.items() if len(known[table.images[row]]) > 1}
 
     def _text(self, cells: Mapping[int, str]) -> str:

@@ -11,14 +11,13 @@ from tellapart.core.errors import DataError, OutputError, name_some, warn
 from tellapart.core.storage import check_writable, is_earlier_output, is_same_file, lies_in
 from tellapart.data import Dataset, Reading, read_dataset
 from tellapart.data.folders import KNOWN_NAMES
-from tellapart.data.stores import TextSidecars, XmpSidecars
+from tellapart.data.stores import TextSidecars
 
 
 def check_sidecars(
     sidecars: TextSidecars, dataset: Dataset, others: Iterable[Path | None], overwrite: bool
 ) -> None:
     """``others`` are the command's other files, read or written."""
-    _check_unpacked(dataset)
     sidecars.check_distinct()
     taken = [*filter(None, others), *(file for file, _ in dataset.origins if file.is_file())]
     for file in sidecars.files.values():
@@ -35,13 +34,6 @@ def check_sidecars(
                 f"With sidecars in it, {dataset.source} is read from those. To use the captions "
                 f"in {name_some(hidden)}, give that file, or name it captions{hidden[0].suffix}."
             )
-
-
-def check_xmp(sidecars: XmpSidecars, dataset: Dataset) -> None:
-    _check_unpacked(dataset)
-    for own in sidecars.files.values():
-        for file in own:
-            check_writable(file)
 
 
 def has_foreign_table(folder: Path, reading: Reading) -> bool:
@@ -66,11 +58,6 @@ def check_table(table: Path, folders: Iterable[Path], carried: Mapping[str, str]
                 f"{name_some(sources)}, since a folder is read from a file of that name. Use "
                 "another name or folder; or, to keep sidecars' captions in the table, --sidecar."
             )
-
-
-def _check_unpacked(dataset: Dataset) -> None:
-    if any(example.packed for example in dataset.examples):
-        raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
 
 
 def _present(folder: Path, reading: Reading | None = None) -> Dataset | None:

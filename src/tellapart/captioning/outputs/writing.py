@@ -10,11 +10,11 @@ from pathlib import Path
 from tellapart.captioning.outputs.appended import Appended
 from tellapart.captioning.outputs.fill_table import FilledCopy
 from tellapart.captioning.outputs.options import OutputOptions
-from tellapart.captioning.outputs.overwrite_guard import check_sidecars, check_xmp
+from tellapart.captioning.outputs.overwrite_guard import check_sidecars
 from tellapart.captioning.outputs.verdict_table import write_table
 from tellapart.captioning.verdicts import Captions
 from tellapart.core import progress
-from tellapart.core.errors import DataError, name_some, warn
+from tellapart.core.errors import DataError, OutputError, name_some, warn
 from tellapart.core.storage import PARTIAL_FILES, StrPath, check_outputs, is_earlier_output
 from tellapart.data import Dataset, Reading
 from tellapart.data.entries import as_caption
@@ -51,6 +51,8 @@ class Outputs:
         self.options, self.dataset, self.paths = options, dataset, image_paths(dataset)
         self.inputs = [*inputs, options.fill, dataset]
         self._check(table=options.out, report=options.report)
+        if options.has_sidecars and any(example.packed for example in dataset.examples):
+            raise OutputError(f"The images are inside {dataset.source}. Write a table with --out.")
         self.existing = self.filled = self.sidecars = self.xmp = None
         if options.existing is not None:
             column = None if options.fill else options.column
@@ -81,7 +83,7 @@ class Outputs:
             )
             found.append(self._in_text_sidecars(self.sidecars))
         if self.xmp:
-            check_xmp(self.xmp, self.dataset)
+            self.xmp.check_writable()
             found.append(self.xmp.read())
         if options.overwrite_sidecars:  # a table replaces the sidecars of its own rows alone
             found = [{i: t for i, t in own.items() if given and i not in given} for own in found]

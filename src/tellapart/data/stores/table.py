@@ -12,11 +12,10 @@ from tellapart.core.storage import StrPath
 from tellapart.data import fields
 from tellapart.data.dataset import Dataset
 from tellapart.data.fields import Reading, Wanted
-from tellapart.data.files import edit_text, existing_path, normalized, read_text
-from tellapart.data.layouts import records_in_file
+from tellapart.data.files import edit_text, existing_path, normalized
+from tellapart.data.layouts import records_in_file, text_of
 from tellapart.data.matching import match_ids
 from tellapart.data.names import is_image_name, path_in
-from tellapart.data.packed import sheet_as_text
 from tellapart.data.reading import collector_paused
 from tellapart.data.records import Flaw, Records, blamed_on, plain
 from tellapart.data.stores.base import cut_to, one_line
@@ -40,14 +39,10 @@ class Table:
     @classmethod
     @collector_paused()
     def read(cls, path: Path, dataset: Dataset, reading: Reading) -> "Table":
-        wanted, suffix = Wanted("result", reading), path.suffix.lower()
+        wanted = Wanted("result", reading)
         with blamed_on(path):
-            sheet = None
-            if suffix in (*DELIMITED, ".xlsx"):
-                text = (
-                    sheet_as_text(path) if suffix == ".xlsx" else read_text(path, reading.encoding)
-                )
-                sheet = read_sheet(text, wanted)
+            is_sheet = path.suffix.lower() in (*DELIMITED, ".xlsx")
+            sheet = read_sheet(text_of(path, reading.encoding), wanted) if is_sheet else None
             records = sheet or records_in_file(path, wanted)
         for rivals in _image_fields(records, reading):
             found = [t for f in rivals if (t := cls._matched(path, records, f, dataset)).images]
@@ -65,10 +60,6 @@ class Table:
         ids = match_ids(names.values(), dataset)
         images = {row: ids[name] for row, name in names.items() if name in ids}
         return cls(path, records, field, images, [n for n in names.values() if n not in ids])
-
-    def name_unknown(self) -> None:
-        if self.unknown:
-            warn(f"{self.path} has rows for images that are not here: {name_some(self.unknown)}.")
 
     def texts(self, field: str) -> list[str]:
         return list(map(one_line, _texts(self.records, field)))
@@ -123,7 +114,8 @@ class TableColumn:
     ) -> "TableColumn":
         """Also names the rows that have no picture."""
         opened = cls(existing_path(file), dataset, column, reading)
-        opened.table.name_unknown()
+        if unknown := opened.table.unknown:
+            warn(f"{opened.path} has rows for images that are not here: {name_some(unknown)}.")
         return opened
 
     @property

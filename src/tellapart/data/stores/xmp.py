@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
 from tellapart.core.errors import ConfigError, OutputError
-from tellapart.core.storage import edit_bytes
+from tellapart.core.storage import check_writable, edit_bytes
 from tellapart.data.files import read_bytes
 from tellapart.data.names import folded, is_picture_or_clip
 from tellapart.data.stores.base import cut_to, listings, one_line
@@ -65,6 +66,10 @@ class XmpSidecars:
 
     def write(self, captions: Mapping[str, str], *, replace: bool) -> int:
         return sum(self._write(image, text, replace) for image, text in captions.items())
+
+    def check_writable(self) -> None:
+        for file in chain(*self.files.values()):
+            check_writable(file)
 
     def _write(self, image: str, caption: str, replace: bool) -> bool:
         packets, inside = self._packets(image), self._inside(image)

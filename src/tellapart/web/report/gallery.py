@@ -44,7 +44,7 @@ class Gallery:
     @property
     def missing(self) -> str:
         """What the command and the page both say of images without a picture."""
-        names = [image["name"] for image in self.images if "picture" not in image]
+        names = [image["name"] for image in self.images if not image["picture"]]
         if not names:
             return ""
         return (
@@ -55,13 +55,10 @@ class Gallery:
 
 
 def build_gallery(
-    entries: Mapping[str, Entry],
-    targets: Sequence[str],
-    *,
-    sample: int | None = None,
-    room: int = MOST_BYTES,
+    entries: Mapping[str, Entry], targets: Sequence[str], *, sample: int | None = None
 ) -> Gallery:
-    """Take the sets of ``targets`` in shuffled order, until ``sample`` or ``room`` is reached."""
+    """Take the sets of ``targets`` in shuffled order, until ``sample`` or the limit of size."""
+    room = MOST_BYTES
     sets = [
         [target, *entries[target].look_alikes[:MOST_LOOK_ALIKES]]
         for target in sorted(targets, key=_shuffled)[:sample]
@@ -76,7 +73,7 @@ def build_gallery(
     with progress.task("Drawing the gallery", len(sets)) as advance:
         for members in sets:
             new = {
-                image: _with_picture(texts[image], entries[image].path, size)
+                image: texts[image] | {"picture": thumbnail(entries[image].path, size)}
                 for image in members
                 if image not in position
             }
@@ -106,20 +103,4 @@ def _shuffled(image: str) -> bytes:
 
 
 def _text_of(entry: Entry) -> dict[str, Any]:
-    optional = {"merits": _rounded(entry.merits), "invented": entry.invented, "note": entry.note}
-    return {
-        "name": entry.name,
-        "captions": list(entry.captions),
-        "between": _rounded(entry.between),
-        "references": list(entry.references),
-        "confidence": entry.confidence,
-    } | {key: value for key, value in optional.items() if value}
-
-
-def _rounded(values: Sequence[float | None]) -> list[float | None]:
-    return [None if value is None else round(value, 2) for value in values]
-
-
-def _with_picture(text: dict[str, Any], path: Path | None, size: int) -> dict[str, Any]:
-    picture = thumbnail(path, size) if path else None
-    return text | {"picture": picture} if picture else text
+    return {key: part for key, part in vars(entry).items() if key not in ("path", "look_alikes")}

@@ -175,13 +175,17 @@ def _entries(appraisal: Appraisal) -> dict[str, Entry]:
             path=example.path,
             look_alikes=given.similar.neighbours.get(example.id, ()),
             captions=[captions.get(example.id) for captions in given.systems.values()],
-            between=[appraisal.between[name].get(example.id) for name in given.systems],
+            between=[_rounded(appraisal.between[name].get(example.id)) for name in given.systems],
             references=example.captions,
-            merits=[own.get(example.id) for own in appraisal.merits.values()],
+            merits=[_rounded(own.get(example.id)) for own in appraisal.merits.values()],
             invented=invented(example.id),
         )
 
     return {example.id: entry(example) for example in given.dataset.examples}
+
+
+def _rounded(value: float | None) -> float | None:
+    return value and round(value, 2)
 
 
 def _file_names(dataset: Dataset) -> dict[str, str]:

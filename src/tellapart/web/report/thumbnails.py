@@ -18,7 +18,7 @@ _IMAGES_TO_TRY = 32
 _SAFETY = 1.08  # the images tried may be plainer than the rest
 
 
-def thumbnail(path: Path, size: int) -> str | None:
+def thumbnail(path: Path | None, size: int) -> str | None:
     """The image as base64 WebP, without its metadata; None if it cannot be read."""
     image = _load(path)
     return None if image is None else _encode(image, size)
@@ -37,9 +37,9 @@ def size_that_fits(paths: Sequence[Path], room: int) -> int:
     return SIZES[-1]
 
 
-def _load(path: Path) -> Image.Image | None:
+def _load(path: Path | None) -> Image.Image | None:
     try:
-        return load_image(path)
+        return load_image(path) if path else None
     except DataError:
         return None
 

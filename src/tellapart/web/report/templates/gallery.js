@@ -7,7 +7,7 @@ const sets = data.sets.map((members) => members.map((position) => images[positio
 const hasPictures = images.some((image) => image.picture);
 const functionWords = new Set(data.functionWords);
 const markers = [...byId("markers").content.children];
-const isPlainGrid = systems.length === 1 && sets.every((set) => set.length === 1 && !set[0].merits);
+const isPlainGrid = systems.length === 1 && sets.every((set) => set.length === 1 && !set[0].merits.length);
 const SETS_A_PAGE = isPlainGrid ? 60 : 12;
 const LONG_TEXT = 180, EXCERPT = 110; // characters
 
@@ -166,9 +166,9 @@ const confidence = (image) => image.confidence !== null && element("span", { cla
 
 function captionCell(image, set, system) {
   const between = image.between[system];
-  const merit = image.merits?.[system];
+  const merit = image.merits[system];
   const same = twins(image, set, system);
-  const invented = image.invented?.[system];
+  const invented = image.invented[system];
   return element("td", {},
     systems.length > 1 && element("span", { className: "who" }, ...systemName(system)),
     highlighted(image.captions[system], image, set, invented),
@@ -218,7 +218,7 @@ function setCard(set) {
 function plainCard(set) {
   const [image] = set;
   return element("article", { className: "card single", tabIndex: -1 },
-    picture(image), fileName(image), highlighted(image.captions[0], image, set, image.invented?.[0]), note(image),
+    picture(image), fileName(image), highlighted(image.captions[0], image, set, image.invented[0]), note(image),
     element("span", { className: "facts" }, confidence(image)));
 }
 
