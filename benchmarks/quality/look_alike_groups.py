@@ -1,6 +1,7 @@
 """Groups of look-alike images, and a judge that knows only their human captions."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,10 @@ def catalogue_groups(data: Path, tuning: bool):
     ]
 
 
-def tightest_groups(data: Path, split: str, count: int):
+def tightest_groups(data: Path, split: str, count: int, among: int | None = None):
     """An image and its three nearest by SigLIP; the tightest groups first, and no image twice."""
     dataset = locate_images(read_dataset(data).split(split), None, required=True)
+    dataset = replace(dataset, examples=dataset.examples[:among])
     listener = ClipLike(SIGLIP, 4, CPU)
     vectors = listener.embed_images(features_of_all(dataset, listener.encoder, CPU))
     cosines, members = (vectors @ vectors.T).topk(GROUP)
@@ -57,6 +59,13 @@ def tightest_groups(data: Path, split: str, count: int):
     if len(groups) < count:
         raise SystemExit(f"The {split} split has only {len(groups)} groups.")
     return groups[:count]
+
+
+def groups_of(kind: str, data: Path, tuning: bool):
+    """``data`` holds a folder for each kind."""
+    if kind != "flickr8k":
+        return (photobook_groups if kind == "photobook" else catalogue_groups)(data / kind, tuning)
+    return tightest_groups(data / kind, *(("val", 12, 200) if tuning else ("test", 30)))
 
 
 class Judge:

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from tellapart.integrations.trl.keywords import listed_words
 
-from benchmarks.quality.distinctive_captions import share
 from benchmarks.quality.look_alike_groups import photobook_groups
+from benchmarks.quality.reporting import share
 from tellapart import tokenize
 from tellapart.integrations.trl import ClaimReward, FluencyReward, ListenerReward
 from tellapart.text.function_words import FUNCTION_WORDS

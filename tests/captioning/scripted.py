@@ -10,7 +10,7 @@ from tellapart.captioning.candidates import Writer
 from tellapart.captioning.checks import Checker
 from tellapart.captioning.judging import Judge
 from tellapart.captioning.pipeline import Pipeline
-from tellapart.captioning.styles import STYLES
+from tellapart.captioning.styles import ASPECTS, STYLES
 from tellapart.models.listeners.look_alikes import LookAlikes
 from tellapart.text.sentences import content_words
 
@@ -46,6 +46,7 @@ class World:
         yield {
             one: self.says[one.image] if one.one_sentence else [self.long[one.image]]
             for one in requests
+            if one.prompt not in ASPECTS
         }
 
     def answer(self, questions):

@@ -290,12 +290,12 @@ def test_check_names_what_the_model_denies(photos, tiny, command, monkeypatch, t
     models = "--model", tiny("llava"), "--listener", tiny("siglip")
     outputs = "--out", tmp_path / "table.jsonl", "--report", tmp_path / "gallery.html"
     outcome = command("caption", photos, "--check", "--sidecar", *models, *outputs)
-    assert outcome.out.splitlines()[0].endswith("; confidence 0.00; not borne out: lid")
+    assert outcome.out.splitlines()[0].endswith("; confidence 0.00; doubtful: lid")
     assert "1 may be false" in outcome.err
     sure, doubtful = map(json.loads, (tmp_path / "table.jsonl").read_text().splitlines())
     assert (doubtful["unsupported"], sure["unsupported"]) == ("lid", "")
     assert doubtful["confidence"] < 0.01 < 0.99 < sure["confidence"]
-    assert "not borne out: lid" in (tmp_path / "gallery.html").read_text()
+    assert "doubtful: lid" in (tmp_path / "gallery.html").read_text()
 
 
 def test_without_the_hub_a_folder_works_and_a_hub_id_is_a_clear_error(photos, tiny, tmp_path):

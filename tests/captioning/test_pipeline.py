@@ -99,7 +99,7 @@ def test_the_context_is_in_the_caption_in_every_style(style, distinct):
 
 
 def test_a_sentence_that_holds_the_context_is_not_given_it_twice():
-    world = World(a=("anna white mug bow", BOW, "Anna with a white mug."))
+    world = World(a=("something white mug bow", BOW, "Anna with a white mug."))
     assert world.captions(known={"a": "Anna"})["a"] == "Anna with a white mug."
 
 
@@ -107,6 +107,15 @@ def test_a_product_goes_on_from_its_title():
     (world := mugs()).captions("product", known={"bow": "Acme mug"})
     openings = {one.opening for one in world.asked if one.image == "bow" and hasattr(one, "draw")}
     assert all(opening.startswith("Acme mug ") for opening in openings)
+
+
+def test_a_title_is_not_asked_of_the_picture_or_blamed():
+    title = "Acme Assn. Super Deluxe Coffee Mug"
+    world = World(
+        a=("something white bow", f"{title} in white."), b=("something", f"{title} in red.")
+    )
+    verdicts = world.captions("product", known=dict.fromkeys("ab", title)).verdicts
+    assert (verdicts["a"].is_doubtful, verdicts["b"].unsupported) == (False, ("red",))
 
 
 def test_detailed_adds_the_true_sentences_that_say_something_new():
@@ -119,7 +128,7 @@ def test_tags_are_checked_one_by_one():
     captions = world.captions("tags")
     assert captions["bow"] == "white mug, bow, table"
     assert captions.verdicts["lid"].is_doubtful
-    assert captions["lid"] in ("cat", "sofa")
+    assert set(captions["lid"].split(", ")) <= {"cat", "sofa"}
 
 
 def test_an_image_with_no_sentence_gets_no_caption():

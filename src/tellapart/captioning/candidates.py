@@ -51,16 +51,9 @@ class Writer:
     def parts(self, images: Sequence[str]) -> dict[str, list[str]]:
         """The style's tags, or the sentences of its long description."""
         found: dict[str, list[str]] = {image: [] for image in images}
-        draws = range(1 + SAMPLES * (self.style.is_tags and self.varied and not self.in_one_reply))
-        tokens = _tokens_for(self.max_words)
-        requests = (
-            Request(image, self.style.parts, tokens, draw, one_sentence=False, describes=True)
-            for image in images
-            for draw in draws
-            if self.style.parts
-        )
+        requests = (one for image in images for one in self._for_parts(image))
         for request, texts in self.replies.write(requests).items():
-            for text in texts[:1]:
+            for text in texts if request.one_sentence else texts[:1]:
                 found[request.image] += _tags(text) if self.style.is_tags else self._prose(text)
         return {image: list(dict.fromkeys(own)) for image, own in found.items()}
 
@@ -69,8 +62,8 @@ class Writer:
         fits, separator = partial(self._fits, image), ", " if self.style.is_tags else " "
         text = parts[0] if self.style.is_tags else shortened(parts[0], fits)
         for part in parts[1:]:
-            words = content_words(part)
-            if 2 * len(words - content_words(text)) > len(words) and fits(text + separator + part):
+            words = _stems(part)
+            if 2 * len(words - _stems(text)) > len(words) and fits(text + separator + part):
                 text += separator + part
         return self.with_context(image, text)[: self.max_characters]
 
@@ -106,6 +99,14 @@ class Writer:
         else:
             yield from requests
 
+    def _for_parts(self, image: str) -> Iterator[Request]:
+        style, asks_more = self.style, self.varied and not self.in_one_reply
+        for prompt in style.aspects if asks_more else ():
+            yield Request(image, prompt, _tokens_for(SENTENCE_WORDS))
+        tokens, draws = _tokens_for(self.max_words), 1 + SAMPLES * (style.is_tags and asks_more)
+        for draw in range(draws if style.parts else 0):
+            yield Request(image, style.parts, tokens, draw, one_sentence=False, describes=True)
+
     def _contenders(self, image: str, texts: list[str]) -> list[str]:
         """Each test is passed by all that are left, unless none passes it."""
         fits = partial(self._fits, image)
@@ -127,6 +128,10 @@ class Writer:
         whole = self.with_context(image, text)
         words = len(whole.split()) - len(self.known.get(image, "").split())
         return words <= self.max_words and len(whole) <= (self.max_characters or len(whole))
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in content_words(text)}
 
 
 def _names_a_colour(text: str) -> bool:

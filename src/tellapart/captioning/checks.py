@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from tellapart.captioning.backends.chat import Question
 from tellapart.captioning.backends.replies import Replies
-from tellapart.text.function_words import FUNCTION_WORDS
-from tellapart.text.sentences import WORD, sentences
+from tellapart.text.sentences import content_spans, sentences, words_of
 
 MOST_ODDS = 8.0  # a server's bare "yes" counts for no more than a small model's surest
 FEWEST_WORDS = 6  # the calibration saw next to nothing shorter, so a tag counts as so many
@@ -38,13 +37,23 @@ class Checker:
 
     def logits(self, asked: Iterable[About]) -> dict[About, float]:
         """The calibrated log-odds that each is true."""
-        second = self.second_opinion(asked)
-        first = _odds(self.writer, second) if self.writer else dict.fromkeys(second, 0.0)
-        return {about: _logit(second[about], first[about], about[1]) for about in second}
+        put = self._as_put(asked)
+        second = _odds(self.checker, put)
+        first = _odds(self.writer, put) if self.writer else dict.fromkeys(put, 0.0)
+        return {about: _logit(second[about], first[about], put[about]) for about in put}
 
     def second_opinion(self, asked: Iterable[About]) -> dict[About, float]:
         """The checker's own log-odds, which cost far less than the writer's."""
-        return _odds(self.checker, asked)
+        return _odds(self.checker, self._as_put(asked))
+
+    def _as_put(self, asked: Iterable[About]) -> dict[About, str]:
+        """No picture shows a title, so a sentence that goes on from one is asked without it."""
+        put = {}
+        for image, text in asked:
+            title = self.known.get(image, "").rstrip(".")
+            goes_on = title and text.startswith(f"{title} ")
+            put[image, text] = f"something{text[len(title) :]}" if goes_on else text
+        return put
 
     def statements(self, image: str, caption: str) -> list[str]:
         """Its sentences, or its tags."""
@@ -57,7 +66,12 @@ class Checker:
 
     def weakest_words(self, doubtful: Sequence[About]) -> dict[About, str]:
         """The words with which the checker's odds fall most, as the sentence is said bit by bit."""
-        spans = {about: _content_spans(about[1])[:MOST_BEGINNINGS] for about in doubtful}
+        spans = {
+            (image, text): content_spans(text, words_of(self.known.get(image, "")))[
+                :MOST_BEGINNINGS
+            ]
+            for image, text in doubtful
+        }
         odds = self.second_opinion(
             (image, text[:end]) for (image, text), own in spans.items() for _, end in own
         )
@@ -88,17 +102,7 @@ def question(statement: str) -> str:
     return f"Does this photo show {said.rstrip('.!?')}?"
 
 
-def _odds(replies: Replies, asked: Iterable[About]) -> dict[About, float]:
-    questions = {(image, text): Question(image, question(text)) for image, text in asked}
+def _odds(replies: Replies, put: Mapping[About, str]) -> dict[About, float]:
+    questions = {about: Question(about[0], question(text)) for about, text in put.items()}
     odds = replies.answer(questions.values())
     return {about: min(max(odds[one], -MOST_ODDS), MOST_ODDS) for about, one in questions.items()}
-
-
-def _content_spans(text: str) -> list[tuple[int, int]]:
-    """Where each run of words that are no function words starts and ends."""
-    spans: list[tuple[int, int]] = []
-    for word in WORD.finditer(text):
-        if word[0].casefold() not in FUNCTION_WORDS:
-            goes_on = spans and text[spans[-1][1] : word.start()] == " "
-            spans.append((spans.pop()[0] if goes_on else word.start(), word.end()))
-    return spans

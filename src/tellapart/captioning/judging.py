@@ -1,7 +1,7 @@
 """Gives verdicts: by the listener, and where a caption is checked, by the checker too."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -11,11 +11,9 @@ from tellapart.core import progress
 from tellapart.models.listeners.base import JointSpace
 from tellapart.models.listeners.look_alikes import LookAlikes
 from tellapart.models.rerank import embedded
-from tellapart.text.function_words import FUNCTION_WORDS
-from tellapart.text.sentences import WORD, words_of
+from tellapart.text.sentences import content_spans, words_of
 
 CLEAR_GAP = 2.0  # between the checker's log-odds for two images, for a sentence to tell them apart
-MOST_REASON_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -124,12 +122,6 @@ def _asked_in_lots(
 
 
 def _difference(caption: str, other: str) -> str | None:
-    """The stretch of the caption with most words that the other lacks."""
-    theirs = set(words_of(other)) - FUNCTION_WORDS
-    runs: list[Sequence[tuple[int, int]]] = [
-        [word.span() for word in run if word[0].casefold() not in FUNCTION_WORDS]
-        for is_shared, run in groupby(WORD.finditer(caption), lambda w: w[0].casefold() in theirs)
-        if not is_shared
-    ]
-    longest = max(runs, key=len, default=())[:MOST_REASON_WORDS]
-    return caption[longest[0][0] : longest[-1][1]] if longest else None
+    """The longest stretch of the caption whose words the other lacks."""
+    stretches = (caption[start:end] for start, end in content_spans(caption, words_of(other)))
+    return max(stretches, key=lambda words: len(words.split()), default=None)

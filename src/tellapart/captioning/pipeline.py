@@ -77,18 +77,16 @@ class Pipeline:
             written = {i: worded for i, own in beams.items() if (worded := [*filter(None, own)])}
             return self._chosen(written, writer.models[0].config.decoding.rivals)
         chosen, parts = self._chosen(writer.candidates(images)), writer.parts(images)
-        if self.judge.checker:
-            parts = _true_parts(
-                self.judge.checker, parts, needed=[i for i in images if i not in chosen]
-            )
-        return {
-            image: [
-                writer.composed(image, own),
-                *(writer.with_context(image, text) for text in chosen.get(image, [])[1:]),
-            ]
-            for image in images
-            if (own := [*chosen.get(image, [])[:1], *parts[image]])
-        }
+        if self.judge.checker and writer.style.parts:
+            offered = {image: [*parts[image], *chosen.get(image, ())] for image in images}
+            parts = _true_parts(self.judge.checker, offered)
+        ranked = {}
+        for image in images:
+            best, *rest = chosen.get(image) or parts[image][:1] or [""]
+            if best:
+                others = (writer.with_context(image, text) for text in rest)
+                ranked[image] = [writer.composed(image, [best, *parts[image]]), *others]
+        return ranked
 
     def _chosen(self, candidates: Candidates, rivals: str = "look_alikes") -> Candidates:
         """Of the sentences nearly as sure as the surest, the listener takes the most telling."""
@@ -124,13 +122,12 @@ class Pipeline:
         return {own[0]: own for own in groups.values()}
 
 
-def _true_parts(checker: Checker, parts: Candidates, needed: Sequence[str]) -> Candidates:
-    """An image that has nothing else keeps its surest part, however doubtful."""
+def _true_parts(checker: Checker, parts: Candidates) -> Candidates:
+    """Where all are doubtful, the surest stays."""
     logits = checker.logits((image, part) for image, own in parts.items() for part in own)
-    true = {
-        i: [p for p in own if probability(logits[i, p]) >= DOUBTFUL] for i, own in parts.items()
-    }
-    for image in needed:
-        if parts[image] and not true[image]:
-            true[image] = [max((logits[image, part], part) for part in parts[image])[1]]
+    true = {}
+    for image, own in parts.items():
+        chances = {part: probability(logits[image, part]) for part in own}
+        least = min(DOUBTFUL, max(chances.values(), default=0))
+        true[image] = [part for part, chance in chances.items() if chance >= least]
     return true

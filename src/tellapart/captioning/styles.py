@@ -6,6 +6,11 @@ from tellapart.core.config import PROMPT
 from tellapart.core.errors import ConfigError
 
 SHORT = "Write a short caption for this photo."
+ASPECTS = (
+    "Describe the colors of the main subject in one short sentence.",
+    "Describe the background in one short sentence.",
+    "Where is this? Answer in one short sentence.",
+)
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,7 @@ class Style:
     prompts: tuple[str, ...] = (PROMPT, SHORT)  # for whole sentences; the plain caption's first
     max_words: int = 25
     parts: str = ""  # the prompt for sentences to add, or for tags, which are checked one by one
+    aspects: tuple[str, ...] = ()  # prompts for short sentences to add: long ones are seldom true
     is_tags: bool = False
     is_product: bool = False  # it names a colour, and goes on from the user's title
 
@@ -29,7 +35,7 @@ STYLES = {
         (SHORT, "Describe this product in a short phrase, with its colors."), is_product=True
     ),
     "tags": Style((), parts="List the objects in this photo, separated by commas.", is_tags=True),
-    "detailed": Style(max_words=80, parts="Describe this photo in detail."),
+    "detailed": Style(max_words=80, parts="Describe this photo in detail.", aspects=ASPECTS),
 }
 
 

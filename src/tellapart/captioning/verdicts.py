@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-DOUBTFUL = 0.7  # a caption with less confidence deserves a look
+DOUBTFUL = 0.65  # a caption with less confidence deserves a look
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Verdict:
 
     def __str__(self) -> str:
         sure = "" if self.confidence is None else f"; confidence {self.confidence:.2f}"
-        doubts = f"; not borne out: {', '.join(self.unsupported)}" if self.unsupported else ""
+        doubts = f"; doubtful: {', '.join(self.unsupported)}" if self.unsupported else ""
         return self._difference() + sure + doubts
 
     def _difference(self) -> str:

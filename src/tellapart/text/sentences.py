@@ -1,7 +1,7 @@
 """Finds the sentences of a reply, and tells a well-formed one. It rewrites none."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import groupby, pairwise
 
 from tellapart.text.function_words import FUNCTION_WORDS, UNFINISHED
@@ -40,6 +40,16 @@ def words_of(text: str) -> list[str]:
 
 def content_words(text: str) -> frozenset[str]:
     return frozenset(words_of(text)) - FUNCTION_WORDS
+
+
+def content_spans(text: str, but: Collection[str] = ()) -> list[tuple[int, int]]:
+    """Where each stretch of content words starts and ends, as "black and white dog" does."""
+    spans: list[tuple[int, int]] = []
+    for word in WORD.finditer(text):
+        if (said := word[0].casefold()) not in FUNCTION_WORDS and said not in but:
+            goes_on = spans and text[spans[-1][1] : word.start()] in (" ", " and ")
+            spans.append((spans.pop()[0] if goes_on else word.start(), word.end()))
+    return spans
 
 
 def has_whole_sentence(text: str) -> bool:

@@ -147,7 +147,7 @@ def test_log_odds(shares, odds):
 
 def test_check_asks_the_server(served, server, photos):
     (photos / "red.txt").write_text("A red mug and a dog.")
-    assert "not borne out: dog" in served("--check", "--sidecar", "--checker", "mugs").out
+    assert "doubtful: dog" in served("--check", "--sidecar", "--checker", "mugs").out
 
 
 @pytest.mark.parametrize("answer", ["It is hard to say.", "No image was attached.", "Yes or no"])
