@@ -10,22 +10,23 @@ import tempfile
 from pathlib import Path
 
 import torch
-from tellapart.captioning.drafts import token_limit
 
 import tellapart
 from benchmarks.speed.stopwatch import peak_megabytes, timed
-from tellapart.captioning.styles import SENTENCE_WORDS
 from tellapart.core.config import CAPTION_MODEL, PROMPT
 from tellapart.data.images import find_images, load_image
 from tellapart.models.pretrained.hub import ModelRef
 from tellapart.models.pretrained.language import VisionLanguageModel, captioning_precision
 
+TOKENS = 37  # as `caption` allows
+
 
 def generate(files):
     source, cpu = ModelRef.find(CAPTION_MODEL), torch.device("cpu")
     model = VisionLanguageModel(source, cpu, captioning_precision(source, "auto", cpu))
-    limit = token_limit(SENTENCE_WORDS)
-    return [model.generate(load_image(file), PROMPT, limit, do_sample=False) for file in files]
+    for file in files:
+        inputs = model.inputs(load_image(file), PROMPT)
+        model.model.generate(**inputs, max_new_tokens=TOKENS, do_sample=False)
 
 
 def uncached(files, **options):

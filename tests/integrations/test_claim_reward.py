@@ -1,9 +1,11 @@
 import pickle
 import random
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from PIL import Image
+from transformers.integrations import deepspeed
 
 from tellapart import DataError, ModelError
 from tellapart.captioning.backends.replies import Replies
@@ -68,6 +70,14 @@ def test_it_ignores_its_batch_and_pickles_without_its_models(tiny):
     assert (again.__name__, len(stored) < 1000, together[2]) == ("claims", True, -1)
     with pytest.raises(DataError, match="must hold pictures"):
         reward(said[:1], image=[3])
+
+
+def test_its_models_stay_whole_while_the_trainers_is_partitioned(tiny, monkeypatch):
+    reward = ClaimReward(tiny("idefics3"), checker=tiny("blip_vqa"))
+    expected, zero3 = replace(reward)([FAIR], image=[RED]), SimpleNamespace(is_zero3=lambda: True)
+    monkeypatch.setattr(deepspeed, "_hf_deepspeed_config_weak_ref", lambda: zero3)
+    assert reward([FAIR], image=[RED]) == expected
+    assert deepspeed.is_deepspeed_zero3_enabled()
 
 
 @pytest.mark.parametrize("family", ["blip", "siglip"])

@@ -25,8 +25,8 @@ class Calibration(NamedTuple):
     length: float  # for the logarithm of the number of words
 
 
-WITH_WRITER = Calibration(3.62, 0.30, 0.14, -2.03)
-CHECKER_ALONE = Calibration(4.21, 0.34, 0.0, -2.13)
+WITH_WRITER = Calibration(3.64, 0.30, 0.14, -2.04)
+CHECKER_ALONE = Calibration(4.24, 0.34, 0.0, -2.14)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from tellapart.core import progress
 from tellapart.core.errors import DependencyError, ModelError, TellapartError, name_some
@@ -110,14 +111,16 @@ class ModelRef:
     def load_model(
         self, auto_class: str = "AutoModel", dtype: str = "float32", **options: Any
     ) -> Any:
-        model, report = self.load(
-            auto_class,
-            use_safetensors=True,
-            use_kernels=False,  # on CUDA, it would fetch code from the hub and run it
-            dtype=dtype,
-            output_loading_info=True,
-            **options,
-        )
+        # A trainer's DeepSpeed ZeRO-3 would partition a reward's model too, which nothing gathers.
+        with patch("transformers.integrations.deepspeed._hf_deepspeed_config_weak_ref", None):
+            model, report = self.load(
+                auto_class,
+                use_safetensors=True,
+                use_kernels=False,  # on CUDA, it would fetch code from the hub and run it
+                dtype=dtype,
+                output_loading_info=True,
+                **options,
+            )
         # transformers fills a gap with random numbers. No encoder here uses a bare pooler.
         if missing := sorted(k for k in report["missing_keys"] if not k.startswith("pooler.")):
             raise ModelError(
