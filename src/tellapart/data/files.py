@@ -50,7 +50,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def read_json(source: StrPath, advice: str, **hooks: Any) -> Any:
     try:
-        return json.loads(read_text(existing_path(source)), **hooks)
+        return json.loads(read_bytes(existing_path(source)), **hooks)
     except (ValueError, RecursionError) as error:
         raise DataError(f"{source} is not usable JSON: {error}. {advice}") from None
 

@@ -64,7 +64,7 @@ def read_comparison(
     dataset = locate_images(dataset, options.images, required=False)
     if options.objects is None:
         return Comparison(dataset, systems, sets)
-    objects = read_objects(options.objects, options.synonyms, dataset, ids)
+    objects = read_objects(options.objects, options.synonyms, dataset, ids, options.reading)
     return Comparison(dataset, systems, sets, objects)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tellapart.core.errors import DataError, name_some
 from tellapart.core.storage import StrPath
-from tellapart.data import Dataset, match_ids
+from tellapart.data import Dataset, Reading, match_ids
 from tellapart.data.files import existing_path, read_json, read_text
 from tellapart.text.function_words import FUNCTION_WORDS
 
@@ -54,12 +54,12 @@ class ObjectNames:
                 self._add(name, names[0])
 
     @classmethod
-    def read(cls, path: StrPath | None) -> "ObjectNames":
+    def read(cls, path: StrPath | None, encoding: str | None = None) -> "ObjectNames":
         """The user's list, or else ours for COCO's 80 kinds."""
         if path is None:
             ours = (files("tellapart.scoring") / "object_names.txt").read_text("utf-8")
             return cls(ours.splitlines(), "tellapart", colours=["orange"])
-        text = read_text(existing_path(path))
+        text = read_text(existing_path(path), encoding)
         if not _WORD.search(text) or text.lstrip()[0] in "[{":
             raise DataError(f"{path} must have a line for each object, such as: couch, sofa")
         return cls(text.splitlines(), f"given-{_digest(text.split())}")
@@ -125,11 +125,12 @@ def read_objects(
     synonyms: StrPath | None,
     dataset: Dataset,
     ids: Sequence[str],
+    reading: Reading | None,
 ) -> TrueObjects:
     """As CHAIR has it, an image holds what is annotated and what its references name."""
     if isinstance(source, TrueObjects):
         return source
-    names = ObjectNames.read(synonyms)
+    names = ObjectNames.read(synonyms, reading.encoding if reading else None)
     annotated: dict[str, set[str]] = {}
     for listed in _listings(source):
         kind_of = {name: names.kind_of(name) for name in sorted(set().union(*listed.values()))}

@@ -150,7 +150,7 @@ def score_systems(
             warn(caution)
         objects = None
         if options.objects is not None:
-            objects = read_objects(options.objects, options.synonyms, dataset, ids)
+            objects = read_objects(options.objects, options.synonyms, dataset, ids, options.reading)
 
     opened = cache(lambda judge: judging_by(judge, dataset, pool, options))
 

@@ -95,3 +95,12 @@ def test_the_published_scores_of_llava(shared_data):
         synonyms=folder / "synonyms.txt",
     )
     assert list(scores.values()) == pytest.approx([50.0, 15.4, 77.1], abs=0.6)
+
+
+def test_encoding_applies_to_the_list_of_names(tmp_path):
+    (tmp_path / "names.txt").write_text("cake, gâteau\n", "cp1252")
+    options = {"objects": {1: ["cake"]}, "synonyms": tmp_path / "names.txt"}
+    with pytest.raises(DataError, match="--encoding"):
+        score({1: "un gâteau"}, no_references=True, **options)
+    scores = score({1: "un gâteau"}, no_references=True, encoding="cp1252", **options)
+    assert scores["object_recall"] == 100
