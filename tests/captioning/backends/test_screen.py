@@ -109,6 +109,8 @@ def test_siglip_tells_a_description_from_the_rest(hub_model, tmp_path):
         "I don't see an image in your message.",
         "ocz ** 7 the the . ,, ulp vert anu " * 5,
         "Es tut mir leid, aber ich kann diese Anfrage nicht bearbeiten.",
+        "抱歉，我无法完成此请求。",
     ):
         assert not captions(reply, describes)
     assert describes("Page not found.")
+    assert describes("两个女人坐在沙发上聊天。")

@@ -100,7 +100,7 @@ def failure_in(
             return None
     fields = error if isinstance(error, dict) else {}
     if reply.is_success:
-        status = code if (code := fields.get("code")) in range(400, 600) else 502
+        status = int(fields["code"]) if fields.get("code") in range(400, 600) else 502
     if fields.get("code") == "insufficient_quota":  # a 429 of OpenAI's that no wait will end
         status = 402
     said = hide(str(fields.get("message") or fields.get("detail") or error))

@@ -39,7 +39,7 @@ class Connection:
 
     def send(self, path: str, body: dict[str, Any] | None = None) -> bytes:
         """A GET, or with a ``body`` a POST."""
-        return self._portal.call(self._retried, path, body)
+        return bytes(self._portal.call(self._retried, path, body))
 
     def without_secrets(self, text: str) -> str:
         text = text.replace(f"?{self.url.query.decode()}", "") if self.url.query else text

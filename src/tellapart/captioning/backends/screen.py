@@ -26,6 +26,7 @@ Tut mir leid, dabei kann ich nicht helfen. Bien sûr, voici la traduction. Lo si
 К сожалению, это невозможно. すみません、それはできません。 对不起，我不能这样做。"""
 RIDGE = 0.1
 LEAST_ACCURACY = 0.85  # of a listener on those examples, each left out in turn
+OTHER_SCRIPTS = -0.35  # the bar for them, in place of 0: SigLIP reads them poorly
 CLEAR_LEAD = 0.05  # a cosine
 
 
@@ -54,4 +55,5 @@ class Screen:
         with self._one_at_a_time:
             vector, picture = self._vector(text), self._look_alikes.vectors_of([image])[0].cpu()
         lead = vector @ picture - (self._others @ picture).max()
-        return bool(vector @ self._direction + self._bias > 0 or lead > CLEAR_LEAD)
+        bar = OTHER_SCRIPTS if len(text) > 2 * sum(map(str.isascii, text)) else 0
+        return bool(vector @ self._direction + self._bias > bar or lead > CLEAR_LEAD)

@@ -154,7 +154,8 @@ def captions_in(reply: Reply, request: Request, describes: Callable[[str], bool]
     is_cut_off = reply.is_cut_off or len(reply.text) > MOST_CHARACTERS
     if lines and is_cut_off and has_whole_sentence(last := lines.pop()):
         lines.append(" ".join(whole_sentences(last)))
-    split, found, left = sentences if request.describes else split_sentences, [], MOST_SENTENCES
+    split, left = sentences if request.describes else split_sentences, MOST_SENTENCES
+    found: list[str] = []
     for line in lines:
         said = split(line.removeprefix(ITEM))[:left]
         left -= len(said)

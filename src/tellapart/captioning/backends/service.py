@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -55,9 +55,12 @@ class Service:
                     f"Expecting about {_counted(sum(work[image] for image in new), 'request')} "
                     f"for {_counted(len(new), 'image')}, {at_once} at a time, "
                     f"to {self.server.address}."
+                    + " Questions take about ten more an image."
+                    * is_checker
                 )
 
         max_side, refresh = self.options.max_side or MAX_SIDE, self.options.refresh
+        is_checker = self.options.checker == self.model
         at_once = self.options.concurrency or (CONCURRENCY if self.name else 1)
         screen, self.failed = cache(lambda: Screen(folder).describes), folder.failures
         model = ServedModel(
@@ -70,11 +73,11 @@ class Service:
 
 @contextmanager
 def service(model: str | Function, options: CaptionOptions) -> Iterator[Service]:
-    function = (
-        nullcontext(Service(FunctionServer(model), model, options)) if callable(model) else None
-    )
-    with function or _served(str(model), options) as opened:
-        yield opened
+    if callable(model):
+        yield (opened := Service(FunctionServer(model), model, options))
+    else:
+        with _served(model, options) as opened:
+            yield opened
     unanswered = {one.image for one, odds in opened.answers.items() if not odds}
     if images := sorted(unanswered - set(opened.failed)):
         warn(f"The model said neither yes nor no of {name_some(images)}, which is no evidence.")
@@ -85,12 +88,9 @@ def _served(model: str, options: CaptionOptions) -> Iterator[Service]:
     """The server is tried before the images are read, which can take minutes."""
     with connect(options.endpoint or "", options.timeout or TIMEOUT) as connection:
         endpoint, fault = Endpoint(connection, model, options.request or {}), None
-        last_seen = cache_folder() / "servers" / hashlib.sha256(endpoint.name.encode()).hexdigest()
+        last_seen = cache_folder() / "servers" / _digest(endpoint.name)
         try:
-            write_text(
-                last_seen,
-                name := hashlib.sha256((endpoint.name + endpoint.begin()).encode()).hexdigest(),
-            )
+            write_text(last_seen, name := _digest(endpoint.name + endpoint.begin()))
         except ModelError as error:
             fault = error
             if not (last_seen.exists() and (name := last_seen.read_text())):
@@ -101,6 +101,11 @@ def _served(model: str, options: CaptionOptions) -> Iterator[Service]:
         finally:
             has_sent = endpoint.used["requests"] > trials
             progress.note(_cost(endpoint.used) if has_sent else "Sent none of your pictures.")
+
+
+def _digest(text: str) -> str:
+    """An address's query may hold a key, which is not to be stored."""
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _cost(used: Mapping[str, int]) -> str:
