@@ -28,7 +28,9 @@ def own_ranks(model: TrainedModel, images: Features, captions: Mapping[str, str]
     judge, texts = LikelihoodJudge("own", model, images), [captions[i] for i in images.keys]
 
     def rank(rows: Sequence[int]) -> list[int]:
-        scores = judge.scores([texts[row] for row in rows]) if rows else np.empty(0)
+        if not rows:
+            return []
+        scores = judge.scores([texts[row] for row in rows])
         return [int((own >= own[row]).sum()) for row, own in zip(rows, scores, strict=True)]
 
     ranks, size = list[int](), CAPTIONS_PER_ROUND * distributed.count()

@@ -32,7 +32,7 @@ def model(data, gpu, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def short_replies(monkeypatch):
     """A model with random weights never ends a sentence."""
-    monkeypatch.setattr(candidates, "token_limit", lambda max_words: 6)
+    monkeypatch.setattr(candidates, "_tokens_for", lambda words: 6)
 
 
 def losses_of(folder):
@@ -138,7 +138,7 @@ def test_caption_with_a_pretrained_model(family, photos, tiny, gpu, on_both, mon
 def test_caption_in_half_precision(precision, photos, tiny, gpu):
     options = {"listener": tiny("siglip"), "max_words": 3, "distinct": 0, "precision": precision}
     options["checker"] = tiny("blip_vqa")
-    captions = tellapart.caption(photos, tiny("llava"), device=gpu, **options)
+    captions = tellapart.caption(photos, tiny("idefics3"), device=gpu, **options)
     assert sorted(captions) == sorted(path.name for path in photos.iterdir())
 
 
