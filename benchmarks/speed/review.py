@@ -3,7 +3,8 @@
     python -m benchmarks.speed.review [--pictures 20000] [--places text xmp table]
 
 The pictures are hard links to a few 1600 x 1200 JPEGs. Each has a caption and the notes that
-`caption` leaves, and half are approved already. No model is loaded.
+`caption` leaves, and half are approved already. No model is loaded. Beside each wall time stands
+the CPU time of the server and of Chromium, for a busy machine. That needs Linux.
 """
 
 import argparse
@@ -29,7 +30,7 @@ from tellapart.data.stores import XmpSidecars
 from tellapart.web.review.record import Change, write_record
 
 WORDS = ("a", "red", "small", "wooden", "dog", "boat", "table", "stands", "near", "the", "old")
-TRIES = 9
+TRIES = 5
 
 # From the key to the frame in which another picture has been drawn.
 MILLISECONDS_FOR_A_KEY = """async (key) => {
@@ -79,20 +80,35 @@ def write_captions(place: str, paths: dict[str, Path], captions: Captions) -> li
 
 
 def measure(page: Page, arguments: list[object]) -> str:
+    session = page.context.browser.new_browser_cdp_session()
+
+    def in_browser() -> float:
+        return sum(
+            one["cpuTime"] for one in session.send("SystemInfo.getProcessInfo")["processInfo"]
+        )
+
+    def in_server() -> float:
+        ticks = Path(f"/proc/{server.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
     command = [sys.executable, "-m", "tellapart", "review", *arguments, "--no-check"]
-    started = time.perf_counter()
+    started, before = time.perf_counter(), in_browser()
     server = subprocess.Popen([*command, "--no-browser"], stdout=subprocess.PIPE, text=True)
     try:
         page.goto(server.stdout.readline().strip())
         page.locator("#picture img").evaluate("image => image.decode()")
-        figures = [f"first screen {time.perf_counter() - started:.1f} s"]
+        wall, browser = time.perf_counter() - started, in_browser() - before
+        figures = [f"first screen {wall:.1f} s (CPU {in_server():.1f} + {browser:.1f})"]
         for name, key in ("skip", "ArrowRight"), ("approval", "Enter"), ("edit", "Enter"):
             times = []
             for _ in range(TRIES):
                 page.keyboard.press("1" if name == "edit" else "Shift")
-                page.wait_for_timeout(600)
-                times.append(page.evaluate(MILLISECONDS_FOR_A_KEY, key))
-            figures.append(f"after {name} {statistics.median(times):.0f} ms")
+                page.wait_for_timeout(1000)
+                before = in_server(), in_browser()
+                wall = page.evaluate(MILLISECONDS_FOR_A_KEY, key) / 1000
+                times.append((wall, in_server() - before[0], in_browser() - before[1]))
+            medians = (1000 * statistics.median(one) for one in zip(*times, strict=True))
+            figures.append("after {} {:.0f} ms (CPU {:.0f} + {:.0f})".format(name, *medians))
         page.goto("about:blank")
     finally:
         server.terminate()

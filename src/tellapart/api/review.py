@@ -66,11 +66,11 @@ def review(
     check_writable(folder / RECORD)
     with collector_paused():
         pictures = _dataset(find_images([folder]), folder)
-        if source.is_dir():
-            tried = (Review(folder, one) for one in in_folder(pictures, extension, xmp, reading))
-            opened = next((one for one in tried if any(one.captions.values())), None)
-        else:
-            opened = Review(folder, in_table(source, pictures, column, reading))
+    if source.is_dir():
+        tried = (Review(folder, one) for one in in_folder(pictures, extension, xmp, reading))
+        opened = next((one for one in tried if any(one.captions.values())), None)
+    else:
+        opened = Review(folder, in_table(source, pictures, column, reading))
     if opened is None:
         raise DataError(
             f"No picture in {source} has a caption. Write some with `tellapart caption --sidecar`, "

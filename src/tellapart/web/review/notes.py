@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tellapart.core.storage import cache_folder
+from tellapart.data.reading import collector_paused
 
 # `alike` has the look-alikes' paths, `candidates` other captions, and `verdicts` one for each of
 # the last few texts that were checked. `api.review` makes them, and the page reads them.
@@ -17,6 +18,7 @@ Note = dict[str, Any]
 MOST_VERDICTS = 4
 
 
+@collector_paused()
 def read_notes(paths: Mapping[str, Path]) -> dict[str, Note]:
     """Those of the pictures that have not changed since."""
     notes = {}
