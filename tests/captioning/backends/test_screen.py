@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import pytest
 import torch
@@ -47,8 +48,7 @@ def screen_of(listener, tmp_path):
     ImageDraw.Draw(picture).text((10, 95), "Page not found", "black", font_size=28)
     picture.save(path := tmp_path / "a.png")
     dataset = Dataset((Example("a.png", (), "a.png", path),), str(tmp_path))
-    screen = Screen(Folder(dataset, listener, torch.device("cpu")))
-    return lambda text: screen.describes("a.png", text)
+    return Screen(Folder(dataset, listener, torch.device("cpu")))
 
 
 @pytest.mark.parametrize("reply", WRAPPED)
@@ -95,11 +95,16 @@ def test_any_text_gives_plain_lines():
 
 
 def test_a_listener_that_cannot_tell_rejects_nothing(tiny, tmp_path):
-    assert all(map(screen_of(tiny("siglip"), tmp_path), [BATH, "Sure!", "A mug.", "Sandals."]))
+    screen, texts = screen_of(tiny("siglip"), tmp_path), [BATH, "Sure!", "A mug.", "Sandals."]
+    assert all(screen.describes("a.png", text) for text in texts)
+    assert screen.of_the_whole("a.png", texts) == texts
 
 
 def test_siglip_tells_a_description_from_the_rest(hub_model, tmp_path):
-    describes = screen_of(hub_model(SIGLIP), tmp_path)
+    screen = screen_of(hub_model(SIGLIP), tmp_path)
+    describes = partial(screen.describes, "a.png")
+    versions = [BATH, 'The words "Page not found" in black on white.', "The letters are thin."]
+    assert screen.of_the_whole("a.png", versions) == versions[:2]
     for reply in WRAPPED:  # false of the picture, and a caption all the same
         assert list(map(first_sentence, captions(reply, describes))) == [BATH]
     for reply in (

@@ -160,6 +160,13 @@ def test_neither_yes_nor_no_is_warned_of_also_from_the_cache(answer, served, ser
         assert bool(pictures(server)) != is_cached
 
 
+def test_no_evidence_is_no_evidence_against(caption, server):
+    server.script = lambda seen: completion("Hard to say.") if "yes or no" in seen.prompt else None
+    with pytest.warns(TellapartWarning, match="neither yes nor no"):
+        verdict = caption(checker="mugs").verdicts["red.png"]
+    assert (verdict.confidence, verdict.unsupported, verdict.is_doubtful) == (None, (), False)
+
+
 def test_the_command_counts_and_a_second_call_sends_no_picture(served, server, photos):
     first = served()
     assert "Expecting about 3 requests for 3 images, 4 at a time" in first.err

@@ -90,9 +90,7 @@ def failure_in(
         body = from_json(content)
     status, error = reply.status_code, body
     match body:
-        case {"error": dict() | str() as inner} | {"choices": [{"error": dict() as inner}, *_]} if (
-            inner
-        ):
+        case {"error": inner} | {"choices": [{"error": inner}, *_]} if inner:
             error = inner
         case {"choices": [{"finish_reason": "error"}, *_]}:
             error = "the model failed"
@@ -105,11 +103,9 @@ def failure_in(
         status = 402
     said = hide(str(fields.get("message") or fields.get("detail") or error))
     words = " ".join(said.split())[:300].rstrip(".")
-    is_shown = words and words[0] != "<" and status != 401  # whose words often quote the key
+    words = f" ({words})" if words and words[0] != "<" and status != 401 else ""  # may quote a key
     wait = 0.0
     for header, unit in ("retry-after", 1), ("retry-after-ms", 0.001):
         with suppress(KeyError, ValueError):
             wait = max(0, float(reply.headers[header]) * unit)
-    return RequestError(
-        f"the server answered {status}" + f" ({words})" * bool(is_shown), status, wait
-    )
+    return RequestError(f"the server answered {status}{words}", status, wait)

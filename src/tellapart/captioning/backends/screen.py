@@ -27,7 +27,7 @@ Tut mir leid, dabei kann ich nicht helfen. Bien sûr, voici la traduction. Lo si
 RIDGE = 0.1
 LEAST_ACCURACY = 0.85  # of a listener on those examples, each left out in turn
 OTHER_SCRIPTS = -0.35  # the bar for them, in place of 0: SigLIP reads them poorly
-CLEAR_LEAD = 0.05  # a cosine
+CLEAR_LEAD, NEARLY_AS_FITTING = 0.05, 0.025  # cosines
 
 
 class Screen:
@@ -52,8 +52,19 @@ class Screen:
         """Any words also pass if they clearly fit the picture, as those that it shows do."""
         if not self._can_tell:
             return True
-        with self._one_at_a_time:
-            vector, picture = self._vector(text), self._look_alikes.vectors_of([image])[0].cpu()
+        vector, picture = self._vectors(image, text)
         lead = vector @ picture - (self._others @ picture).max()
         bar = OTHER_SCRIPTS if len(text) > 2 * sum(map(str.isascii, text)) else 0
         return bool(vector @ self._direction + self._bias > bar or lead > CLEAR_LEAD)
+
+    def of_the_whole(self, image: str, texts: list[str]) -> list[str]:
+        """Asked for versions, a small model goes on to details, which are true and say little."""
+        if len(texts) == 1 or not self._can_tell:
+            return texts
+        fits = {text: float(torch.dot(*self._vectors(image, text))) for text in texts}
+        least = max(fits.values()) - NEARLY_AS_FITTING
+        return [text for text in fits if text == texts[0] or fits[text] >= least]
+
+    def _vectors(self, image: str, text: str) -> tuple[torch.Tensor, torch.Tensor]:
+        with self._one_at_a_time:
+            return self._vector(text), self._look_alikes.vectors_of([image])[0].cpu()

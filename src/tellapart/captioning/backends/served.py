@@ -14,6 +14,7 @@ from PIL import Image
 
 from tellapart.captioning.backends.chat import Question, Request
 from tellapart.captioning.backends.passages import ITEM, passages
+from tellapart.captioning.backends.screen import Screen
 from tellapart.core.errors import DataError
 from tellapart.data.images import load_image
 from tellapart.text.languages import split_sentences
@@ -84,7 +85,7 @@ class ServedModel:
     max_side: int
     concurrency: int
     before_sending: Callable[[], None]
-    screen: Callable[[], Callable[[str, str], bool]]  # opens the test of an image and a sentence
+    screen: Callable[[], Screen]  # opened once something is to be written
     failed: dict[str, str] = field(default_factory=dict)  # why, by image
 
     answers = True
@@ -118,14 +119,14 @@ class ServedModel:
             elif isinstance(said, list | float):
                 yield {one: said}
 
-    def _written(self, describes: Callable[[str, str], bool], request: Request) -> list[str]:
+    def _written(self, screen: Screen, request: Request) -> list[str]:
         prompt, count = request.prompt, request.candidates
         prompt += f" Give {count} different versions, one to a line." if count > 1 else ""
         tokens = count * request.max_tokens + ROOM_TO_CHAT
         for texts in count, 0:
             reply = self.server.reply(self._picture(request.image), prompt, tokens, texts, False)
-            if found := captions_in(reply, request, partial(describes, request.image)):
-                return found
+            if found := captions_in(reply, request, partial(screen.describes, request.image)):
+                return screen.of_the_whole(request.image, found)
             if not (reply.is_cut_off and reply.text.startswith("{")):
                 break  # held to a schema, a small model may loop where it otherwise would not
         if not (said := " ".join(passages(reply.text[:MOST_CHARACTERS]))) or reply.is_cut_off:

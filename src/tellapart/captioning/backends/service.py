@@ -62,7 +62,7 @@ class Service:
         max_side, refresh = self.options.max_side or MAX_SIDE, self.options.refresh
         is_checker = self.options.checker == self.model
         at_once = self.options.concurrency or (CONCURRENCY if self.name else 1)
-        screen, self.failed = cache(lambda: Screen(folder).describes), folder.failures
+        screen, self.failed = cache(lambda: Screen(folder)), folder.failures
         model = ServedModel(
             self.server, folder.paths, max_side, at_once, before_sending, screen, folder.failures
         )
