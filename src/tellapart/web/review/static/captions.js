@@ -39,11 +39,12 @@ async function exchange(address, options) {
   });
   if (!response.ok) throw new Error(await response.text());
   const reply = await response.json();
+  const hasNewText = reply.items.some((item) => item.text !== items[item.id]?.text);
   for (const item of reply.items) {
     if (items[item.id]?.asOf > reply.since) continue; // a later reply came first
     items[item.id] = Object.assign(items[item.id] ?? {}, item, { asOf: reply.since, plain: null });
   }
-  if (reply.items.length) sharing = Map.groupBy(items, plain);
+  if (hasNewText) sharing = Map.groupBy(items, plain);
   return reply;
 }
 
