@@ -20,7 +20,7 @@ COMMANDS = [
     "score refs.json results.json --idf {}",
     "score refs.json results.json --similar {}",
     "score refs.json --save-idf {}",
-    "report refs.json results.json --out {}",
+    "report refs.json results.json --out {}.html",
     "similar refs.json --by cider -k 1 --out {}",
     "study create refs.json results.json --out {}",
     "study results {}",
@@ -97,7 +97,7 @@ def test_the_message_names_the_cause(line, cause, here, command):
         ("similar scenes --by cider --out scenes/metadata.jsonl", "part of the input scenes"),
         ("similar refs.json --by cider -k 1 --out refs.json", "is an input"),
         ("score refs.json results.json --save-idf results.json", "is an input"),
-        ("report refs.json results.json --out refs.json", "is an input"),
+        ("report refs.json results.json --out refs.json", "ends in .html"),
         ("study create refs.json results.json --out results.json", "is an input"),
     ],
 )

@@ -24,25 +24,36 @@ class Dice:
         assert len(tokens) == len(self.scores)
 
 
-def draft(opening=(), limit=1, seed=0, min_p=1.0, is_enough=lambda _: False):
-    return Draft(opening, limit, seed, min_p, is_enough)
+def draft(opening=(), limit=1, seed=0, min_p=1.0, is_enough=lambda _: False, row=0, guarded=False):
+    return Draft(row, opening, limit, seed, min_p, is_enough, guarded)
+
+
+def tokens(dice, drafts, barred=()):
+    return [written.tokens for written in finished(dice, drafts, barred, ())]
 
 
 def test_min_p_keeps_the_tokens_near_the_best_in_their_proportions():
     drafts = [draft(seed=seed, min_p=0.3) for seed in range(1000)]
-    drawn = Counter(token for (token,) in finished(Dice(1000, 0, 0.6, 0.3, 0.1), drafts))
+    drawn = Counter(token for (token,) in tokens(Dice(1, 0, 0.6, 0.3, 0.1), drafts))
     assert drawn == {1: pytest.approx(667, abs=50), 2: pytest.approx(333, abs=50)}
 
 
 def test_a_reply_may_end_after_its_opening_but_is_never_empty():
-    assert finished(Dice(2, 0.9, 0.1), [draft(limit=3), draft([7], limit=3)]) == [[1], [7]]
+    assert tokens(Dice(2, 0.9, 0.1), [draft(limit=3), draft([7], limit=3, row=1)]) == [[1], [7]]
 
 
-def test_each_row_leaves_the_batch_at_its_own_end():
-    dice = Dice(3, 0, 1)
-    drafts = [draft(limit=4), draft([7], 2), draft(limit=9, is_enough=lambda text: len(text) == 2)]
-    assert finished(dice, drafts) == [[1, 1, 1, 1], [7, 1], [1, 1]]
-    assert dice.rows == [3, 2, 1, 1]
+def test_drafts_share_a_row_until_they_differ_and_leave_it_at_their_own_end():
+    dice = Dice(2, 0, 0.6, 0.4)
+    drafts = [draft(limit=4), draft([7], 2, row=1), draft(limit=9, is_enough=lambda t: len(t) == 2)]
+    drafts.append(draft(limit=3, guarded=True))
+    assert tokens(dice, drafts, [[], [1]]) == [[1, 1, 1, 1], [7, 1], [1, 1], [1, 2, 1]]
+    assert dice.rows == [2, 1, 2, 1]
+
+
+@pytest.mark.parametrize(("stop", "endings"), [(0.2, [0, 1, 2]), (0.01, []), (0.9, [])])
+def test_an_ending_is_where_a_full_stop_was_likely_but_was_not_written(stop, endings):
+    (written,) = finished(Dice(1, 0, 1 - stop, stop), [draft(limit=3)], (), [2])
+    assert written.endings == endings
 
 
 def test_each_row_draws_what_transformers_would_with_its_seed_alone():

@@ -71,4 +71,4 @@ def test_without_references_the_judge_finds_the_look_alikes(tiny, pictures):
     captions = dict(zip("012", ["a mug", "a vase", "a bowl"], strict=True))
     scores = score(captions, no_references=True, judge=tiny("siglip"), images=pictures[0].parent)
     assert scores["lookalike"] == scores["r1"]  # each set holds all the other images
-    assert "|refs:none|tok:ptb|similar:judge|k:2|" in scores.signature
+    assert "|refs:none|tok:ptb|tags:stripped|similar:judge|k:2|" in scores.signature

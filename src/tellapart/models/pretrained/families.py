@@ -1,4 +1,4 @@
-"""What differs between families of vision-language models. docs/models.md lists them."""
+"""What differs between families of vision-language models. docs/captioning.md lists them."""
 
 from enum import Enum, auto
 from typing import Any, NamedTuple

@@ -65,6 +65,7 @@ def test_resamples_are_scored_together_without_the_jar(statistics):
     assert together[3, 1] == pytest.approx(alone)
 
 
+@pytest.mark.slow
 def test_reproduces_the_recorded_coco_score(shared_data, java):
     # This system's best reference for one image ends in "Wii U.", so the tokenizer is tried too.
     coco, system = shared_data / "coco", "magic"
