@@ -9,13 +9,18 @@ from transformers.integrations import deepspeed
 
 from tellapart import DataError, ModelError
 from tellapart.captioning.backends.replies import Replies
-from tellapart.integrations.trl import ClaimReward
+from tellapart.integrations.trl import ClaimReward, FluencyReward
 from tellapart.integrations.trl.claims import value
 from tests.captioning.scripted import World
 
 SHOWS = "brown dog catching red frisbee lawn tall tree stands white wooden fence thing object"
 FAIR, MORE = "A brown dog catching a frisbee on a lawn.", "A tall tree stands by a white fence."
 RED, BLUE = (Image.new("RGB", (20, 20), colour) for colour in ("red", "blue"))
+
+
+@pytest.fixture(autouse=True)
+def fluent_but_for_lists(monkeypatch):
+    monkeypatch.setattr(FluencyReward, "_value", lambda _, text: -0.5 * (text.count(",") > 2))
 
 
 def rewards(*said):
@@ -37,7 +42,8 @@ def test_a_true_sentence_adds_less_than_the_last_and_a_false_one_costs_more():
 
 
 @pytest.mark.parametrize(
-    "trick", ["", "?!", "A dog.", "A thing with an object.", "A dog. A dog. A dog. A dog."]
+    "trick",
+    ["", "?!", "A dog.", "A thing with an object.", "A dog. " * 4, "dog, frisbee, lawn, tree, red"],
 )
 def test_saying_little_loses_to_a_fair_caption(trick):
     fair, tricked = rewards(FAIR, trick)

@@ -184,6 +184,13 @@ def test_a_listener_charges_for_keywords_unless_plain(tiny, hub_model):
     assert plain[1] > charged[1] + 0.1
 
 
+def test_a_long_text_is_not_taken_for_repetition(tiny):
+    said = "The dog is on the lawn. The lawn is by the dog. On the lawn is the ball, by the dog."
+    reward, red = ListenerReward(tiny("siglip"), plain=True), Image.new("RGB", (20, 20), "red")
+    long, repeated = reward([said, "The dog is on the lawn. " * 3], image=[red] * 2)
+    assert long >= -1 > repeated
+
+
 def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path, monkeypatch):
     from examples import grpo
 

@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING, Any
 from tellapart.core.config import CAPTION_MODEL, CHECKER
 from tellapart.core.errors import ModelError, needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, pictures_in, text_of
+from tellapart.integrations.trl.fluency import FluencyReward
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
 from tellapart.text.sentences import content_words, sentences, stutters
 
 if TYPE_CHECKING:
     from tellapart.captioning.backends.local import LocalModel
 
+# For the sum of the two models' log-odds, set on PhotoBook's tuning groups. `caption`'s confidence
+# would not do: it doubts a sentence for its length, and so would teach a model to say less.
+EVEN_ODDS, SPREAD = 3.0, 2.0
 FULL_SENTENCE = 5  # new content words, from which a sentence earns in full
 FALSE_COST = 1.5  # times what a true sentence earns
 HALF_WAY = 2.0  # so many true sentences earn a half
@@ -46,8 +50,19 @@ class ClaimReward(PicklesWithoutModel):
             if not replies.model.answers:
                 raise ModelError(f"{name} answers no questions, so it cannot check sentences.")
         said = [(key, sentences(text_of(one))) for key, one in zip(keys, completions, strict=True)]
-        logits = Checker(asked[0], asked[1]).logits((key, s) for key, own in said for s in own)
-        return [value([(s, probability(logits[key, s])) for s in own]) for key, own in said]
+        pairs = [(key, sentence) for key, own in said for sentence in own]
+        first, second = (Checker(replies).second_opinion(pairs) for replies in asked)
+
+        def truth(key: str, sentence: str) -> float:
+            """A checker says yes to true keywords too, so what is no sentence is doubted."""
+            odds = (first[key, sentence] + second[key, sentence] - EVEN_ODDS) / SPREAD
+            return probability(odds) * (1 + self._fluency([sentence])[0]) ** 2
+
+        return [value([(one, truth(key, one)) for one in own]) for key, own in said]
+
+    @cached_property
+    def _fluency(self) -> FluencyReward:
+        return FluencyReward(device=self.device)
 
     @cached_property
     def _models(self) -> "list[LocalModel]":

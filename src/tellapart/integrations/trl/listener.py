@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
@@ -12,6 +13,7 @@ from tellapart.core.errors import needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, picture_in, pictures_in, text_of
 from tellapart.integrations.trl.fluency import FluencyReward
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
+from tellapart.text.sentences import sentences
 from tellapart.text.tokenizer import tokenize
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ class ListenerReward(PicklesWithoutModel):
             group = [own, *(picture_in(one, self.look_alikes) for one in rivals or ())]
             said = self._towers[0].embed_now([text])
             merit = float(merits(said, self._image_vectors(group, seen), self.distinct))
-            fluency = 0 if self.plain else self._fluency([text])[0]
+            fluency = 0 if self.plain else min(self._fluency(sentences(text)), default=0)
             values.append(max(merit + LIST_COST * (1 + self.distinct) * fluency, lowest))
         return values
 
@@ -90,4 +92,5 @@ class ListenerReward(PicklesWithoutModel):
 def _is_wordlike(text: str) -> bool:
     """A listener scores "dog dog dog dog" about as high as a sentence."""
     words = [word for word in tokenize(text) if any(map(str.isalpha, word))]
-    return bool(words) and 2 * len(set(words)) > len(words)
+    pairs = list(pairwise(words)) or words  # single words recur in any long text
+    return 2 * len(set(pairs)) > len(pairs)
