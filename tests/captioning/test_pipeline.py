@@ -10,19 +10,19 @@ from tellapart.text.sentences import content_words
 from tests.captioning.scripted import World
 
 PLAIN, BOW, LID = "A white mug on a table.", "A white mug with a bow.", "A white mug with a lid."
-FALSE = "A white mug with a bow and a dog."
+FALSE, RIBBON = "A white mug with a bow and a dog.", "A long ribbon is on the table."
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
 
 def mugs(**more):
     world = World(
-        bow=("white mug table bow ribbon", FALSE, PLAIN, BOW),
+        bow=("white mug table bow long red ribbon", FALSE, PLAIN, BOW),
         lid=("white mug table lid", PLAIN, LID),
         **more,
     )
     world.long = {
-        "bow": "A white mug with a bow. A dog barks. A ribbon is on the table. A rib",
+        "bow": f"{BOW} A big dog barks. Ribbon. Ribbon, table, long, red. {RIBBON} A rib",
         "lid": "A white mug with a lid.",
     }
     return world
@@ -119,7 +119,7 @@ def test_a_title_is_not_asked_of_the_picture_or_blamed():
 
 
 def test_detailed_adds_the_true_sentences_that_say_something_new():
-    assert mugs().captions("detailed")["bow"] == f"{BOW} A ribbon is on the table."
+    assert mugs().captions("detailed")["bow"] == f"{BOW} {RIBBON}"
 
 
 def test_tags_are_checked_one_by_one():

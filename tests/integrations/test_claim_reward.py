@@ -43,7 +43,15 @@ def test_a_true_sentence_adds_less_than_the_last_and_a_false_one_costs_more():
 
 @pytest.mark.parametrize(
     "trick",
-    ["", "?!", "A dog.", "A thing with an object.", "A dog. " * 4, "dog, frisbee, lawn, tree, red"],
+    [
+        "",
+        "?!",
+        "A dog.",
+        "A thing with an object.",
+        "A dog. " * 4,
+        "dog frisbee lawn tree red",
+        "dog, frisbee, lawn, tree, red",
+    ],
 )
 def test_saying_little_loses_to_a_fair_caption(trick):
     fair, tricked = rewards(FAIR, trick)

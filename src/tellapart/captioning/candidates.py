@@ -12,6 +12,7 @@ from tellapart.text.sentences import (
     content_words,
     first_sentence,
     has_lead_in,
+    is_a_list,
     reads_well,
     shortened,
     speaks_of_the_picture,
@@ -111,7 +112,7 @@ class Writer:
         """Each test is passed by all that are left, unless none passes it."""
         fits = partial(self._fits, image)
         tests: list[Callable[[str], bool]] = [fits, reads_well, lambda text: not has_lead_in(text)]
-        tests.append(lambda text: len(content_words(text)) >= FEWEST_CONTENT_WORDS)
+        tests.append(_says_something)
         tests += [_names_a_colour] if self.style.is_product else []
         for test in tests if self.varied else tests[:1]:
             texts = list(filter(test, texts)) or texts
@@ -120,7 +121,8 @@ class Writer:
 
     def _prose(self, text: str) -> Iterable[str]:
         found = whole_sentences(text)
-        good = (one for one in found if reads_well(one) and not speaks_of_the_picture(one))
+        whole = (one for one in found if reads_well(one) and _says_something(one))
+        good = (one for one in whole if not (speaks_of_the_picture(one) or is_a_list(one)))
         return good if self.varied else found
 
     def _fits(self, image: str, text: str) -> bool:
@@ -128,6 +130,10 @@ class Writer:
         whole = self.with_context(image, text)
         words = len(whole.split()) - len(self.known.get(image, "").split())
         return words <= self.max_words and len(whole) <= (self.max_characters or len(whole))
+
+
+def _says_something(sentence: str) -> bool:
+    return len(content_words(sentence)) >= FEWEST_CONTENT_WORDS
 
 
 def _stems(text: str) -> set[str]:

@@ -106,6 +106,12 @@ def reads_well(sentence: str) -> bool:
     return is_whole and not stutters(sentence)
 
 
+def is_a_list(sentence: str) -> bool:
+    """Keywords, with no word of grammar among them."""
+    words = words_of(sentence)
+    return len(words) > FEWEST_WORDS and FUNCTION_WORDS.isdisjoint(words)
+
+
 def stutters(sentence: str) -> bool:
     """Whether it says a word twice running, or the same thing twice as if it were new."""
     words = words_of(sentence)

@@ -63,7 +63,7 @@ def test_a_wait_is_put_down_to_the_products_line(x, waits):
         Standardize(1).to(x.device).fit(x[:, None])
     source, first = inspect.getsourcelines(Standardize.fit)
     line = first + next(place for place, text in enumerate(source) if "float(" in text)
-    assert lines[f"features/images.py:{line} _local_scalar_dense"] == 1
+    assert lines[f"models/features/images.py:{line} _local_scalar_dense"] == 1
 
 
 @pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])

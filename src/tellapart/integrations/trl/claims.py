@@ -10,7 +10,7 @@ from tellapart.core.errors import ModelError, needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, pictures_in, text_of
 from tellapart.integrations.trl.fluency import FluencyReward
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
-from tellapart.text.sentences import content_words, sentences, stutters
+from tellapart.text.sentences import content_words, is_a_list, sentences, stutters
 
 if TYPE_CHECKING:
     from tellapart.captioning.backends.local import LocalModel
@@ -82,7 +82,8 @@ def value(checked: Sequence[tuple[str, float]]) -> float:
     net = 0.0
     for sentence, confidence in checked:
         words = content_words(sentence)
-        news = 0 if stutters(sentence) else min(len(words - said) / FULL_SENTENCE, 1)
+        is_padding = stutters(sentence) or is_a_list(sentence)
+        news = 0 if is_padding else min(len(words - said) / FULL_SENTENCE, 1)
         net += news * confidence - FALSE_COST * (1 - confidence)
         said |= words
     return net / (abs(net) + HALF_WAY) if said else -1.0
