@@ -9,6 +9,7 @@ ratings: faithfulness and CIDEr against the experts' ratings, for the pictures o
 import argparse
 import csv
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from scipy.stats import kendalltau
@@ -19,8 +20,10 @@ from benchmarks.quality.look_alike_groups import groups_of
 from benchmarks.quality.reporting import auc, by_image
 from tellapart.captioning.backends.local import LocalModel
 from tellapart.captioning.checks import Checker, probability
+from tellapart.captioning.opening import sentence_confidences
 from tellapart.captioning.options import CaptionOptions
 from tellapart.core.config import CAPTION_MODEL, CHECKER
+from tellapart.data import Dataset, Example
 from tellapart.data.images import find_images
 from tellapart.models.features.images import image_keys
 from tellapart.models.pretrained.hub import ModelRef
@@ -47,7 +50,9 @@ def statements(data, pictures):
 
 
 def ratings(data):
-    chosen = {one.path.name for group in groups_of("flickr8k", data, False) for one in group}
+    chosen = {
+        one.path.name: one.path for group in groups_of("flickr8k", data, False) for one in group
+    }
     images, references, texts, rated = zip(*rated_pairs(data / "flickr8k"), strict=True)
     scores = tellapart.score(list(references), list(texts), metrics="cider", per_image=True)
     cider = [one["cider"] for one in scores.systems[0].per_image.values()]
@@ -55,7 +60,8 @@ def ratings(data):
     images, texts, rated, cider = (
         [own[row] for row in rows] for own in (images, texts, rated, cider)
     )
-    faithfulness = confidences(data, list(zip(images, texts, strict=True)), CHECKER)
+    examples = (Example(str(row), (), image, chosen[image]) for row, image in enumerate(images))
+    faithfulness = list(map(fmean, sentence_confidences(Dataset((*examples,), ""), "cpu", texts)))
     for name, own in ("faithfulness", faithfulness), ("cider", cider):
         tau = by_image(_tau, images, own, rated, digits=1)
         print(f"{len(rows):,} ratings of {len(set(images))} pictures: {name} {tau}")

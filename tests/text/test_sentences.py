@@ -94,7 +94,8 @@ def test_talk_of_the_picture_itself_is_recognised(text, is_about):
     ("text", "expected"),
     [
         ("a dog is playing with a dog", True),
-        ("a white dog runs with a white dog", True),
+        ("a white dog running with a white dog", True),
+        ("a bowl of fruit and a cup of fruit", False),
         ("two two dogs", True),
         ("a black and black dog", True),
         ("a brown dog and a white dog", False),

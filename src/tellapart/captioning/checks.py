@@ -11,6 +11,7 @@ from tellapart.text.sentences import content_spans, sentences, words_of
 
 MOST_ODDS = 8.0  # a server's bare "yes" counts for no more than a small model's surest
 FEWEST_WORDS = 6  # the calibration saw next to nothing shorter, so a tag counts as so many
+USUAL_WORDS = 10
 MOST_BEGINNINGS = 40  # asked of one sentence, to find where its odds fall
 
 About = tuple[str, str]  # an image, and a sentence or a tag
@@ -40,7 +41,8 @@ class Checker:
         put = self._as_put(asked)
         second = _odds(self.checker, put)
         first = _odds(self.writer, put) if self.writer else dict.fromkeys(put, 0.0)
-        return {about: _logit(second[about], first[about], put[about]) for about in put}
+        words = {about: len(text.split()) for about, text in put.items()}
+        return {about: calibrated(second[about], first[about], words[about]) for about in put}
 
     def second_opinion(self, asked: Iterable[About]) -> dict[About, float]:
         """The checker's own log-odds, which cost far less than the writer's."""
@@ -85,10 +87,10 @@ class Checker:
         return found
 
 
-def _logit(checker: float, writer: float, statement: str) -> float:
+def calibrated(checker: float, writer: float = 0.0, words: int = USUAL_WORDS) -> float:
     """Odds of exactly 0 are no evidence: the model was not asked, or said neither yes nor no."""
     weights = WITH_WRITER if writer else CHECKER_ALONE
-    length = weights.length * math.log(max(len(statement.split()), FEWEST_WORDS))
+    length = weights.length * math.log(max(words, FEWEST_WORDS))
     return weights.bias + weights.checker * checker + weights.writer * writer + length
 
 

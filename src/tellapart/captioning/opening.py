@@ -12,7 +12,7 @@ from tellapart.captioning.backends.selection import Model, open_backend
 from tellapart.captioning.backends.service import Service
 from tellapart.captioning.backends.trained import TrainedModels
 from tellapart.captioning.candidates import Writer
-from tellapart.captioning.checks import Checker, probability
+from tellapart.captioning.checks import Checker, calibrated, probability
 from tellapart.captioning.folder import Folder
 from tellapart.captioning.judging import Judge
 from tellapart.captioning.options import CaptionOptions
@@ -91,15 +91,15 @@ def open_reviewer(dataset: Dataset, options: CaptionOptions, device: torch.devic
 def sentence_confidences(
     dataset: Dataset, device: str, captions: Sequence[str]
 ) -> list[list[float]]:
-    """By the checker alone, for a caption of each image."""
+    """By the checker alone, for a caption of each image. A metric must not charge for length."""
     paths = image_paths(dataset)
     model = LocalModel(ModelRef.find(CHECKER), CaptionOptions(), choose_device(device))
     if lost := set(paths) - set(keys := image_keys(paths)):
         raise DataError(f"Cannot read {name_some(sorted(lost))}.")
     checker = Checker(model.replies(paths, keys))
     said = {i: checker.statements(i, text) for i, text in zip(dataset.ids, captions, strict=True)}
-    logits = checker.logits((image, one) for image, own in said.items() for one in own)
-    return [[probability(logits[image, one]) for one in own] for image, own in said.items()]
+    odds = checker.second_opinion((image, one) for image, own in said.items() for one in own)
+    return [[probability(calibrated(odds[i, one])) for one in own] for i, own in said.items()]
 
 
 def _limited(dataset: Dataset, images: Sequence[str], limit: int | None) -> Dataset:

@@ -117,9 +117,13 @@ def stutters(sentence: str) -> bool:
     words = words_of(sentence)
     if any(a == b for a, b in pairwise(word for word in words if word != "and")):
         return True
-    runs = [tuple(run) for skip, run in groupby(words, FUNCTION_WORDS.__contains__) if not skip]
-    said = [part for run in runs for part in (pairwise(run) if len(run) > 1 else [run])]
-    return len(set(said)) < len(said)
+    things = [tuple(run) for is_link, run in groupby(words, _links_things) if not is_link]
+    return len(set(things)) < len(things)
+
+
+def _links_things(word: str) -> bool:
+    """As in "a cup of tea | standing on a | tray"."""
+    return word.endswith("ing") or (word in FUNCTION_WORDS and word != "of")
 
 
 def shortened(sentence: str, fits: Callable[[str], bool]) -> str:

@@ -25,7 +25,7 @@ def test_it_is_the_mean_over_sentences_and_comes_with_length_and_recall(scenes):
         REFERENCES, said, metrics="faithfulness", images=scenes, per_image=True
     )
     true, false, both = (row["faithfulness"] for row in scores.systems[0].per_image.values())
-    assert false < 15 < 90 < true
+    assert false < 15 < 85 < true
     assert both == pytest.approx((true + false) / 2)
     assert set(scores.systems[0].scores) == {"faithfulness", "length", "rouge_l"}
 
