@@ -109,6 +109,12 @@ def test_a_product_goes_on_from_its_title():
     assert all(opening.startswith("Acme mug ") for opening in openings)
 
 
+def test_a_product_gets_its_own_colour_and_not_the_backgrounds():
+    said = "Running shoes on a white background.", "Black running shoes with long laces."
+    world = World(a=("black running shoes long laces white background", *said))
+    assert world.captions("product").candidates["a"] == [said[1]]
+
+
 def test_a_title_is_not_asked_of_the_picture_or_blamed():
     title = "Acme Assn. Super Deluxe Coffee Mug"
     world = World(

@@ -26,7 +26,7 @@ LONGEST_TAG = 4  # words
 MOST_TAGS = 10  # of one reply. A longer list has begun to loop, and ends in mid-word
 _COLOUR = re.compile(
     r"(?i)\b(?:black|white|gr[ae]y|red|orange|yellow|green|blue|purple|pink|brown|beige|tan|gold"
-    r"|silver|navy|maroon|teal|turquoise|violet|cream|olive|burgundy|khaki)\b"
+    r"|silver|navy|maroon|teal|turquoise|violet|cream|olive|burgundy|khaki)\b(?! background)"
 )
 
 
