@@ -128,6 +128,12 @@ def test_detailed_adds_the_true_sentences_that_say_something_new():
     assert mugs().captions("detailed")["bow"] == f"{BOW} {RIBBON}"
 
 
+def test_detailed_adds_no_doubtful_sentence_even_to_a_doubtful_one():
+    world = World(a=("white mug", FALSE))
+    world.long = {"a": "A big cat sleeps."}
+    assert world.captions("detailed")["a"] == FALSE
+
+
 def test_tags_are_checked_one_by_one():
     world = mugs()
     world.long = {"bow": "White mug, dog, bow, mug, and table.", "lid": "1. Cat\n2. Sofa"}

@@ -1,6 +1,5 @@
 """Runs the code blocks of the docs, and the examples of --help, on generated data."""
 
-import doctest
 import re
 import shlex
 import shutil
@@ -112,12 +111,6 @@ def test_snippets(program, workspace):
     assert set(names) > {"tellapart", "__builtins__"}
 
 
-@pytest.mark.parametrize("session", list(blocks("pycon")))
-def test_interactive_snippets_print_what_they_show(session):
-    examples = doctest.DocTestParser().get_doctest(session, {"tellapart": tellapart}, "", None, 0)
-    assert doctest.DocTestRunner().run(examples).failed == 0
-
-
 @pytest.mark.parametrize("text", list(blocks("toml")))
 def test_recipes(text, tmp_path):
     (tmp_path / "recipe.toml").write_text(text)
@@ -136,7 +129,7 @@ def test_tables(text, tmp_path):
 
 
 def test_every_block_names_its_language():
-    assert not list(blocks("", "console"))  # nothing would run these
+    assert not list(blocks("", "console", "pycon"))  # nothing would run these
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -189,4 +189,4 @@ class CaptionJob:
             if idle[name]:
                 raise ConfigError(f"--{name.replace('_', '-')} does not apply to {check}.")
         if len(self.models) > 1:
-            raise ConfigError("One model checks the claims. Give --model once.")
+            raise ConfigError("--check asks one model beside the checker. Give --model once.")

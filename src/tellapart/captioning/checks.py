@@ -68,12 +68,8 @@ class Checker:
 
     def weakest_words(self, doubtful: Sequence[About]) -> dict[About, str]:
         """The words with which the checker's odds fall most, as the sentence is said bit by bit."""
-        spans = {
-            (image, text): content_spans(text, words_of(self.known.get(image, "")))[
-                :MOST_BEGINNINGS
-            ]
-            for image, text in doubtful
-        }
+        given = {image: words_of(self.known.get(image, "")) for image, _ in doubtful}
+        spans = {(i, text): content_spans(text, given[i])[:MOST_BEGINNINGS] for i, text in doubtful}
         odds = self.second_opinion(
             (image, text[:end]) for (image, text), own in spans.items() for _, end in own
         )

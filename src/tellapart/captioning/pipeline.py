@@ -79,7 +79,7 @@ class Pipeline:
         chosen, parts = self._chosen(writer.candidates(images)), writer.parts(images)
         if self.judge.checker and writer.style.parts:
             offered = {image: [*parts[image], *chosen.get(image, ())] for image in images}
-            parts = _true_parts(self.judge.checker, offered)
+            parts = _true_parts(self.judge.checker, offered, chosen)
         ranked = {}
         for image in images:
             best, *rest = chosen.get(image) or parts[image][:1] or [""]
@@ -122,12 +122,12 @@ class Pipeline:
         return {own[0]: own for own in groups.values()}
 
 
-def _true_parts(checker: Checker, parts: Candidates) -> Candidates:
-    """Where all are doubtful, the surest stays."""
+def _true_parts(checker: Checker, parts: Candidates, chosen: Candidates) -> Candidates:
+    """An image that would have nothing keeps its surest part, however doubtful."""
     logits = checker.logits((image, part) for image, own in parts.items() for part in own)
     true = {}
     for image, own in parts.items():
         chances = {part: probability(logits[image, part]) for part in own}
-        least = min(DOUBTFUL, max(chances.values(), default=0))
+        least = DOUBTFUL if image in chosen else min(DOUBTFUL, max(chances.values(), default=0))
         true[image] = [part for part, chance in chances.items() if chance >= least]
     return true
