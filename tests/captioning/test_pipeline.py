@@ -22,7 +22,7 @@ def mugs(**more):
         **more,
     )
     world.long = {
-        "bow": f"{BOW} A big dog barks. Ribbon. Ribbon, table, long, red. {RIBBON} A rib",
+        "bow": f"{BOW} A big dog barks. Ribbon. Ribbon, long, red. {RIBBON} A rib",
         "lid": "A white mug with a lid.",
     }
     return world

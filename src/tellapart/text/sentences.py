@@ -109,7 +109,7 @@ def reads_well(sentence: str) -> bool:
 def is_a_list(sentence: str) -> bool:
     """Keywords, with no word of grammar among them."""
     words = words_of(sentence)
-    return len(words) > FEWEST_WORDS and FUNCTION_WORDS.isdisjoint(words)
+    return FUNCTION_WORDS.isdisjoint(words) and (len(words) > FEWEST_WORDS or "," in sentence)
 
 
 def stutters(sentence: str) -> bool:
