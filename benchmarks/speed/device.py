@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 import tellapart
+from benchmarks.speed.encoders import flops_of
 from benchmarks.speed.generated_features import WIDTH, generated_features
 from benchmarks.speed.stopwatch import timed
 from tellapart.core.config import CAPTION_MODEL, SIGLIP
@@ -37,7 +38,7 @@ IMAGES_PER_STEP, IMAGES_PER_SEARCH = 10, 20
 CAPTIONED_SHARE = 4  # `caption` gets one in so many of the images
 
 
-def print_row(name, device, count, unit, work):
+def print_row(name, device, count, unit, work, flops=0):
     def finish():
         torch.zeros(1, device=device).item()  # behind all that the device still has to do
 
@@ -46,8 +47,9 @@ def print_row(name, device, count, unit, work):
     finish()
     _, seconds = timed(lambda: (work(), finish()))
     peak = f"{torch.cuda.max_memory_allocated(device) / 1e6:,.0f} MB" if is_cuda else ""
-    cells = name, f"{count} {unit}", f"{seconds.wall:.2f}", f"{count / seconds.wall:.2f}", peak
-    print("|", " | ".join(cells), "|", flush=True)
+    cells = name, f"{count} {unit}", f"{seconds.wall:.2f}", f"{count / seconds.wall:.2f}"
+    rate = f"{flops / seconds.wall / 1e9:,.0f}" if flops else ""
+    print("|", " | ".join([*cells, rate, peak]), "|", flush=True)
 
 
 def training_data(folder, device):
@@ -74,9 +76,7 @@ def time_captioner(kind, data, steps, precision):
         for step in range(count):
             rows = (np.arange(IMAGES_PER_STEP) + IMAGES_PER_STEP * step) % IMAGES
             backpropagate(model, objectives, features, rows, step, precision)
-            optimizer_step(
-                optimizer, 1e-9, 0.1
-            )  # the weights stay random, so no caption ends early
+            optimizer_step(optimizer, 1e-9, 0.1)  # the weights stay random: no caption ends early
 
     @torch.no_grad()
     def search(count):
@@ -92,8 +92,9 @@ def time_captioner(kind, data, steps, precision):
         ("SCST", scst, steps, "steps"),
         ("Beam 5", search, steps * IMAGES_PER_SEARCH, "images"),
     ]:
+        flops = steps * flops_of(partial(work, 1))
         work(1)  # to warm up
-        print_row(f"{name}, {kind}, {precision}", device, count, unit, partial(work, steps))
+        print_row(f"{name}, {kind}, {precision}", device, count, unit, partial(work, steps), flops)
 
 
 def time_verbs(folder, device, images, options):
@@ -138,7 +139,8 @@ def main():
     steps, images = (2, 12) if device.type == "cpu" else (50, 400)
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device
     print(f"On {name}, with torch {torch.__version__}. CPU threads: {torch.get_num_threads()}.\n")
-    print("| Work | Amount | Seconds | A second | Peak GPU memory |\n|---|--:|--:|--:|--:|")
+    print("| Work | Amount | Seconds | A second | GFLOP/s | Peak GPU memory |")
+    print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         data = training_data(Path(folder, "store"), device)
         for kind in options.kinds:

@@ -26,8 +26,7 @@ COMMANDS = {
 
 
 def write_inputs(folders):
-    from coco_text import coco_captions
-
+    from benchmarks.coco_text import coco_captions
     from tellapart.similar import at_random
 
     everything = list(coco_captions(max(folders)).items())

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
 from tellapart.core.errors import DataError, TellapartWarning
-from tellapart.data.images import find_images, load_image
+from tellapart.data.images import find_images, load_image, model_input
 
 
 def encoded(image, kind, **options):
@@ -178,3 +178,17 @@ def test_a_named_pipe_is_skipped(tmp_path):
     with pytest.warns(TellapartWarning, match=r"x\.jpg: a pipe"):
         found = find_images([tmp_path])
     assert (list(found), found.skipped) == (["a.jpg"], [tmp_path / "x.jpg"])
+
+
+def test_a_model_gets_a_large_photograph_reduced_upright_and_as_it_is_now(tmp_path):
+    exif, path = Image.Exif(), tmp_path / "large.jpg"
+    exif[0x0112] = 6
+    Image.new("RGB", (6000, 4000), "red").save(path, exif=exif)
+    assert model_input(path).size == (1000, 1500)
+    assert model_input(path) is model_input(path)
+    Image.new("RGB", (2000, 1800), "blue").save(path, "PNG")
+    assert (model_input(path).size, model_input(path).getpixel((0, 0))) == (
+        (1000, 900),
+        (0, 0, 255),
+    )
+    assert load_image(path).size == (2000, 1800)

@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -9,7 +8,13 @@ from safetensors.torch import load_file
 import tellapart
 from tellapart import DataError
 from tellapart.core.config import SIGLIP
-from tellapart.integrations.trl import CiderReward, DcrReward, FluencyReward, ListenerReward
+from tellapart.integrations.trl import (
+    CiderReward,
+    ClaimReward,
+    DcrReward,
+    FluencyReward,
+    ListenerReward,
+)
 from tests import toys
 
 REFERENCES = toys.random_captions(12, seed=3)
@@ -191,29 +196,26 @@ def test_a_long_text_is_not_taken_for_repetition(tiny):
     assert long >= -1 > repeated
 
 
+def test_a_listener_hears_each_sentence_once_wherever_it_stands(tiny):
+    said = ["A red mug.", "The vase is blue.", "One lamp on a table."]
+    reward, red = ListenerReward(tiny("siglip"), plain=True), Image.new("RGB", (20, 20), "red")
+    texts = [said, said[::-1], [*said, said[0]], said[:2]]
+    whole, backwards, again, fewer = reward(list(map(" ".join, texts)), image=[red] * 4)
+    assert whole == pytest.approx(backwards, abs=1e-5) == again != fewer
+
+
 def test_the_example_trains_inside_the_real_grpo_trainer(tiny, scenes, tmp_path, monkeypatch):
     from examples import grpo
 
-    # A random model's words earn nothing, so each row's first reference stands in for them.
-    reward, expected = DcrReward.__call__, []
-
-    def on_references(self, completions, references, similar_references, **_):
-        said = [own[0] for own in references]
-        for text, own, others in zip(said, references, similar_references, strict=True):
-            expected.append(equations_7_10_and_11(text, own, others, self.idf))
-        assert len(completions) == len(said)
-        plain = replace(self, plain=True)
-        return reward(plain, said, references=references, similar_references=similar_references)
-
-    monkeypatch.setattr(DcrReward, "__call__", on_references)
+    checkers = {"model": tiny("idefics3"), "checker": tiny("blip_vqa")}
+    monkeypatch.setattr(grpo, "ClaimReward", lambda: ClaimReward(**checkers))
+    monkeypatch.setattr(grpo, "MOST_TOKENS", 24)
     monkeypatch.setattr(FluencyReward, "_value", lambda *_: 0.0)  # its model is the hub's
     models = ["--model", tiny("idefics3"), "--listener", tiny("siglip")]
     trainer = grpo.main([f"{scenes}/metadata.jsonl", f"--out={tmp_path}", "--steps=2", *models])
     logged = {key: value for entry in trainer.state.log_history for key, value in entry.items()}
     assert len(trainer.train_dataset) == 48  # nothing of val or test
-    assert logged["rewards/listener/std"] > 0
-    assert min(expected) > 0
-    assert logged["rewards/dcr/mean"] == pytest.approx(sum(expected) / len(expected), rel=1e-4)
+    assert min(logged["rewards/listener/std"], logged["rewards/claims/std"]) > 0
     before, after = (load_file(f"{to}/model.safetensors") for to in (tiny("idefics3"), tmp_path))
     assert any(not weight.equal(after[name]) for name, weight in before.items())
     picture = scenes / "scene-0001.png"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from tellapart.captioning.options import CaptionOptions
 from tellapart.captioning.verdicts import Captions
 from tellapart.core.config import SIGLIP
 from tellapart.core.config.schema import FeaturesConfig
@@ -24,7 +25,7 @@ class Folder:
     """Nothing is read until it is needed."""
 
     dataset: Dataset
-    listener_name: str | None
+    options: CaptionOptions
     device: torch.device
     failures: dict[str, str] = field(default_factory=dict)  # why, by image
 
@@ -34,12 +35,15 @@ class Folder:
 
     @cached_property
     def listener(self) -> ClipLike:
-        return ClipLike(self.listener_name or SIGLIP, FeaturesConfig().grid, self.device)
+        name, precision = self.options.listener or SIGLIP, self.options.precision or "auto"
+        return ClipLike(name, FeaturesConfig().grid, self.device, precision)
 
     @cached_property
     def features(self) -> Features:
         """Of the images that can be read. Its keys are their hashes."""
-        return encode_images(self.paths, self.listener.encoder, self.device)
+        return encode_images(
+            self.paths, self.listener.encoder, self.device, self.listener.precision
+        )
 
     @cached_property
     def look_alikes(self) -> LookAlikes:

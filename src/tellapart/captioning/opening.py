@@ -43,7 +43,7 @@ def caption_folder(
 ) -> tuple[Captions, LookAlikes]:
     """``given`` are captions to keep, and ``known`` is what the user says of the images."""
     uncaptioned = [image for image in dataset.ids if image not in given]
-    folder = Folder(_limited(dataset, uncaptioned, options.limit), options.listener, device)
+    folder = Folder(_limited(dataset, uncaptioned, options.limit), options, device)
     with open_backend(models, options, device) as backend:
         if isinstance(backend, TrainedModels):
             pipeline = _trained_pipeline(backend, folder)
@@ -63,7 +63,7 @@ def check_folder(
 ) -> tuple[Captions, LookAlikes]:
     """Verdicts on captions that exist. Without a ``model``, the listener's alone."""
     captioned = [image for image in dataset.ids if given.get(image)]
-    folder = Folder(_limited(dataset, captioned, options.limit), options.listener, device)
+    folder = Folder(_limited(dataset, captioned, options.limit), options, device)
 
     def checked(checker: Checker | None) -> Captions:
         texts = {image: given[image] for image in folder.look_alikes.images if given.get(image)}
@@ -83,7 +83,7 @@ def check_folder(
 
 
 def open_reviewer(dataset: Dataset, options: CaptionOptions, device: torch.device) -> Judge:
-    folder = Folder(dataset, options.listener, device)
+    folder = Folder(dataset, options, device)
     checker = _auditor(LocalModel(ModelRef.find(CAPTION_MODEL), options, device), folder, [])
     return Judge(folder.listener, folder.look_alikes, checker)
 

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import IO
@@ -20,6 +20,7 @@ from tellapart.data.files import existing_path, walk
 from tellapart.data.names import IMAGE_SUFFIXES, is_image_name, is_unreadable_kind
 
 MAX_PIXELS, MAX_JPEG_PIXELS = 120_000_000, 250_000_000
+MODEL_SIDE = 896  # the most that usual image encoders take
 
 # Pillow picks a decoder by content, and some of its others run outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
@@ -69,13 +70,16 @@ def find_images(paths: Sequence[StrPath]) -> FoundImages:
     return images
 
 
-def load_image(path: StrPath) -> Image.Image:
-    """The image in 8-bit RGB, upright, on a ground if transparent; an animation's first frame."""
+def load_image(path: StrPath, side: int = 0) -> Image.Image:
+    """The image in 8-bit RGB, upright, on a ground if transparent; an animation's first frame.
+
+    A JPEG is decoded at a fraction of its size, if that leaves both sides ``side`` long.
+    """
     path = existing_path(path)
     if not path.is_file():
         raise DataError(f"{path} is not an image file.")
     try:
-        image = _decoded(path)
+        image = _decoded(path, side)
         with suppress(Exception):  # damaged metadata does not spoil the picture
             ImageOps.exif_transpose(image, in_place=True)
         return in_rgb(image)
@@ -92,6 +96,17 @@ def load_image(path: StrPath) -> Image.Image:
         raise DataError(f"{path} is damaged: {error}.") from error
 
 
+def model_input(path: Path) -> Image.Image:
+    """Shared, so not to be changed. The latest are kept, since the next model wants them too."""
+    return _reduced(path, existing_path(path).stat().st_ctime_ns)
+
+
+@lru_cache(maxsize=16)
+def _reduced(path: Path, _changed: int) -> Image.Image:
+    image = load_image(path, MODEL_SIDE)
+    return image.reduce(max(min(image.size) // MODEL_SIDE, 1))
+
+
 @cache
 def _formats() -> tuple[str, ...]:
     with suppress(ImportError):
@@ -102,18 +117,18 @@ def _formats() -> tuple[str, ...]:
     return tuple(name for name in _FORMATS if name in Image.OPEN)
 
 
-def _decoded(path: Path) -> Image.Image:
+def _decoded(path: Path, side: int) -> Image.Image:
     with path.open("rb") as file:
         is_jpeg = file.read(3) == _JPEG_START
         try:
-            return _loaded(file, is_jpeg)
+            return _loaded(file, is_jpeg, side)
         except OSError:
             if not is_jpeg:
                 raise
             # If only the end marker is missing, what is put before a new one changes no pixel.
             start = path.read_bytes().removesuffix(b"\xff")
             ended = (start + filler * 64 + b"\xff\xd9" for filler in (b"\x00", b"\xaa"))
-            one, other = (_loaded(io.BytesIO(content), True) for content in ended)
+            one, other = (_loaded(io.BytesIO(content), True, side) for content in ended)
             if one.tobytes() != other.tobytes():
                 raise
             return one
@@ -131,11 +146,13 @@ def opened(file: IO[bytes]) -> ImageFile.ImageFile:
         return JpegImageFile(file) if is_jpeg else Image.open(file, "r", _formats())
 
 
-def _loaded(file: IO[bytes], is_jpeg: bool) -> Image.Image:
+def _loaded(file: IO[bytes], is_jpeg: bool, side: int) -> Image.Image:
     image = opened(file)
     if image.width * image.height > (MAX_JPEG_PIXELS if is_jpeg else MAX_PIXELS):
         raise Image.DecompressionBombError
-    if image.width * image.height > MAX_PIXELS:
+    if side:
+        image.draft(None, (side, side))
+    elif image.width * image.height > MAX_PIXELS:
         image.draft(None, (image.width // 4, image.height // 4))
     image.load()
     return image

@@ -71,5 +71,6 @@ def open_judge(
         else:
             features = features_of_all(dataset, model.encoder, where)
         return LikelihoodJudge(f"likelihood({Path(name).resolve().name})", model, features)
-    listener = ClipLike(name, grid, where, precision)
-    return ListenerJudge(name, listener, features_of_all(dataset, listener.encoder, where))
+    exact = precision.replace("auto", "float32")  # a score must be the same on every machine
+    listener = ClipLike(name, grid, where, exact)
+    return ListenerJudge(name, listener, features_of_all(dataset, listener.encoder, where, exact))

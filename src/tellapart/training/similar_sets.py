@@ -38,7 +38,7 @@ def build_sets(pool: Dataset, config: SimilarConfig, data: TrainingData) -> Simi
     if config.by == "clip":
         grid, precision = data.config.features.grid, data.config.precision
         listener = ClipLike(config.clip, grid, features.device, precision)
-        features = features_of_all(pool, listener.encoder, features.device)
+        features = features_of_all(pool, listener.encoder, features.device, precision)
     else:
         listener = data.listener() if pairwise else data.trained(listener_named(config.by))
     scores = best_caption_scores(listener, features, captions)

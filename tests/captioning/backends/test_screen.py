@@ -13,6 +13,7 @@ from tellapart.captioning.backends.passages import passages
 from tellapart.captioning.backends.screen import Screen
 from tellapart.captioning.backends.served import Reply, captions_in
 from tellapart.captioning.folder import Folder
+from tellapart.captioning.options import CaptionOptions
 from tellapart.core.config import SIGLIP
 from tellapart.data import Dataset, Example
 from tellapart.text.sentences import first_sentence
@@ -48,7 +49,7 @@ def screen_of(listener, tmp_path):
     ImageDraw.Draw(picture).text((10, 95), "Page not found", "black", font_size=28)
     picture.save(path := tmp_path / "a.png")
     dataset = Dataset((Example("a.png", (), "a.png", path),), str(tmp_path))
-    return Screen(Folder(dataset, listener, torch.device("cpu")))
+    return Screen(Folder(dataset, CaptionOptions(listener=listener), torch.device("cpu")))
 
 
 @pytest.mark.parametrize("reply", WRAPPED)

@@ -25,6 +25,7 @@ from tellapart.models.pretrained.language import (
     captioning_precision,
     is_prefix_cached,
 )
+from tellapart.models.pretrained.packing import frozen_precision
 
 IMAGES_PER_GPU_LOT = 64
 
@@ -45,7 +46,9 @@ class LocalModel:
     @cached_property
     def pretrained(self) -> VisionLanguageModel:
         source, device = self.source, self.device
-        precision = captioning_precision(source, self.options.precision or "auto", device)
+        precision = captioning_precision(source, asked := self.options.precision or "auto", device)
+        if precision == "float32" and not self.adapter:
+            precision = frozen_precision(source.name, asked, device)
         if is_vqa(source):
             return Blip(source, device, precision, packed=True)
         pretrained = VisionLanguageModel(source, device, precision, is_prefix_cached(source))

@@ -13,7 +13,7 @@ from PIL import Image
 from torch import Tensor
 
 from tellapart.core.errors import TellapartError
-from tellapart.data.images import load_image
+from tellapart.data.images import model_input
 from tellapart.models.batches import Job
 from tellapart.models.features.encoders import EncoderSpec, processed
 from tellapart.models.features.images import DECODING_THREADS, encode_images
@@ -47,7 +47,7 @@ class LiveTower:
 
         def pixels(image: str) -> Tensor:
             given = self.pictures[image]
-            picture = given if isinstance(given, Image.Image) else load_image(given)
+            picture = given if isinstance(given, Image.Image) else model_input(given)
             return processed(processor, picture)["pixel_values"]
 
         with self.pretrained.source.running(), ThreadPoolExecutor(DECODING_THREADS) as threads:
@@ -73,7 +73,7 @@ class CachedTower:
         )
 
     def embeddings(self, images: Sequence[str]) -> Tensor:
-        return torch.from_numpy(np.stack([self._store[self.keys[i]].regions for i in images]))
+        return torch.from_numpy(np.stack([self._store.regions_once(self.keys[i]) for i in images]))
 
     @cached_property
     def _store(self) -> FeatureStore:

@@ -57,7 +57,7 @@ class ListenerReward(PicklesWithoutModel):
                 values.append(lowest)
                 continue
             group = [own, *(picture_in(one, self.look_alikes) for one in rivals or ())]
-            said = self._towers[0].embed_now([text])
+            said = self._text_vector(text)
             merit = float(merits(said, self._image_vectors(group, seen), self.distinct))
             fluency = 0 if self.plain else min(self._fluency(sentences(text)), default=0)
             values.append(max(merit + LIST_COST * (1 + self.distinct) * fluency, lowest))
@@ -76,6 +76,11 @@ class ListenerReward(PicklesWithoutModel):
         device = choose_device(self.device)
         listener = ClipLike(self.model, 1, device)
         return listener, load_encoder(listener.encoder, device)
+
+    def _text_vector(self, text: str) -> "Tensor":
+        """Read whole, a text is heard by its start, and a false sentence after that is free."""
+        total = self._towers[0].embed_now(list(dict.fromkeys(sentences(text) or [text]))).sum(0)
+        return (total / total.norm())[None]
 
     def _image_vectors(self, images: Sequence[Image.Image], seen: dict[str, Any]) -> "Tensor":
         import torch

@@ -35,9 +35,11 @@ def with_features(
     return replace(dataset, examples=usable), features
 
 
-def features_of_all(dataset: Dataset, encoder: EncoderSpec, device: torch.device) -> Features:
+def features_of_all(
+    dataset: Dataset, encoder: EncoderSpec, device: torch.device, precision: str = "auto"
+) -> Features:
     """For comparisons, where leaving an image out would change the result."""
-    features = encode_images(image_paths(dataset), encoder, device)
+    features = encode_images(image_paths(dataset), encoder, device, precision)
     if missing := [image for image in dataset.ids if image not in features.keys]:
         raise DataError(
             f"{encoder.name} needs every image of {dataset.source}, and these are missing or "

@@ -20,6 +20,7 @@ from tellapart.models.features.detector import Detector, find_detector
 from tellapart.models.features.store import ImageFeatures
 from tellapart.models.pretrained.hub import ModelRef
 from tellapart.models.pretrained.language import VisionLanguageModel, is_prefix_cached
+from tellapart.models.pretrained.packing import frozen_precision, pack
 
 BUILTIN = "builtin"
 IMPORTED = "imported"  # features from a file, with no encoder to run
@@ -87,8 +88,7 @@ def load_encoder(spec: EncoderSpec, device: torch.device, precision: str = "auto
         return _Histograms(spec.grid)
     if spec.grid == OWN_GRID:
         return _FrozenTower(spec, device, precision)
-    # Only when asked for: a judge's scores come from these features too.
-    return _Backbone(spec, device, torch.bfloat16 if precision == "bfloat16" else torch.float32)
+    return _Backbone(spec, device, frozen_precision(spec.name, precision, device))
 
 
 @dataclass(frozen=True)
@@ -139,8 +139,9 @@ class _FrozenTower:
 
 
 class _Backbone:
-    def __init__(self, spec: EncoderSpec, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, spec: EncoderSpec, device: torch.device, precision: str) -> None:
         self._grid = spec.grid
+        dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
         self._model = spec.source.load_model().to(device, dtype)
         self._has_text_tower = hasattr(self._model, "get_text_features")
         if self._model.main_input_name != "pixel_values" and not self._has_text_tower:
@@ -148,6 +149,7 @@ class _Backbone:
                 f"{spec.name} is not an image encoder. Use a vision backbone such as "
                 "facebook/dinov2-small, or a CLIP-like model."
             )
+        pack(self._model, precision, "vision_model")
         # Left to choose, it resizes differently wherever torchvision is installed.
         self._processor = spec.source.load("AutoImageProcessor", backend="pil")
 

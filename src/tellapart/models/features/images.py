@@ -14,11 +14,12 @@ from torch import Tensor, nn
 
 from tellapart.core import progress
 from tellapart.core.errors import DataError, name_some, warn
-from tellapart.data.images import load_image
+from tellapart.data.images import load_image, model_input
 from tellapart.models import distributed
 from tellapart.models.devices import resolve_precision
 from tellapart.models.features.encoders import OWN_GRID, Encoder, EncoderSpec, Pixels, load_encoder
 from tellapart.models.features.store import FeatureStore, ImageFeatures, fill_store, image_key
+from tellapart.models.pretrained.packing import frozen_precision
 
 IMAGES_PER_PASS = 8
 DECODING_THREADS = min(os.cpu_count() or 1, IMAGES_PER_PASS)
@@ -81,14 +82,21 @@ def encode_images(
     """Encode the images that the store lacks. Unreadable ones are named and left out."""
     keys = image_keys(paths)
     files = {key: paths[id] for id, key in keys.items()}
-    # A tower's output is kept unrounded, so that the model writes what its `generate` would.
-    kept_as = resolve_precision(precision, device) if spec.grid == OWN_GRID else "float32"
-    store = FeatureStore(Path(f"{spec.store_folder}-{kept_as}".removesuffix("-float32")))
+    # A tower's output is kept as it came, so that the model writes what its `generate` would.
+    if is_tower := spec.grid == OWN_GRID:
+        precision = resolve_precision(precision, device)
+    precision = frozen_precision(spec.name, precision, device)
+    store = FeatureStore(spec.store_folder)
+    is_whole = not is_tower and all(distributed.all_gather([all(key in store for key in files)]))
+    if precision != "float32" and not is_whole:  # exact features serve any precision, not back
+        store = FeatureStore(Path(f"{spec.store_folder}-{precision}"))
     fill_store(
         store,
         files,
-        1 if spec.grid == OWN_GRID or spec.detector else IMAGES_PER_PASS,  # seconds an image
-        lambda passes: _encoded(passes, files, load_encoder(spec, device, precision)),
+        1 if is_tower or spec.detector else IMAGES_PER_PASS,  # seconds an image
+        lambda passes: _encoded(
+            passes, files, load_encoder(spec, device, precision), bool(spec.detector)
+        ),
         f"Encoding images with {Path(spec.name).name}",
     )
     readable = {id: key for id, key in keys.items() if key in store}
@@ -119,12 +127,13 @@ def image_keys(paths: Mapping[str, Path]) -> dict[str, str]:
 
 
 def _encoded(
-    passes: Sequence[Sequence[str]], files: Mapping[str, Path], encoder: Encoder
+    passes: Sequence[Sequence[str]], files: Mapping[str, Path], encoder: Encoder, is_cropped: bool
 ) -> Iterator[dict[str, ImageFeatures]]:
     """Other threads decode the next pass's images while the model works on this one."""
+    load = load_image if is_cropped else model_input
 
     def decode(key: str) -> Pixels:
-        return encoder.pixels(load_image(files[key]))
+        return encoder.pixels(load(files[key]))
 
     with ThreadPoolExecutor(DECODING_THREADS) as threads:
         started = ({key: threads.submit(decode, key) for key in keys} for keys in [*passes, []])

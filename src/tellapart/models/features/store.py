@@ -141,6 +141,13 @@ class FeatureStore(Store[ImageFeatures]):
             at.shard.get_slice("pooled")[at.row], at.shard.get_slice("regions")[regions]
         )
 
+    def regions_once(self, key: str) -> Array:
+        """By a mapping of its own, whose pages leave this process's memory with it."""
+        at = self._location(key)
+        with safe_open(at.path, framework="numpy") as shard:
+            rows = slice(at.first_region, at.first_region + at.region_count)
+            return np.asarray(shard.get_slice("regions")[rows])
+
     def add(self, keys: Sequence[str], items: Sequence[ImageFeatures]) -> None:
         tensors = {
             "pooled": np.stack([image.pooled for image in items]),

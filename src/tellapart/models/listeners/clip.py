@@ -20,6 +20,7 @@ from tellapart.models.features.images import Features
 from tellapart.models.features.store import Array, VectorStore, fill_store
 from tellapart.models.listeners.base import ROWS_PER_PASS
 from tellapart.models.pretrained.hub import ModelRef
+from tellapart.models.pretrained.packing import frozen_precision, pack
 
 CAPTIONS_PER_PASS = 16
 _BREAKS = re.compile(r"(?<=[.!?])\s|(?<=\u3002)|\n"), re.compile(r"\s")
@@ -42,7 +43,7 @@ class ClipLike:
         self._is_siglip = str(description.get("model_type")).startswith("siglip")
         self.encoder = EncoderSpec.find(name, grid)
         self._device = device
-        self._precision = "float32" if precision == "auto" else precision  # scores come from it
+        self.precision = frozen_precision(self._source.name, precision, device)
 
     def embed_images(self, features: Features) -> Tensor:
         """``features`` must come from ``self.encoder``."""
@@ -85,7 +86,8 @@ class ClipLike:
 
     @cached_property
     def _texts(self) -> VectorStore:
-        return VectorStore(cache_folder() / "texts" / self._source.revision)
+        name = f"{self._source.revision}-{self.precision}".removesuffix("-float32")
+        return VectorStore(cache_folder() / "texts" / name)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -93,7 +95,9 @@ class ClipLike:
 
     @cached_property
     def _model(self) -> Any:
-        return self._source.load_model().to(self._device)
+        model = self._source.load_model().to(self._device)
+        pack(model, self.precision, "text_model")
+        return model
 
     @cached_property
     def _most_tokens(self) -> int:
@@ -122,7 +126,7 @@ class ClipLike:
             return_attention_mask=not self._is_siglip,
             return_tensors="pt",
         )
-        with in_precision(self._precision, self._device):
+        with in_precision(self.precision, self._device):
             output = self._model.get_text_features(**inputs.to(self._device))
         vectors: Tensor = output.pooler_output
         return vectors.float()

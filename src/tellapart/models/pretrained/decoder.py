@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from tellapart.models.pretrained.language import VisionLanguageModel
+from tellapart.models.pretrained.packing import INT8, Int8Linear
 from tellapart.text.codec import SubwordCodec
 from tellapart.text.vocabulary import FIRST_WORD
 
@@ -18,6 +19,8 @@ class CachedDecoder:
     def __init__(self, pretrained: VisionLanguageModel) -> None:
         self.model = pretrained.model
         self.codec = SubwordCodec(pretrained.processor.tokenizer, pretrained.lead)
+        head = self.model.get_output_embeddings()
+        self._head = Int8Linear(head) if pretrained.precision == INT8 else head
         ends = self.model.generation_config.eos_token_id
         ends = self.codec.tokenizer.eos_token_id if ends is None else ends
         self._ends = torch.tensor(ends, device=pretrained.device).flatten()
@@ -46,7 +49,7 @@ class CachedDecoder:
 
     def logits(self, states: Tensor) -> Tensor:
         """With END and UNKNOWN in front, as `SubwordCodec` numbers tokens."""
-        words = self.model.get_output_embeddings()(states).float()
+        words = self._head(states).float()
         end = words[:, self._ends].amax(-1, keepdim=True)
         before = functional.pad(end, (0, FIRST_WORD - 1), value=-torch.inf)
         return torch.cat([before, words.index_fill_(-1, self._ends, -torch.inf)], -1)

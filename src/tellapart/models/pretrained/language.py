@@ -21,7 +21,7 @@ from tellapart.models.pretrained.families import (
     load_processor,
 )
 from tellapart.models.pretrained.hub import ModelRef
-from tellapart.models.pretrained.packing import pack
+from tellapart.models.pretrained.packing import INT8, pack
 from tellapart.text.sentences import LEAD_IN_WORDS
 from tellapart.text.wrappers import end_of_reasoning, has_reasoning, without_wrappers
 
@@ -82,11 +82,11 @@ class VisionLanguageModel:
 
     @cached_property
     def model(self) -> Any:
-        model = self.source.load_model(self.auto_class, self.precision)
+        model = self.source.load_model(self.auto_class, self.precision.replace(INT8, "float32"))
         with within_memory(f"{self.source.name} is too large for {self.device}."):
             model = model.to(self.device).requires_grad_(False)
         if self._is_packed:
-            pack(model)
+            pack(model, self.precision)
         return model
 
     @cached_property
