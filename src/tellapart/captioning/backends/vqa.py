@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from tellapart.captioning.backends.chat import Question, Request
 from tellapart.captioning.backends.vision import Tower
@@ -31,8 +32,10 @@ class Blip(VisionLanguageModel):
     @cached_property
     def model(self) -> Any:
         model = super().model
-        for layer in model.text_decoder.bert.encoder.layer:
-            layer.crossattention.self.register_forward_pre_hook(_with_mask, with_kwargs=True)
+        for layer in model.vision_model.encoder.layers:
+            layer.self_attn.forward = partial(_fused_attention, layer.self_attn)
+        for layer in *model.text_encoder.encoder.layer, *model.text_decoder.bert.encoder.layer:
+            layer.crossattention.self.forward = partial(_cross_attention, layer.crossattention.self)
         return model
 
     def embeddings_of(self, pixels: Tensor) -> Tensor:
@@ -65,9 +68,24 @@ class Blip(VisionLanguageModel):
         return odds
 
 
-def _with_mask(_: object, given: Any, named: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """transformers passes this mask under a name that is not read, so padding would count."""
-    return given, {"encoder_attention_mask": named.get("attention_mask")} | named
+def _fused_attention(layer: Any, hidden_states: Tensor, **_: object) -> tuple[Tensor, None]:
+    parts = layer.qkv(hidden_states).chunk(3, -1)
+    return layer.projection(_attended(parts, layer.num_heads)), None
+
+
+def _cross_attention(
+    layer: Any, states: Tensor, attention_mask: Tensor, encoder_hidden_states: Tensor, **_: object
+) -> tuple[Tensor, None]:
+    """transformers' own copies the image for each question, and ignores the padding's mask."""
+    source = encoder_hidden_states
+    parts = layer.query(states).view(len(source), -1, states.shape[-1]), layer.key(source)
+    heard = _attended((*parts, layer.value(source)), layer.num_attention_heads, attention_mask)
+    return heard.view_as(states), None
+
+
+def _attended(parts: Sequence[Tensor], heads: int, mask: Tensor | None = None) -> Tensor:
+    query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in parts)
+    return scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
 
 
 @dataclass(frozen=True)
