@@ -51,7 +51,7 @@ def trainer_for(rows: Dataset, model: str, listener: str, out: str, **changes) -
         "per_device_train_batch_size": 8,
         "max_completion_length": MOST_TOKENS,
         "learning_rate": 5e-5,
-        "reward_weights": [1.0, 5.0],  # cosines vary less than the claims' value does
+        "reward_weights": [1.0, 2.0],  # cosines vary less than the claims' value does
         "bf16": has_gpu,
         "use_cpu": not has_gpu,
         "report_to": "none",

@@ -8,6 +8,7 @@ import argparse
 import hashlib
 import json
 from copy import copy
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -96,15 +97,20 @@ def report(systems, groups, data):
     print("Right image:", *map(with_interval, right), with_interval(np.subtract(*right[::-1]), "+"))
 
 
+def groups_of(options, tuning):
+    return [group[: options.pictures] for group in photobook_groups(options.data, tuning)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=90)
+    parser.add_argument("--steps", type=int, default=60)
+    parser.add_argument("--pictures", type=int, default=6, help="of each group's 12")
     options = parser.parse_args()
     look_alikes = {
         example.path: [other.path for other in (2 * group)[place + 1 :][:LOOK_ALIKES]]
-        for group in photobook_groups(options.data, tuning=True)
+        for group in groups_of(options, tuning=True)
         for place, example in enumerate(group)
     }
     short_run = {"learning_rate": 5e-4, "gradient_checkpointing": False, "logging_steps": 1}
@@ -113,13 +119,16 @@ def main():
     short_run |= {"per_device_train_batch_size": 4}
     rows = grpo.rows_of(look_alikes)
     trainer = grpo.trainer_for(rows, SMOLVLM, SIGLIP, str(options.out), **short_run)
+    claims, listener = trainer.reward_funcs
+    listener._fluency = claims._fluency  # both ask it about the same sentences
+    claims._fluency._value = cache(claims._fluency._value)
     remember_tower(trainer.model.base_model.model.model.vision_model)
     remember(_Backbone, "features", lambda pixels: _key(pixels[0]["pixel_values"]))
     for kind in VisionLanguageModel, Blip:
         remember(kind, "embeddings_of", _key)
 
     trainer.train(resume_from_checkpoint=any(options.out.glob("checkpoint-*")))
-    groups = photobook_groups(options.data, tuning=False)
+    groups = groups_of(options, tuning=False)
     after = replies(trainer, groups, options.out / "after.json")
     with trainer.model.disable_adapter():
         before = replies(trainer, groups, options.out / "before.json")
