@@ -29,7 +29,7 @@ LOOK_ALIKES = 3
 
 
 def _key(pixels):
-    return hashlib.sha256(pixels.numpy().tobytes()).digest()
+    return hashlib.sha256(pixels.float().numpy().tobytes()).digest()
 
 
 def remember_tower(tower):
@@ -97,26 +97,23 @@ def report(systems, groups, data):
     print("Right image:", *map(with_interval, right), with_interval(np.subtract(*right[::-1]), "+"))
 
 
-def groups_of(options, tuning):
-    return [group[: options.pictures] for group in photobook_groups(options.data, tuning)]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=60)
-    parser.add_argument("--pictures", type=int, default=6, help="of each group's 12")
+    parser.add_argument("--steps", type=int, default=150)
     options = parser.parse_args()
     look_alikes = {
         example.path: [other.path for other in (2 * group)[place + 1 :][:LOOK_ALIKES]]
-        for group in groups_of(options, tuning=True)
+        for group in photobook_groups(options.data, tuning=True)
         for place, example in enumerate(group)
     }
     short_run = {"learning_rate": 5e-4, "gradient_checkpointing": False, "logging_steps": 1}
     short_run |= {"max_steps": options.steps, "save_steps": 5, "save_total_limit": 1}
     # One picture a step, so that a CPU gets through more steps, and pads less.
     short_run |= {"per_device_train_batch_size": 4}
+    if torch.cpu._is_avx512_bf16_supported():
+        short_run["model_init_kwargs"] = {"dtype": "bfloat16"}
     rows = grpo.rows_of(look_alikes)
     trainer = grpo.trainer_for(rows, SMOLVLM, SIGLIP, str(options.out), **short_run)
     claims, listener = trainer.reward_funcs
@@ -128,7 +125,7 @@ def main():
         remember(kind, "embeddings_of", _key)
 
     trainer.train(resume_from_checkpoint=any(options.out.glob("checkpoint-*")))
-    groups = groups_of(options, tuning=False)
+    groups = photobook_groups(options.data, tuning=False)
     after = replies(trainer, groups, options.out / "after.json")
     with trainer.model.disable_adapter():
         before = replies(trainer, groups, options.out / "before.json")

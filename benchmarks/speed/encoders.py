@@ -4,6 +4,7 @@ The limit is the encoder's FLOPs at the best rate that one float32 product reach
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -11,6 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.speed.stopwatch import timed
+from tellapart.captioning.backends.vqa import fuse_attention
 from tellapart.core.config import CAPTION_MODEL, CHECKER, SIGLIP
 from tellapart.data.images import find_images, load_image
 from tellapart.models.features.encoders import processed
@@ -29,14 +31,16 @@ ENCODERS = {
     "SmolVLM-500M": (
         CAPTION_MODEL,
         "AutoModelForImageTextToText",
-        lambda m, x: m.get_image_features(x).pooler_output,
+        lambda m, x: torch.stack(list(m.get_image_features(x).pooler_output)),
     ),
     "BLIP": (CHECKER, "AutoModelForVisualQuestionAnswering", lambda m, x: m.vision_model(x)[0]),
 }
 
 
 def flops_of(work):
-    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
+    """The counter does not know oneDNN's products, nor a fused attention."""
+    plain = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH), plain:
         work()
     return counter.get_total_flops()
 
@@ -64,15 +68,21 @@ def row_of(name, files, peak):
     model_name, kind, encode = ENCODERS[name]
     source, outputs, seconds = ModelRef.find(model_name), [], []
     batches = batches_for(name, source, files)
-    for precision in None, "float32", INT8:
-        pack(model := source.load_model(kind), precision)
-        if precision is None:
-            limit = flops_of(lambda model=model: encode(model, batches[0][:1])) / peak
-        output, took = timed(lambda m=model: torch.cat([encode(m, one) for one in batches]))
-        outputs.append(output)
+    for precision in None, "float32", INT8, *["bfloat16"] * torch.cpu._is_avx512_bf16_supported():
+        model = source.load_model(kind, precision if precision == "bfloat16" else "float32")
+        if precision:
+            pack(model, precision)
+        else:
+            limit = flops_of(partial(encode, model, batches[0][:1])) / peak
+        if source.name == CHECKER and precision:
+            fuse_attention(model)
+        batches = [one.to(model.dtype) if one.is_floating_point() else one for one in batches]
+        encode(model, batches[0][:1])  # reads the weights
+        output, took = timed(lambda m=model, b=batches: torch.cat([encode(m, one) for one in b]))
+        outputs.append(output.float())
         seconds.append(took.wall / len(output))
-    cosine = torch.cosine_similarity(outputs[0], outputs[2], dim=-1).mean()
-    return [name, *(f"{one:.2f}" for one in (limit, *seconds)), f"{cosine:.4f}"]
+    cosines = [torch.cosine_similarity(outputs[0], one, dim=-1).mean() for one in outputs[2:]]
+    return [name, *(f"{one:.3f}" for one in (limit, *seconds)), *(f"{c:.4f}" for c in cosines)]
 
 
 def main():
@@ -83,7 +93,7 @@ def main():
     files = list(find_images([options.photos]).values())[: options.images]
     rates = product_rates()
     print("GFLOP/s by default, oneDNN and int8:", *(round(rate / 1e9) for rate in rates))
-    print("| Seconds each | Limit | transformers | float32 | int8 | Its cosine |")
+    print("| Seconds each | Limit | transformers | float32 | int8 | bfloat16, if any | Cosines |")
     for name in ENCODERS:
         print("|", " | ".join(row_of(name, files, max(rates[:2]))), "|", flush=True)
 

@@ -70,7 +70,9 @@ def test_int8_features_are_near_the_exact_ones_and_never_stand_in_for_them(
 def test_a_judge_is_never_rounded(tiny, scenes, tmp_path, monkeypatch):
     def scores(cache):
         monkeypatch.setenv("TELLAPART_CACHE", str(tmp_path / cache))
-        return open_judge(name, locate_images(read_dataset(scenes), None), "cpu").scores(["a red mug"])
+        return open_judge(name, locate_images(read_dataset(scenes), None), "cpu").scores(
+            ["a red mug"]
+        )
 
     name = ModelRef.find(tiny("siglip")).name
     exact = scores("first")

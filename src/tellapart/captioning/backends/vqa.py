@@ -9,12 +9,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 
 from tellapart.captioning.backends.chat import Question, Request
 from tellapart.captioning.backends.vision import Tower
 from tellapart.core.errors import ModelError
 from tellapart.models.batches import Job
+from tellapart.models.onednn import attention
 from tellapart.models.pretrained.hub import ModelRef
 from tellapart.models.pretrained.language import VisionLanguageModel
 
@@ -31,12 +31,7 @@ class Blip(VisionLanguageModel):
 
     @cached_property
     def model(self) -> Any:
-        model = super().model
-        for layer in model.vision_model.encoder.layers:
-            layer.self_attn.forward = partial(_fused_attention, layer.self_attn)
-        for layer in *model.text_encoder.encoder.layer, *model.text_decoder.bert.encoder.layer:
-            layer.crossattention.self.forward = partial(_cross_attention, layer.crossattention.self)
-        return model
+        return fuse_attention(super().model)
 
     def embeddings_of(self, pixels: Tensor) -> Tensor:
         """Rounded, which halves their room in the cache."""
@@ -68,6 +63,14 @@ class Blip(VisionLanguageModel):
         return odds
 
 
+def fuse_attention(model: Any) -> Any:
+    for layer in model.vision_model.encoder.layers:
+        layer.self_attn.forward = partial(_fused_attention, layer.self_attn)
+    for layer in *model.text_encoder.encoder.layer, *model.text_decoder.bert.encoder.layer:
+        layer.crossattention.self.forward = partial(_cross_attention, layer.crossattention.self)
+    return model
+
+
 def _fused_attention(layer: Any, hidden_states: Tensor, **_: object) -> tuple[Tensor, None]:
     parts = layer.qkv(hidden_states).chunk(3, -1)
     return layer.projection(_attended(parts, layer.num_heads)), None
@@ -85,7 +88,7 @@ def _cross_attention(
 
 def _attended(parts: Sequence[Tensor], heads: int, mask: Tensor | None = None) -> Tensor:
     query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in parts)
-    return scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
+    return attention(query, key, value, mask).transpose(1, 2).flatten(2)
 
 
 @dataclass(frozen=True)

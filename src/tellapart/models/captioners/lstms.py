@@ -16,6 +16,7 @@ from tellapart.models.captioners.recurrent import (
     projection,
 )
 from tellapart.models.features.images import ImageBatch
+from tellapart.models.onednn import Linear
 
 
 class ShowTell(Recurrent):
@@ -27,8 +28,8 @@ class ShowTell(Recurrent):
     def __init__(self, config: ModelConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes, self.gate_count)
         self.dropout = Dropout(config.dropout)
-        self.project_pooled = nn.Linear(sizes.pooled, config.width)
-        self.hidden_gates = nn.Linear(config.width, self.gate_count * config.width, bias=False)
+        self.project_pooled = Linear(sizes.pooled, config.width)
+        self.hidden_gates = Linear(config.width, self.gate_count * config.width, bias=False)
         # The image is read only once, so the forget gate starts open.
         nn.init.constant_(self.input_gates.bias[config.width : 2 * config.width], 3.0)
 
@@ -60,8 +61,8 @@ class Att2in(Recurrent):
         super().__init__(config, sizes, gate_count=5)
         self.project_regions = projection(sizes.region, config)
         self.attention = AdditiveAttention(config)
-        self.hidden_gates = nn.Linear(config.width, 5 * config.width, bias=False)
-        self.context_candidates = nn.Linear(config.width, 2 * config.width, bias=False)
+        self.hidden_gates = Linear(config.width, 5 * config.width, bias=False)
+        self.context_candidates = Linear(config.width, 2 * config.width, bias=False)
 
     def encode(self, images: ImageBatch) -> Memory:
         regions = self.project_regions(self.standardize_regions(images.regions))
@@ -87,9 +88,9 @@ class UpDown(Recurrent):
         self.project_regions = projection(sizes.region, config)
         self.attention = AdditiveAttention(config)
         # The attention LSTM's input is split by source, so that the image's share is made once.
-        self.image_gates = nn.Linear(width, 4 * width, bias=False)
-        self.hidden_gates = nn.Linear(2 * width, 4 * width, bias=False)
-        self.language_gates = nn.Linear(3 * width, 4 * width)
+        self.image_gates = Linear(width, 4 * width, bias=False)
+        self.hidden_gates = Linear(2 * width, 4 * width, bias=False)
+        self.language_gates = Linear(3 * width, 4 * width)
 
     def encode(self, images: ImageBatch) -> Memory:
         image_gates = self.image_gates(self.project_pooled(self.standardize_pooled(images.pooled)))

@@ -18,6 +18,7 @@ from tellapart.models.captioners.base import (
     skips_padding,
 )
 from tellapart.models.captioners.layers import Dropout
+from tellapart.models.onednn import Linear, linear
 
 Hidden = tuple[Tensor, ...]  # each (images, captions, width); the first is the output
 INPUT_SPREAD = 0.3  # of a word vector's entries at the start
@@ -43,14 +44,14 @@ def _gated(gates: Tensor, candidate: Tensor, cell: Tensor) -> tuple[Tensor, Tens
 
 
 def projection(features: int, config: ModelConfig) -> nn.Module:
-    return nn.Sequential(nn.Linear(features, config.width), nn.ReLU(), Dropout(config.dropout))
+    return nn.Sequential(Linear(features, config.width), nn.ReLU(), Dropout(config.dropout))
 
 
 class AdditiveAttention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.keys = nn.Linear(config.width, config.attention_width)
-        self.query = nn.Linear(config.width, config.attention_width, bias=False)
+        self.keys = Linear(config.width, config.attention_width)
+        self.query = Linear(config.width, config.attention_width, bias=False)
         self.score = nn.Linear(config.attention_width, 1, bias=False)
 
     def forward(self, hidden: Tensor, regions: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
@@ -80,7 +81,7 @@ class WordLayers(nn.Module):
         return self.input_scale * words
 
     def logits(self, outputs: Tensor) -> Tensor:
-        return functional.linear(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
+        return linear(self.dropout(self.norm(outputs)), self.matrices[-1], self.bias)
 
 
 class Recurrent(WordCaptioner):
@@ -90,7 +91,7 @@ class Recurrent(WordCaptioner):
         super().__init__(config, sizes)
         self.width = config.width
         self.words = WordLayers(config, sizes.vocabulary)
-        self.input_gates = nn.Linear(config.width, gate_count * config.width)
+        self.input_gates = Linear(config.width, gate_count * config.width)
 
     @torch.no_grad()
     def fit_word_frequencies(self, tokens: Iterable[int]) -> None:

@@ -10,6 +10,7 @@ from tellapart.core.config.schema import ModelConfig
 from tellapart.models.captioners.base import Memory, Sizes, State, WordCaptioner
 from tellapart.models.captioners.layers import Dropout
 from tellapart.models.features.images import ImageBatch
+from tellapart.models.onednn import Linear, linear
 
 
 class Transformer(WordCaptioner):
@@ -17,8 +18,8 @@ class Transformer(WordCaptioner):
         super().__init__(config, sizes)
         self.width = config.width
         self.dropout = Dropout(config.dropout)
-        self.project_pooled = nn.Linear(sizes.pooled, config.width)
-        self.project_regions = nn.Linear(sizes.region, config.width)
+        self.project_pooled = Linear(sizes.pooled, config.width)
+        self.project_regions = Linear(sizes.region, config.width)
         self.encoder = nn.ModuleList(_encoder_layer(config) for _ in range(config.encoder_layers))
         self.image_norm = nn.LayerNorm(config.width)
         self.embedding = nn.Embedding(sizes.vocabulary, config.width)
@@ -62,7 +63,7 @@ class Transformer(WordCaptioner):
             past = state.history[index] if state.history else None
             words, seen = layer(words, packing, past, images[index], image_mask)
             history.append(seen)
-        logits = functional.linear(self.word_norm(words), self.embedding.weight, self.word_bias)
+        logits = linear(self.word_norm(words), self.embedding.weight, self.word_bias)
         return logits, tuple(history)
 
 
@@ -93,16 +94,16 @@ class DecoderLayer(nn.Module):
         width = config.width
         self.heads = config.heads
         self.dropout = Dropout(config.dropout)
-        self.words_in = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.words_out = nn.Linear(width, width)
-        self.image_query = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
-        self.image_in = nn.Linear(width, 2 * width)
-        self.image_out = nn.Linear(width, width)
+        self.words_in = nn.Sequential(nn.LayerNorm(width), Linear(width, 3 * width))
+        self.words_out = Linear(width, width)
+        self.image_query = nn.Sequential(nn.LayerNorm(width), Linear(width, width))
+        self.image_in = Linear(width, 2 * width)
+        self.image_out = Linear(width, width)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width),
-            nn.Linear(width, config.feed_forward),
+            Linear(width, config.feed_forward),
             nn.ReLU(inplace=True),
-            nn.Linear(config.feed_forward, width),
+            Linear(config.feed_forward, width),
         )
 
     def read_image(self, tokens: Tensor) -> Tensor:
@@ -165,6 +166,7 @@ def _encoder_layer(config: ModelConfig) -> nn.Module:
         batch_first=True,
         norm_first=True,
     )
+    layer.linear1.__class__ = layer.linear2.__class__ = Linear
     layer.dropout = layer.dropout1 = layer.dropout2 = Dropout(config.dropout)
     return layer
 

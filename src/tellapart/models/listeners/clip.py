@@ -14,7 +14,6 @@ from torch.nn import functional
 
 from tellapart.core.errors import ModelError
 from tellapart.core.storage import cache_folder
-from tellapart.models.devices import in_precision
 from tellapart.models.features.encoders import EncoderSpec
 from tellapart.models.features.images import Features
 from tellapart.models.features.store import Array, VectorStore, fill_store
@@ -95,7 +94,8 @@ class ClipLike:
 
     @cached_property
     def _model(self) -> Any:
-        model = self._source.load_model().to(self._device)
+        dtype = torch.bfloat16 if self.precision == "bfloat16" else torch.float32
+        model = self._source.load_model().to(self._device, dtype)
         pack(model, self.precision, "text_model")
         return model
 
@@ -126,8 +126,7 @@ class ClipLike:
             return_attention_mask=not self._is_siglip,
             return_tensors="pt",
         )
-        with in_precision(self.precision, self._device):
-            output = self._model.get_text_features(**inputs.to(self._device))
+        output = self._model.get_text_features(**inputs.to(self._device))
         vectors: Tensor = output.pooler_output
         return vectors.float()
 

@@ -8,6 +8,7 @@ from scipy.linalg import hadamard
 from torch import Tensor, nn
 
 from tellapart.core.config import CAPTION_MODEL, CHECKER, SIGLIP
+from tellapart.models import onednn
 
 INT8 = "int8"
 HOLD_IN_INT8 = (CAPTION_MODEL, CHECKER, SIGLIP)  # by benchmarks.speed.encoders
@@ -28,9 +29,7 @@ class PackedLinear(nn.Module):
         self._bias = None if linear.bias is None else linear.bias.detach()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        product = torch.ops.mkldnn._linear_pointwise
-        outputs: Tensor = product(inputs, self._weight, self._bias, "none", [], "")
-        return outputs
+        return onednn.product(inputs, self._weight, self._bias)
 
 
 class Int8Linear(nn.Module):
@@ -65,7 +64,7 @@ class Int8Linear(nn.Module):
 
 
 def _rotated(rows: Tensor) -> Tensor:
-    return (rows.reshape(-1, BLOCK) @ ROTATION).view(-1, rows.shape[-1])
+    return onednn.product(rows.reshape(-1, BLOCK), ROTATION).view(-1, rows.shape[-1])
 
 
 def _scales(rows: Tensor) -> Tensor:
@@ -86,13 +85,27 @@ def pack(model: Any, precision: str, part: str = "") -> None:
     Weights are read from their file on first use, so those outside ``part`` take no memory.
     """
     is_known = model.config.model_type in FAMILIES
-    if not (is_known and precision in (INT8, "float32") and _has_onednn(model.device)):
+    packable = INT8, "float32", *["bfloat16"] * onednn.gains(next(model.parameters()))
+    if not (is_known and precision in packable and _has_onednn(model.device)):
         return
+    if model.config.model_type == "idefics3":
+        _attend_by_head(model.config.vision_config)
     modules = getattr(model, part, model).modules()
     for stack in [module for module in modules if isinstance(module, nn.ModuleList)]:
         for depth, layer in enumerate(stack):
             # The first layer would cause a third of all the error.
             _replace_linears(layer, Int8Linear if precision == INT8 and depth else PackedLinear)
+
+
+def _attend_by_head(config: Any) -> None:
+    from transformers import AttentionInterface, AttentionMaskInterface
+
+    def attend(_layer: nn.Module, *parts: Tensor, **_: object) -> tuple[Tensor, None]:
+        return onednn.attention(*parts).transpose(1, 2), None
+
+    AttentionInterface.register("tellapart", attend)
+    AttentionMaskInterface.register("tellapart", AttentionMaskInterface()["sdpa"])
+    config._attn_implementation = "tellapart"
 
 
 def _has_onednn(device: torch.device) -> bool:
