@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from tellapart.captioning.judging import Judge
 from tellapart.captioning.pipeline import Pipeline
+from tellapart.core.config.schema import DecodingConfig
 from tellapart.models.beams import BeamSpeaker
 from tellapart.models.listeners.look_alikes import LookAlikes
 
@@ -32,8 +33,10 @@ class Speaker(BeamSpeaker):
         return dict.fromkeys(look_alikes, self.offered if varied else self.offered[:1])
 
 
-def distinctive_captions(speaker, listener, images, distinct, given=None, rivals="look_alikes"):
-    decoding = SimpleNamespace(rivals=rivals)
+def distinctive_captions(
+    speaker, listener, images, distinct, given=None, rivals="look_alikes", **more
+):
+    decoding = DecodingConfig(rivals=rivals, **more)
     vars(speaker).update(models=[SimpleNamespace(config=SimpleNamespace(decoding=decoding))])
     return Pipeline(speaker, Judge(listener, images, None), distinct).captions(given or {}, len)
 
@@ -145,3 +148,10 @@ def test_one_sentence_cannot_tell_two_images_apart():
     )
     assert checked["red"].margin > 0
     assert checked["red"].confused_with == "blue"
+
+
+@pytest.mark.parametrize(("rank_cost", "chosen"), [(0.08, "a red mug"), (0.09, "a mug")])
+def test_a_later_candidate_must_gain_more_than_its_rank_costs(rank_cost, chosen):
+    # "a red mug" has a merit of 6 / sqrt(34) = 1.03 against 0.97, and is second: ln 2 = 0.69.
+    captions = distinctive_captions(Speaker(*OFFERED), Listener(), MUGS, 1, rank_cost=rank_cost)
+    assert captions["red"] == chosen

@@ -98,3 +98,8 @@ def test_its_models_stay_whole_while_the_trainers_is_partitioned(tiny, monkeypat
 def test_a_model_that_cannot_answer_is_refused(family, tiny):
     with pytest.raises(ModelError, match=r"answers no questions|cannot write captions"):
         ClaimReward(tiny(family), checker=tiny("blip_vqa"))([FAIR], image=[RED])
+
+
+@pytest.mark.parametrize("lead", ["In this picture we can see", "The image shows"])
+def test_talk_about_the_picture_earns_nothing(lead):
+    assert value([(f"{lead} a dog.", 1.0)]) == value([("A dog.", 1.0)])

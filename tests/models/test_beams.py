@@ -66,3 +66,22 @@ def test_reranking_drops_stutters_if_asked_but_leaves_no_image_without_a_caption
     speaker = BeamSpeaker([decoding_with(model, drop_stutters=asked)], [features], BEAM)
     expected = beams | {"mixed": fluent} if asked and varied else beams
     assert speaker.candidates(dict.fromkeys(beams, ()), varied) == expected
+
+
+@pytest.mark.parametrize("contrast", [0, 1])
+def test_a_guide_pleases_the_listener_and_needs_no_other_picture(contrast, trained):
+    model, features = trained
+    images = list(features.keys)
+    look_alikes = {image: [images[place - 1]] for place, image in enumerate(images)}
+    plain, guided = (
+        beam_captions([model], [features], BEAM, look_alikes, contrast, guide) for guide in (0, 30)
+    )
+    targets, words = model.listener.embed_images(features), model.listener.word_directions()
+
+    def heard(beams):
+        said = (set(model.codec.encode(beams[image][0], 99)) for image in images)
+        return sum(words[list(own)].sum(0) @ one for own, one in zip(said, targets, strict=True))
+
+    assert heard(guided) > heard(plain)
+    last = {images[-1]: look_alikes[images[-1]] if contrast else []}
+    assert beam_captions([model], [features], BEAM, last, contrast, 30).items() <= guided.items()

@@ -8,6 +8,7 @@ from tellapart.captioning.checks import Checker, probability
 from tellapart.captioning.judging import Judge
 from tellapart.captioning.verdicts import DOUBTFUL, Captions
 from tellapart.core import progress
+from tellapart.core.config.schema import DecodingConfig
 from tellapart.models.beams import BeamSpeaker
 from tellapart.models.rerank import reranked
 
@@ -75,7 +76,7 @@ class Pipeline:
                 {i: look_alikes.nearest[i] for i in images}, self.distinct > 0
             )
             written = {i: worded for i, own in beams.items() if (worded := [*filter(None, own)])}
-            return self._chosen(written, writer.models[0].config.decoding.rivals)
+            return self._chosen(written, writer.models[0].config.decoding)
         chosen, parts = self._chosen(writer.candidates(images)), writer.parts(images)
         if self.judge.checker and writer.style.parts:
             offered = {image: [*parts[image], *chosen.get(image, ())] for image in images}
@@ -88,11 +89,11 @@ class Pipeline:
                 ranked[image] = [writer.composed(image, [best, *parts[image]]), *others]
         return ranked
 
-    def _chosen(self, candidates: Candidates, rivals: str = "look_alikes") -> Candidates:
+    def _chosen(self, candidates: Candidates, decoding: DecodingConfig | None = None) -> Candidates:
         """Of the sentences nearly as sure as the surest, the listener takes the most telling."""
         listener, look_alikes = self.judge.listener, self.judge.look_alikes
         if not self.judge.checker:
-            return reranked(listener, look_alikes, candidates, self.distinct, rivals)
+            return reranked(listener, look_alikes, candidates, self.distinct, decoding)
         logits = self.judge.checker.logits((i, text) for i in candidates for text in candidates[i])
         sure, rest = {}, {}
         for image, own in candidates.items():
@@ -100,7 +101,7 @@ class Pipeline:
             own = sorted(own, key=odds.__getitem__, reverse=True)
             sure[image] = [text for text in own if odds[text] >= odds[own[0]] - NEARLY_AS_SURE]
             rest[image] = own[len(sure[image]) :]
-        ranked = reranked(listener, look_alikes, sure, self.distinct, rivals)
+        ranked = reranked(listener, look_alikes, sure, self.distinct, decoding)
         return {
             image: [*self._preferred(image, own), *rest[image]] for image, own in ranked.items()
         }

@@ -15,6 +15,7 @@ from tellapart.models.batches import Batcher, Job
 from tellapart.models.captioners.folder import TrainedModel
 from tellapart.models.decoding.contrast import Contrast
 from tellapart.models.decoding.ensemble import Ensemble
+from tellapart.models.decoding.guide import Guided
 from tellapart.models.decoding.search import Hypotheses, Stepper, beam
 from tellapart.models.features.images import Features
 from tellapart.text.codec import Codec
@@ -31,10 +32,11 @@ def beam_captions(
     width: int,
     look_alikes: Mapping[str, Sequence[str]],
     contrast: float = 0.0,
+    guide: float = 0.0,
 ) -> dict[str, list[str]]:
     """The beam of each image in ``look_alikes``, best first.
 
-    Several models, each with its own features, act as one.
+    Several models, each with its own features, act as one. The first one's listener guides.
     """
     first = models[0]
     if any(model.vocabulary.words != first.vocabulary.words for model in models):
@@ -46,6 +48,7 @@ def beam_captions(
     group = max(map(len, groups), default=1)
     ensemble = Ensemble([model.captioner.eval() for model in models])
     stepper: Stepper = Contrast(ensemble, group, contrast) if contrast else ensemble
+    words = guide * first.listener.word_directions() if guide and first.listener else None
     max_words = max(model.config.text.max_words for model in models)
     size = max(1, first.captioner.captions_per_pass // (width * group))
     job, batcher = Job("captioning", size, GPU_GAIN * size), Batcher(features[0].device)
@@ -54,7 +57,11 @@ def beam_captions(
         images = [image for members in batch for image in members]
         pairs = zip(ensemble.members, features, strict=True)
         memory = [member.encode(own.of(images)) for member, own in pairs]
-        return list(_texts(beam(stepper, memory, width, max_words), first.codec))
+        speaker = stepper
+        if first.listener and words is not None:
+            targets = first.listener.image_vectors(features[0].of(own[0] for own in batch))
+            speaker = Guided(stepper, targets @ words.T)
+        return list(_texts(beam(speaker, memory, width, max_words), first.codec))
 
     def search_all(passes: Sequence[list[list[str]]]) -> list[list[str]]:
         beams: list[list[str]] = []
@@ -76,9 +83,9 @@ def _texts(found: Hypotheses, codec: Codec) -> Iterator[list[str]]:
         yield [codec.decode(row) for row, p in zip(rows, scores, strict=True) if p != -math.inf]
 
 
-def best_captions(model: TrainedModel, features: Features) -> dict[str, str]:
+def best_captions(model: TrainedModel, features: Features, guide: float = 0.0) -> dict[str, str]:
     alone = dict.fromkeys(features.keys, ())
-    beams = beam_captions([model], [features], model.config.decoding.beam, alone)
+    beams = beam_captions([model], [features], model.config.decoding.beam, alone, guide=guide)
     return {image: captions[0] for image, captions in beams.items()}
 
 
@@ -100,7 +107,7 @@ class BeamSpeaker:
         if varied and decoding.contrast and any(look_alikes.values()):
             searches += [(self.width, strength) for strength in CONTRASTS]
         beams = [
-            beam_captions(self.models, self.features, width, look_alikes, strength)
+            beam_captions(self.models, self.features, width, look_alikes, strength, decoding.guide)
             for width, strength in searches
         ]
         offered = {

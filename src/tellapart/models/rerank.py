@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import torch
 from torch import Tensor
 
 from tellapart.core import progress
+from tellapart.core.config.schema import DecodingConfig
 from tellapart.models.beams import BeamSpeaker, best_captions
 from tellapart.models.captioners.folder import TrainedModel
 from tellapart.models.features.images import Features
@@ -26,16 +28,19 @@ def reranked(
     look_alikes: LookAlikes,
     candidates: Mapping[str, Sequence[str]],
     distinct: float,
-    rivals: str = "look_alikes",
+    decoding: DecodingConfig | None = None,
 ) -> dict[str, list[str]]:
     """A caption's lead is over its image's look-alikes, or over ``"all"`` other pictures."""
+    decoding = decoding or DecodingConfig()
     ranked = {image: list(own) for image, own in candidates.items()}
     open_choices = {image: own for image, own in ranked.items() if distinct and len(own) > 1}
     for image, texts in embedded(listener, open_choices):
-        is_all, first = rivals == "all", look_alikes.first_of[image]
+        is_all, first = decoding.rivals == "all", look_alikes.first_of[image]
         others = look_alikes.fitting(first, texts) if is_all else look_alikes.nearest[first]
         group = look_alikes.vectors_of([image, *others])
-        order = _order(texts, group, distinct, listener.clear_margin)
+        # Far down a beam, what pleases the listener is often no good sentence.
+        costs = decoding.rank_cost * torch.arange(len(texts), device=texts.device).log1p()
+        order = _order(texts, group, distinct, listener.clear_margin, costs)
         ranked[image] = [candidates[image][row] for row in order]
     return ranked
 
@@ -53,12 +58,14 @@ def embedded(
             advance(len(some))
 
 
-def _order(texts: Tensor, group: Tensor, distinct: float, clear_margin: float) -> list[int]:
-    order = merits(texts, group, distinct).argsort(descending=True, stable=True)
+def _order(
+    texts: Tensor, group: Tensor, distinct: float, clear_margin: float, costs: Tensor
+) -> list[int]:
+    order = (merits(texts, group, distinct) - costs).argsort(descending=True, stable=True)
     own, *others = (group @ texts[order[0]]).tolist()
     if others and own - max(others) < clear_margin:
         # Where nothing tells the images apart, a push for difference would only invent one.
-        order = merits(texts, group, 0).argsort(descending=True, stable=True)
+        order = (merits(texts, group, 0) - costs).argsort(descending=True, stable=True)
     return order.tolist()
 
 
@@ -66,8 +73,8 @@ def captions_of(model: TrainedModel, features: Features) -> dict[str, str]:
     """What `caption` gives for these images with this model."""
     decoding = model.config.decoding
     if not decoding.distinct or model.listener is None:
-        return best_captions(model, features)
+        return best_captions(model, features, decoding.guide)
     look_alikes = LookAlikes(list(features.keys), model.listener.embed_images(features))
     beams = BeamSpeaker([model], [features], decoding.beam).candidates(look_alikes.nearest, True)
-    ranked = reranked(model.listener, look_alikes, beams, decoding.distinct, decoding.rivals)
+    ranked = reranked(model.listener, look_alikes, beams, decoding.distinct, decoding)
     return {image: ranked[look_alikes.first_of[image]][0] for image in look_alikes.images}

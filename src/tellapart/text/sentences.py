@@ -14,6 +14,7 @@ LEAD_IN_WORDS = (
     _PICTURE,
     _PICTURE,
 )
+FRAMING = frozenset({*_PICTURE, "see", "seen", "show", "shows", "shown", "depicts", "visible"})
 _ABOUT_THE_PICTURE = re.compile(
     rf"\b(?:this|the) (?:\w+ )?(?:{'|'.join(_PICTURE)})s?\b|\b(?:we|i|you) (?:can )?see\b", re.I
 )

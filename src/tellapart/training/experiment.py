@@ -46,7 +46,8 @@ REPORTED = [
 ROLES = {
     "baseline": "trained the usual way; the others are compared with it",
     "distinctive": "the same model and data, made to tell look-alikes apart",
-    "distinctive-plain": "“distinctive” with its first choice of caption: what training alone did",
+    "distinctive-alone": "“distinctive” given one picture at a time, with no reranking",
+    "distinctive-plain": "“distinctive” with no help from the listener: what training alone did",
     "baseline-before-rl": "“baseline” before its reinforcement learning",
 }
 
@@ -149,7 +150,9 @@ def _train_and_caption(job: Job, out: Path) -> Trial:
         systems[name] = captions_of(model, features)
         minutes = curves[name][-1]["seconds"] / 60
         progress.note(f"The {job.named(name)} model took {minutes:.1f} minutes to train.")
-        if config.decoding.distinct:  # what training alone did
+        if config.decoding.distinct and config.decoding.guide:
+            systems[f"{name}-alone"] = best_captions(model, features, config.decoding.guide)
+        if config.decoding.distinct or config.decoding.guide:  # what training alone did
             systems[f"{name}-plain"] = best_captions(model, features)
         del model  # two pretrained ones may not fit at once
     # Saved only now: if the other model diverges, new settings follow, and must replace nothing.

@@ -152,6 +152,8 @@ class DecodingConfig(Section):
     contrast: bool = True
     rivals: Literal["look_alikes", "all"] = "look_alikes"
     drop_stutters: bool = False
+    guide: Weight = 0.0
+    rank_cost: Weight = 0.0
 
 
 class EvaluationConfig(Section):
@@ -184,8 +186,12 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _a_pretrained_model_keeps_its_size(self) -> Self:
-        if self.model.kind == "pretrained" and (self.fit_to_data or self.decoding.distinct):
-            raise ValueError("fit_to_data and decoding.distinct do not apply to a pretrained model")
+        has_listener = self.decoding.distinct or self.decoding.guide
+        if self.model.kind == "pretrained" and (self.fit_to_data or has_listener):
+            raise ValueError(
+                "fit_to_data and decoding.distinct do not apply to a pretrained model, nor does "
+                "decoding.guide"
+            )
         return self
 
     @property

@@ -4,13 +4,11 @@ import math
 from collections.abc import Iterator
 
 from tellapart.core.config.recipe import Settings, flattened
-from tellapart.core.config.schema import Config, FeaturesConfig
+from tellapart.core.config.schema import Config, DecodingConfig, FeaturesConfig
 
 CROSS_ENTROPY_ONLY = ("dcr.long_tail", "dcr.alpha_ns", "dcr.negative")
 REWARD_ONLY = ("dcr.alpha_r", "csgd.", "rewards.")
-RERANKING = tuple(
-    f"decoding.{key}" for key in ("distinct", "wide_beam", "contrast", "rivals", "drop_stutters")
-)
+RERANKING = tuple(f"decoding.{key}" for key in DecodingConfig.model_fields if key != "beam")
 NOT_TRAINING = ("evaluation.judge", "evaluation.metrics", "fit_to_data", *RERANKING)
 
 

@@ -10,7 +10,7 @@ from tellapart.core.errors import ModelError, needing_models
 from tellapart.integrations.trl.columns import Completion, key_of, pictures_in, text_of
 from tellapart.integrations.trl.fluency import FluencyReward
 from tellapart.integrations.trl.pickling import PicklesWithoutModel
-from tellapart.text.sentences import content_words, is_a_list, sentences, stutters
+from tellapart.text.sentences import FRAMING, content_words, is_a_list, sentences, stutters
 
 if TYPE_CHECKING:
     from tellapart.captioning.backends.local import LocalModel
@@ -81,7 +81,7 @@ def value(checked: Sequence[tuple[str, float]]) -> float:
     said: frozenset[str] = frozenset()
     net = 0.0
     for sentence, confidence in checked:
-        words = content_words(sentence)
+        words = content_words(sentence) - FRAMING  # "In this picture we see" is always true
         is_padding = stutters(sentence) or is_a_list(sentence)
         news = 0 if is_padding else min(len(words - said) / FULL_SENTENCE, 1)
         net += news * confidence - FALSE_COST * (1 - confidence)

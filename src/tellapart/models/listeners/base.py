@@ -96,6 +96,13 @@ class Listener(TrainableListener):
         return functional.normalize(self.read_words(*self.word_vectors(sentences)), dim=-1)
 
     @torch.no_grad()
+    def word_directions(self) -> Tensor:
+        """What each token adds to an empty caption's vector, with a mean square length of 1."""
+        alone = [[], [], *([word] for word in self.vocabulary.words)]  # END and UNKNOWN add nothing
+        vectors = self.read_words(*self.word_vectors(alone))
+        return (added := vectors - vectors[END]) / added.square().sum(1).mean().sqrt()
+
+    @torch.no_grad()
     def embed_images(self, features: Features) -> Tensor:
         return torch.cat([self.image_vectors(batch) for batch in features.batches(ROWS_PER_PASS)])
 
