@@ -76,7 +76,7 @@ def test_memory_for_no_image_is_a_clear_error(caption):
 def test_a_bad_image_leaves_the_work_on_its_batch_in_the_cache(caption, tmp_path, monkeypatch):
     cache = str(tmp_path / "kept")
     with monkeypatch.context() as patch:
-        patch.setattr(vision, "load_image", lambda p: 1 / 0 if p.stem == "2" else load_image(p))
+        patch.setattr(vision, "model_input", lambda p: 1 / 0 if p.stem == "2" else load_image(p))
         with pytest.raises(ModelError, match=r"(?s)ZeroDivisionError.*working on 2\.png"):
             caption(64, cache=cache)
     assert caption(64, cache=cache)[1] == [1]

@@ -21,7 +21,7 @@ def test_a_linear_layer_has_torchs_values_and_gradients(shape, outputs):
         part.requires_grad_() for part in (rows, torch.randn(outputs, 5), torch.randn(outputs))
     ]
     for given in parts, parts[:2]:
-        ours, exact = onednn.linear(*given), functional.linear(*given)
+        ours, exact = onednn.linear(*given).relu_(), functional.linear(*given).relu()
         torch.testing.assert_close(ours, exact)
         for loss in torch.sum, lambda values: values.sin().sum():  # a sum's gradient is expanded
             found = [torch.autograd.grad(loss(y), given, retain_graph=True) for y in (ours, exact)]

@@ -49,8 +49,11 @@ def forbid_training(monkeypatch):
 
 def test_the_saved_scores_are_those_of_the_saved_captions(finished, scenes):
     saved = {s["name"]: s for s in json.loads((finished / "scores.json").read_text())["systems"]}
-    extra = ["distinctive-plain", "baseline-before-rl", "human"]
+    extra = ["distinctive-alone", "distinctive-plain", "baseline-before-rl", "human"]
     assert list(saved) == ["baseline", "distinctive", *extra]
+    alone = tellapart.caption(scenes, finished, split="test", distinct=0)
+    stored = json.loads((finished / "captions" / "distinctive-alone.json").read_text())
+    assert alone == {row["image_id"]: row["caption"] for row in stored}
     assert list(saved["human"]["scores"]) == ["r1", "r5", "r10"]
     for name in "baseline", "distinctive":
         captions, similar = finished / "captions" / f"{name}.json", finished / "similar.json"

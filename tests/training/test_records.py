@@ -82,7 +82,9 @@ def test_the_card_has_the_data_the_saved_models_score_and_its_recipe(model, scen
     assert r"From \[a\](b) \<img\>." in card
     assert "| train | 48 | 240 |" in card
     assert f"It knows {len(stored['vocabulary'])} words" in card
-    captions = tellapart.caption(scenes, model, split="val", distinct=0)
+    unguided = SETTINGS | {"decoding.guide": 0}
+    unguided = tellapart.train(scenes, tmp_path / "unguided", settings=unguided)
+    captions = tellapart.caption(scenes, unguided, split="val", distinct=0)
     assert f"CIDEr is {tellapart.score(scenes, captions, split='val')['cider']:.1f} " in card
     (tmp_path / "recipe.toml").write_text(re.search(r"```toml\n(.*)```", card, re.DOTALL)[1])
     assert Recipe.load(file=tmp_path / "recipe.toml").config().model_dump() == stored["config"]

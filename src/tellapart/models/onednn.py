@@ -17,7 +17,7 @@ def gains(tensor: Tensor) -> bool:
 
 @cache
 def _is_amd_with_avx512() -> bool:
-    has = getattr(torch.cpu, "get_capabilities", dict)()  # older versions do not name the maker
+    has: Any = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch names no maker
     return bool(has.get("avx512_bf16")) and "AMD" in has["cpu_name"]
 
 
@@ -41,8 +41,9 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     is_float32 = rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     if not (is_float32 and gains(rows) and rows.numel()):
         return functional.linear(rows, weight, bias)
-    outputs: Tensor = _Linear.apply(rows, weight, bias)  # type: ignore[no-untyped-call]
-    return outputs
+    flat = rows.reshape(-1, rows.shape[-1])
+    outputs: Tensor = _Linear.apply(flat, weight, bias)  # type: ignore[no-untyped-call]
+    return outputs if rows.ndim == 2 else outputs.view(*rows.shape[:-1], -1)
 
 
 class Linear(nn.Linear):
@@ -59,9 +60,8 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (rows, weight), needs = context.saved_tensors, context.needs_input_grad
-        flat = gradient.reshape(-1, len(weight))
         return (
             product(gradient, weight.T) if needs[0] else None,
-            product(flat.T, rows.reshape(len(flat), -1).T) if needs[1] else None,
-            flat.sum(0) if needs[2] else None,
+            product(gradient.T, rows.T) if needs[1] else None,
+            gradient.sum(0) if needs[2] else None,
         )

@@ -76,7 +76,7 @@ def _scores(curve: Curve, test: Scores | None) -> list[str]:
         "## Scores",
         f"The weights are those of epoch {kept['epoch']} of the stage {kept['stage']}. On the val "
         f"split, which chose that epoch and so flatters it, CIDEr is {kept['cider']:.1f} and "
-        f"CIDErBtw {kept['ciderbtw']:.1f}.",
+        f"CIDErBtw {kept['ciderbtw']:.1f}, with no guide and no reranking.",
     ]
     if test is None:
         return [*parts, "The test split was not scored. `tellapart run` does that."]

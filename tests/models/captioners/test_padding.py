@@ -17,7 +17,10 @@ def reward(generated):
 
 def gradient_and_work(model, baseline):
     objective = PolicyGradient(toys.corpus([["x y z"]] * 3, WORDS), reward, 4, baseline)
-    with FlopCounterMode(display=False) as counter:
+    without_onednn = torch.backends.mkldnn.flags(
+        enabled=False, allow_tf32=None
+    )  # it is not counted
+    with FlopCounterMode(display=False) as counter, without_onednn:
         loss = objective(model, toys.batch([0, 1, 2]))
     gradients = torch.autograd.grad(loss, list(model.parameters()))
     return torch.cat([loss[None], *map(torch.flatten, gradients)]), counter.get_total_flops()

@@ -32,8 +32,8 @@ def paths(scenes, tmp_path):
 @pytest.fixture
 def loaded(monkeypatch):
     """The names of the images that have been decoded."""
-    names, load = [], features_module.load_image
-    monkeypatch.setattr(features_module, "load_image", lambda p: names.append(p.name) or load(p))
+    names, load = [], features_module.model_input
+    monkeypatch.setattr(features_module, "model_input", lambda p: names.append(p.name) or load(p))
     return names
 
 

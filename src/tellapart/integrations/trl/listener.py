@@ -79,8 +79,11 @@ class ListenerReward(PicklesWithoutModel):
 
     def _text_vector(self, text: str) -> "Tensor":
         """Read whole, a text is heard by its start, and a false sentence after that is free."""
-        total = self._towers[0].embed_now(list(dict.fromkeys(sentences(text) or [text]))).sum(0)
-        return (total / total.norm())[None]
+        import torch
+
+        said = sentences(text)
+        each = self._towers[0].embed_now(list(dict.fromkeys(said)) if len(said) > 1 else [text])
+        return torch.nn.functional.normalize(each.sum(0, keepdim=True))
 
     def _image_vectors(self, images: Sequence[Image.Image], seen: dict[str, Any]) -> "Tensor":
         import torch
