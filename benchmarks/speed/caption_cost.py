@@ -1,14 +1,17 @@
 """Time `caption` beside plain `generate`: python -m benchmarks.speed.caption_cost PHOTOS
 
 Both start from the files with an empty cache, and both load their models. The peer has the same
-model, precision, prompt, image settings and token limit.
+model, precision, prompt, image settings and token limit. With --endpoint, a chat server's plain
+captions are timed too, once it has loaded its model.
 """
 
 import argparse
+import base64
 import os
 import tempfile
 from pathlib import Path
 
+import httpx
 import torch
 
 import tellapart
@@ -29,6 +32,15 @@ def generate(files):
         model.model.generate(**inputs, max_new_tokens=TOKENS, do_sample=False)
 
 
+def served(files, endpoint):
+    for file in files:
+        address = f"data:image/jpeg;base64,{base64.b64encode(file.read_bytes()).decode()}"
+        parts = [{"type": "image_url", "image_url": {"url": address}}]
+        messages = [{"role": "user", "content": [*parts, {"type": "text", "text": PROMPT}]}]
+        body = {"messages": messages, "max_tokens": TOKENS, "temperature": 0}
+        httpx.post(f"{endpoint}/chat/completions", json=body, timeout=600).raise_for_status()
+
+
 def uncached(files, **options):
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TELLAPART_CACHE"] = cache
@@ -39,6 +51,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--images", type=int, default=25)
+    parser.add_argument("--endpoint", help="such as http://127.0.0.1:8080/v1")
     options = parser.parse_args()
     files = list(find_images([options.photos]).values())[: options.images]
     generate(files[:1])  # the imports are paid for by neither
@@ -49,6 +62,8 @@ def main():
         print(name, text, captions.verdicts[name], sep="\t")
     print(f"{len(files)} images. generate: {theirs}. --distinct 0: {plain}. caption: {ours}.")
     print(f"CPU ratios: {ours.cpu / theirs.cpu:.2f} and {ours.cpu / plain.cpu:.2f}.")
+    if options.endpoint:
+        print(f"The server: {timed(lambda: served(files, options.endpoint))[1].wall:.1f} s wall.")
     print(f"Peak memory: {peak_megabytes():,.0f} MB.")
 
 
