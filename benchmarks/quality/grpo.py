@@ -101,7 +101,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=75)
     options = parser.parse_args()
     look_alikes = {
         example.path: [other.path for other in (2 * group)[place + 1 :][:LOOK_ALIKES]]

@@ -13,6 +13,8 @@ from tellapart.core.config.recipe import Recipe, parse_overrides
 from tellapart.core.config.stage_settings import settings_through
 from tellapart.core.config.table import TABLES, Table
 from tellapart.data import as_results, read_dataset
+from tellapart.training.experiment import judge_of
+from tellapart.training.job import opened_job
 from tellapart.training.trainer import Stage
 from tests.recipes import as_flags, quick
 
@@ -167,3 +169,11 @@ def test_the_slurm_script_gives_a_command_that_is_valid(tmp_path):
     given = verb.make_context("sweep", words[words.index("sweep") + 1 :]).params
     config = Table.load(given["table"], parse_overrides(given["overrides"])).base.config()
     assert config.features.file == str(tmp_path / "coco" / "trainval_36")
+
+
+def test_the_listener_judges_the_pictures_of_the_tables_split(scenes, tmp_path):
+    recipe = Recipe.load(overrides=SETTINGS)
+    with opened_job(read_dataset(scenes), tmp_path, recipe, None, "cpu") as job:
+        found = judge_of(job.data, job.data.dataset.split("val")).image_vectors()
+        expected = job.data.listener(1).embed_images(job.data.features_of("val"))
+    assert found.tolist() == expected.tolist()

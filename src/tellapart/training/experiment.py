@@ -167,17 +167,17 @@ def _train_and_caption(job: Job, out: Path) -> Trial:
     return Trial(job, systems, curves)
 
 
-def judge_of(data: TrainingData, test: Dataset) -> Judge:
+def judge_of(data: TrainingData, pool: Dataset) -> Judge:
     config, features = data.config, data.features
     name = config.evaluation.judge
-    if name != OWN_LISTENER and not all(example.path for example in test.examples):
+    if name != OWN_LISTENER and not all(example.path for example in pool.examples):
         warn(f"{name} cannot judge without the images, so a listener is trained for that.")
         name = OWN_LISTENER
     if name != OWN_LISTENER:
-        return open_judge(name, test, str(features.device), config.features.grid, config.precision)
+        return open_judge(name, pool, str(features.device), config.features.grid, config.precision)
     # Another seed: the listener that chose the similar sets or gave a reward is no judge.
     listener = data.listener(config.seed + 1)
-    return ListenerJudge(listener.name, listener, data.features_of("test"))
+    return ListenerJudge(listener.name, listener, features.select(pool.ids))
 
 
 def _scores(
