@@ -18,10 +18,14 @@ from tellapart.captioning.checks import FEWEST_WORDS
 from tellapart.captioning.verdicts import DOUBTFUL
 
 
-def columns_of(name):
+def read(name):
     with (Path(__file__).parent / "labels" / name).open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    table = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
+
+
+def columns_of(name):
+    table = read(name)
     table["usable"] = (
         (table["true"] == "1") & (table["well_formed"] == "1") & (table["says"] == "1")
     )
@@ -67,6 +71,19 @@ def report():
         print(f"Confidence {sure[rows].mean():.2f}: true {share(is_true[rows])}")
 
 
+def precisions():
+    """PhotoBook's captions in each precision. Where they differ, all were labelled together."""
+    table = read("precisions.csv")
+    points = 100.0 * (table["true"] == "1")
+    exact = points[table["precision"] == "float32"]
+    for name in "bfloat16", "int8":
+        gains = points[table["precision"] == name] - exact
+        print(
+            f"True in {name}, less float32:", by_image(np.mean, range(len(gains)), gains, digits=1)
+        )
+
+
 if __name__ == "__main__":
     calibrate()
     report()
+    precisions()
