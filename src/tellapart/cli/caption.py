@@ -1,4 +1,5 @@
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -141,6 +142,9 @@ def caption(
     tellapart caption photos/ --endpoint http://localhost:11434/v1 --model qwen2.5vl
     tellapart caption flickr8k/ --split test --model runs/flickr8k --out results.json
     """
+    # oneDNN keeps a kernel for each size of batch, and its default of 1,024 takes 0.8 GB.
+    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "128")
     from tellapart.api.caption_job import CaptionJob
     from tellapart.captioning.options import CaptionOptions
     from tellapart.captioning.outputs.options import OutputOptions
