@@ -44,3 +44,8 @@ def test_attention_by_head_is_torchs(is_masked):
     mask = torch.rand(2, 1, 1, onednn.LONG) < 0.5 if is_masked else None
     exact = functional.scaled_dot_product_attention(query, key, value, mask)
     torch.testing.assert_close(onednn.attention(query, key, value, mask), exact)
+
+
+def test_attention_takes_float16_which_onednn_may_lack():
+    parts = torch.randn(3, 1, 2, onednn.LONG, 8, generator=torch.Generator().manual_seed(0)).half()
+    assert onednn.attention(*parts).equal(functional.scaled_dot_product_attention(*parts))

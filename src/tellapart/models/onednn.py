@@ -29,7 +29,8 @@ def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
     """For frozen models. All are (batch, heads, tokens, width)."""
-    if not (gains(query) and mask is None and key.shape[2] >= LONG):
+    is_taken = gains(query) and query.dtype != torch.float16  # oneDNN has no float16 on AMD
+    if not (is_taken and mask is None and key.shape[2] >= LONG):
         return functional.scaled_dot_product_attention(query, key, value, mask)
     parts = query * query.shape[-1] ** -0.5, key, value.mT
     heads = zip(*(part.flatten(0, 1).contiguous() for part in parts), strict=True)
